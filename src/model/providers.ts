@@ -1,0 +1,278 @@
+import { hmac, provider, reply, standard, timedList, timeHeader } from "./providers/rows";
+import type { Provider } from "./providers/types";
+
+export type * from "./providers/types";
+
+const ADYEN_ITEM = "body.notificationItems[*].NotificationRequestItem";
+const ADYEN_REPLY = { accepted: reply(200, "[accepted]") };
+
+/** Everything the gateway knows about each provider, keyed by source type. */
+export const PROVIDERS = {
+  ADYEN: provider(
+    "Adyen",
+    { kind: "adyen", hash: "sha256", encoding: "base64", keys: ["hex"] },
+    [`${ADYEN_ITEM}.pspReference`, `${ADYEN_ITEM}.eventCode`, `${ADYEN_ITEM}.success`],
+    [`${ADYEN_ITEM}.eventCode`],
+    { reply: ADYEN_REPLY },
+  ),
+  ADYEN_PLATFORM: provider(
+    "Adyen (platform and management)",
+    hmac("hmacsignature", { encoding: "base64", keys: ["hex"] }),
+    null,
+    ["body.type"],
+    { reply: ADYEN_REPLY },
+  ),
+  ASANA: provider(
+    "Asana",
+    hmac("x-hook-signature"),
+    null,
+    ["body.events[*].resource.resource_type", "body.events[*].action"],
+    { handshake: "asana" },
+  ),
+  BITBUCKET: provider(
+    "Bitbucket Cloud",
+    hmac("x-hub-signature", { prefix: "sha256=" }),
+    ["headers.x-request-uuid"],
+    ["headers.x-event-key"],
+  ),
+  CALENDLY: provider("Calendly", timedList("calendly-webhook-signature", null), null, ["body.event"]),
+  CHARGEBEE: provider("Chargebee", { kind: "basic" }, ["body.id"], ["body.event_type"]),
+  CLERK: provider("Clerk", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  DISCORD_EVENTS: provider(
+    "Discord (webhook events)",
+    {
+      kind: "public-key",
+      algorithm: "ed25519",
+      header: "x-signature-ed25519",
+      timestampHeader: "x-signature-timestamp",
+    },
+    null,
+    ["body.event.type"],
+    { handshake: "discord", reply: { accepted: reply(204, "", "application/json") } },
+  ),
+  DOCUSIGN: provider("DocuSign", hmac("x-docusign-signature", { numbered: true, encoding: "base64" }), null, [
+    "body.event",
+  ]),
+  // Different changes arrive with the same body.
+  DROPBOX: provider("Dropbox", hmac("x-dropbox-signature"), null, [], { handshake: "dropbox" }),
+  GITHUB: provider(
+    "GitHub",
+    hmac("x-hub-signature-256", {
+      prefix: "sha256=",
+      legacy: { header: "x-hub-signature", prefix: "sha1=", hash: "sha1" },
+    }),
+    ["headers.x-github-delivery"],
+    ["headers.x-github-event", "body.action"],
+  ),
+  GITLAB: provider(
+    "GitLab (secret token)",
+    { kind: "header-token", header: "x-gitlab-token" },
+    ["headers.idempotency-key"],
+    ["headers.x-gitlab-event"],
+  ),
+  GITLAB_SIGNED: provider(
+    "GitLab (signing token)",
+    standard("webhook", null),
+    ["headers.webhook-id"],
+    ["headers.x-gitlab-event"],
+  ),
+  HUBSPOT: provider(
+    "HubSpot",
+    hmac("x-hubspot-signature-v3", {
+      content: "{method}{decodedUrl}{body}{ts}",
+      encoding: "base64",
+      timestamp: timeHeader("x-hubspot-request-timestamp", "ms", 300),
+    }),
+    // HubSpot does not promise that eventId alone is unique.
+    ["eventId", "portalId", "subscriptionId", "objectId", "occurredAt"].map((field) => `body[*].${field}`),
+    ["body[*].subscriptionType"],
+  ),
+  INTERCOM: provider(
+    "Intercom",
+    hmac("x-hub-signature", { prefix: "sha1=", hash: "sha1" }),
+    ["body.id"],
+    ["body.topic"],
+    { handshake: "intercom" },
+  ),
+  JIRA: provider(
+    "Jira Cloud",
+    hmac("x-hub-signature", { prefix: "sha256=" }),
+    ["headers.x-atlassian-webhook-identifier"],
+    ["body.webhookEvent"],
+  ),
+  LEMON_SQUEEZY: provider("Lemon Squeezy", hmac("x-signature"), null, ["body.meta.event_name"]),
+  LINEAR: provider(
+    "Linear",
+    hmac("linear-signature", { timestamp: { at: { field: "webhookTimestamp" }, unit: "ms", tolerance: 60 } }),
+    ["headers.linear-delivery"],
+    ["body.type", "body.action"],
+  ),
+  MAILGUN: provider(
+    "Mailgun",
+    { kind: "mailgun", hash: "sha256", encoding: "hex", keys: ["text"] },
+    ["body.event-data.id", "body.event-data.timestamp"],
+    ["body.event-data.event"],
+  ),
+  META: meta("Meta (Facebook, Instagram)"),
+  MICROSOFT_GRAPH: provider("Microsoft Graph", { kind: "client-state" }, null, ["body.value[*].changeType"], {
+    handshake: "microsoft-graph",
+  }),
+  MUX: provider("Mux", timedList("mux-signature", 300), ["body.id"], ["body.type"]),
+  NOTION: provider("Notion", hmac("x-notion-signature", { prefix: "sha256=" }), ["body.id"], ["body.type"], {
+    handshake: "notion",
+  }),
+  OPENAI: provider("OpenAI", { ...standard(), keys: ["whsec", "text"] }, ["headers.webhook-id"], ["body.type"]),
+  PADDLE: provider(
+    "Paddle Billing",
+    hmac("paddle-signature", {
+      prefix: "h1=",
+      separator: ";",
+      content: "{ts}:{body}",
+      timestamp: { at: { item: "ts=" }, unit: "s", tolerance: 300 },
+    }),
+    ["body.event_id"],
+    ["body.event_type"],
+  ),
+  PAGERDUTY: provider(
+    "PagerDuty",
+    hmac("x-pagerduty-signature", { prefix: "v1=", separator: "," }),
+    ["body.event.id"],
+    ["body.event.event_type"],
+  ),
+  PAYSTACK: provider("Paystack", hmac("x-paystack-signature", { hash: "sha512" }), null, ["body.event"]),
+  POLAR: provider("Polar", { ...standard(), keys: ["whsec", "text"] }, ["headers.webhook-id"], ["body.type"]),
+  POSTMARK: provider("Postmark", { kind: "basic" }, null, ["body.RecordType"]),
+  RAZORPAY: provider("Razorpay", hmac("x-razorpay-signature"), ["headers.x-razorpay-event-id"], ["body.event"]),
+  REPLICATE: provider("Replicate", standard("webhook", null), ["headers.webhook-id"], ["body.status"]),
+  RESEND: provider("Resend", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  SENDGRID: provider(
+    "SendGrid",
+    {
+      kind: "public-key",
+      algorithm: "ecdsa-p256",
+      header: "x-twilio-email-event-webhook-signature",
+      timestampHeader: "x-twilio-email-event-webhook-timestamp",
+    },
+    ["body[*].sg_event_id"],
+    ["body[*].event"],
+  ),
+  SENTRY: provider("Sentry", hmac("", { headers: ["sentry-hook-signature", "sentry-app-signature"] }), null, [
+    "headers.sentry-hook-resource",
+    "body.action",
+  ]),
+  SHOPIFY: provider(
+    "Shopify",
+    hmac("", { headers: ["x-shopify-hmac-sha256", "shopify-hmac-sha256"], encoding: "base64" }),
+    ["headers.x-shopify-webhook-id"],
+    ["headers.x-shopify-topic"],
+  ),
+  SLACK: provider(
+    "Slack",
+    hmac("x-slack-signature", {
+      prefix: "v0=",
+      content: "v0:{ts}:{body}",
+      timestamp: timeHeader("x-slack-request-timestamp", "s", 300),
+    }),
+    ["body.event_id"],
+    ["body.event.type"],
+    // Slack would show any other body to whoever ran a slash command.
+    { handshake: "slack", reply: { accepted: reply(200) } },
+  ),
+  SQUARE: provider(
+    "Square",
+    hmac("x-square-hmacsha256-signature", { content: "{url}{body}", encoding: "base64" }),
+    ["body.event_id"],
+    ["body.type"],
+  ),
+  STANDARD_WEBHOOKS: provider("Standard Webhooks", standard(), ["headers.webhook-id"], ["body.type"]),
+  STRIPE: provider("Stripe", timedList("stripe-signature", 300), ["body.id"], ["body.type"]),
+  SVIX: provider("Svix", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  TELEGRAM: provider(
+    "Telegram",
+    { kind: "header-token", header: "x-telegram-bot-api-secret-token" },
+    ["body.update_id"],
+    [],
+    // Telegram reads a reply's body as an API call.
+    { reply: { accepted: reply(200) } },
+  ),
+  TWILIO: provider(
+    "Twilio",
+    { kind: "twilio", hash: "sha1", encoding: "base64", keys: ["text"] },
+    ["headers.i-twilio-idempotency-token"],
+    [],
+    { reply: { accepted: reply(200, "<Response/>", "text/xml") } },
+  ),
+  TWITCH: provider(
+    "Twitch",
+    hmac("twitch-eventsub-message-signature", {
+      prefix: "sha256=",
+      content: "{id}{ts}{body}",
+      idHeaders: ["twitch-eventsub-message-id"],
+      timestamp: timeHeader("twitch-eventsub-message-timestamp", "iso", null),
+    }),
+    ["headers.twitch-eventsub-message-id"],
+    ["headers.twitch-eventsub-subscription-type"],
+    { handshake: "twitch" },
+  ),
+  TYPEFORM: provider(
+    "Typeform",
+    hmac("typeform-signature", { prefix: "sha256=", encoding: "base64" }),
+    ["body.event_id"],
+    ["body.event_type"],
+  ),
+  VERCEL: provider("Vercel", hmac("x-vercel-signature", { hash: "sha1" }), ["body.id"], ["body.type"]),
+  WHATSAPP: meta("WhatsApp"),
+  // The delivery id is a hash of the hook and the second, so different events share one.
+  WOO_COMMERCE: provider(
+    "WooCommerce",
+    hmac("x-wc-webhook-signature", { encoding: "base64", keys: ["html-text"] }),
+    null,
+    ["headers.x-wc-webhook-topic"],
+    { handshake: "woocommerce" },
+  ),
+  WORKOS: provider(
+    "WorkOS",
+    { ...timedList("workos-signature", 180, "ms"), separator: ", " },
+    ["body.id"],
+    ["body.event"],
+  ),
+  XERO: provider(
+    "Xero",
+    hmac("x-xero-signature", { encoding: "base64" }),
+    null,
+    ["body.events[*].eventCategory", "body.events[*].eventType"],
+    { reply: { accepted: reply(200), rejected: reply(401) } },
+  ),
+  ZENDESK: provider(
+    "Zendesk",
+    hmac("x-zendesk-webhook-signature", {
+      content: "{ts}{body}",
+      encoding: "base64",
+      timestamp: timeHeader("x-zendesk-webhook-signature-timestamp", "iso", null),
+    }),
+    ["headers.x-zendesk-webhook-invocation-id"],
+    ["body.type"],
+  ),
+  ZOOM: provider(
+    "Zoom",
+    hmac("x-zm-signature", {
+      prefix: "v0=",
+      content: "v0:{ts}:{body}",
+      timestamp: timeHeader("x-zm-request-timestamp", "s", null),
+    }),
+    null,
+    ["body.event"],
+    { handshake: "zoom" },
+  ),
+} satisfies Record<string, Provider>;
+
+export type ProviderType = keyof typeof PROVIDERS;
+
+export const PROVIDER_TYPES = Object.keys(PROVIDERS) as [ProviderType, ...ProviderType[]];
+
+function meta(label: string): Provider {
+  const legacy = { header: "x-hub-signature", prefix: "sha1=", hash: "sha1" } as const;
+  const scheme = hmac("x-hub-signature-256", { prefix: "sha256=", legacy });
+  const eventType = ["body.object", "body.entry[*].changes[*].field"];
+  return provider(label, scheme, null, eventType, { handshake: "meta", needs: ["verify_token"] });
+}
