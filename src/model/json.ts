@@ -1,0 +1,60 @@
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+/** 2^53 has 16 digits. A run that follows a quote, a letter or a point is not an integer. */
+const MAY_HOLD_LONG_INTEGER = /(?<![\w".])\d{16}/;
+const ESCAPE_QUOTE_OR_LONG_INTEGER = /\\.|"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+}
+
+/**
+ * `JSON.parse`, except that integers beyond 2^53 become bigint. The native parser does all the parsing: those written
+ * in JavaScript build strings a character at a time, which exhausts an isolate's memory on a large body.
+ */
+export function parseJson(text: string): Json {
+  const rounded: Json = JSON.parse(text);
+  if (!MAY_HOLD_LONG_INTEGER.test(text)) return rounded;
+  const quoted = quoteLongIntegers(text);
+  return quoted === text ? rounded : restoreDigits(rounded, JSON.parse(quoted));
+}
+
+function quoteLongIntegers(validJson: string): string {
+  let inString = false;
+  let quoted = "";
+  let copied = 0;
+  for (const { 0: token, index } of validJson.matchAll(ESCAPE_QUOTE_OR_LONG_INTEGER)) {
+    if (token === '"') inString = !inString;
+    else if (!inString && !Number.isSafeInteger(Number(token))) {
+      quoted += `${validJson.slice(copied, index)}"${token}"`;
+      copied = index + token.length;
+    }
+  }
+  return quoted + validJson.slice(copied);
+}
+
+/** The two trees have one shape, and differ only where a long integer was quoted. */
+function restoreDigits(rounded: Json, quoted: Json): Json {
+  if (typeof rounded === "number" && typeof quoted === "string") return BigInt(quoted);
+  if (Array.isArray(rounded)) return rounded.map((item, n) => restoreDigits(item, (quoted as Json[])[n] as Json));
+  if (isJsonObject(rounded)) {
+    for (const key of Object.keys(rounded)) {
+      rounded[key] = restoreDigits(rounded[key] as Json, (quoted as JsonObject)[key] as Json);
+    }
+  }
+  return rounded;
+}
+
+/** `JSON.stringify`, except that a bigint is written as bare digits. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, null, indent);
+  } catch {
+    // Unguessable, so that no string in the value can pose as an integer. Other errors are thrown again below.
+    const mark = crypto.getRandomValues(new Uint32Array(4)).join("_");
+    const markIntegers = (_key: string, item: unknown): unknown =>
+      typeof item === "bigint" ? `${mark}${item}${mark}` : item;
+    return JSON.stringify(value, markIntegers, indent).replaceAll(`"${mark}`, "").replaceAll(`${mark}"`, "");
+  }
+}

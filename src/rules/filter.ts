@@ -1,0 +1,134 @@
+import { RE2JS } from "re2js";
+import { ENVELOPE_PARTS, type EnvelopePart } from "../model/field-path";
+import { type Operator, operatorNamed } from "../model/filter-syntax";
+import { isJsonObject, type JsonObject } from "../model/json";
+import type { Filter } from "../model/rules";
+import { compare, equals } from "./compare";
+import type { Envelope } from "./envelope";
+import { childOf, isIndex } from "./fields";
+
+/** A missing field is undefined. For `fromText`, see `compare`. */
+type Test = (value: unknown, fromText: boolean) => boolean;
+
+/** Turns a filter that passed `filterSchema` into a test. */
+export function compileFilter(filter: Filter): (envelope: Envelope) => boolean {
+  // The body comes last, so that a miss elsewhere saves parsing it.
+  const tests = ENVELOPE_PARTS.toReversed()
+    .filter((part) => filter[part] !== undefined)
+    .map((part) => compileTarget(part, filter[part]));
+  return (envelope) => tests.every((test) => test(envelope));
+}
+
+function compileTarget(part: EnvelopePart, pattern: unknown): (envelope: Envelope) => boolean {
+  const test = compilePattern(pattern, part === "headers");
+  if (part !== "body") return (envelope) => test(envelope[part], true);
+  return ({ body, bodyIsForm }) => !(body instanceof Uint8Array) && test(body, bodyIsForm === true);
+}
+
+function compilePattern(pattern: unknown, anyCase: boolean): Test {
+  if (isJsonObject(pattern)) return compileObject(pattern, anyCase);
+  if (!Array.isArray(pattern)) return selfOrElement((value, fromText) => equals(value, pattern, fromText));
+  const entries = pattern.map((entry) => someElement(compilePattern(entry, anyCase)));
+  return allOf([(value) => Array.isArray(value), ...entries]);
+}
+
+function compileObject(pattern: JsonObject, anyCase: boolean): Test {
+  const tests: Test[] = [];
+  const fields: [string, Test][] = [];
+  for (const [key, operand] of Object.entries(pattern)) {
+    const operator = operatorNamed(key);
+    if (operator) tests.push(compileOperator(operator, operand, anyCase));
+    else fields.push([anyCase ? key.toLowerCase() : key, compilePattern(operand, anyCase)]);
+  }
+  if (fields.length > 0) tests.push(compileFields(fields));
+  return tests.length > 0 ? allOf(tests) : selfOrElement(isJsonObject);
+}
+
+/** Against an array, one element must have all the fields, unless they are indexes. */
+function compileFields(fields: [string, Test][]): Test {
+  const hasAll = allOf(fields.map(([key, test]) => compileField(key, test)));
+  const byIndex = fields.every(([key]) => isIndex(key.split(".", 1)[0] as string));
+  return byIndex ? hasAll : selfOrElement(hasAll);
+}
+
+/** A dotted key names a nested field, unless the object has that very key. */
+function compileField(key: string, test: Test): Test {
+  const dot = key.indexOf(".");
+  if (dot < 0) return (value, fromText) => test(childOf(value, key), fromText);
+  const parent = key.slice(0, dot);
+  const nested = compileFields([[key.slice(dot + 1), test]]);
+  return (value, fromText) => {
+    const literal = childOf(value, key);
+    return literal === undefined ? nested(childOf(value, parent), fromText) : test(literal, fromText);
+  };
+}
+
+function compileOperator(operator: Operator, operand: unknown, anyCase: boolean): Test {
+  const conditions = (): Test[] => (operand as unknown[]).map((entry) => compilePattern(entry, anyCase));
+  switch (operator) {
+    case "$eq":
+      return (value, fromText) => equals(value, operand, fromText);
+    case "$neq":
+      return not(compileOperator("$eq", operand, anyCase));
+    case "$gt":
+      return (value, fromText) => compare(value, operand, fromText) > 0;
+    case "$gte":
+      return (value, fromText) => compare(value, operand, fromText) >= 0;
+    case "$lt":
+      return (value, fromText) => compare(value, operand, fromText) < 0;
+    case "$lte":
+      return (value, fromText) => compare(value, operand, fromText) <= 0;
+    case "$in":
+      if (!Array.isArray(operand)) return compileOperator("$contains", operand, anyCase);
+      return (value, fromText) => operand.some((entry) => equals(value, entry, fromText));
+    case "$nin":
+      return not(compileOperator("$in", operand, anyCase));
+    case "$contains":
+      return anyOf([
+        onText((text) => typeof operand === "string" && text.includes(operand)),
+        someElement(compileOperator("$eq", operand, anyCase)),
+      ]);
+    case "$starts_with":
+      return anyOf([operand].flat().map((prefix) => onText((text) => text.startsWith(prefix as string))));
+    case "$ends_with":
+      return anyOf([operand].flat().map((suffix) => onText((text) => text.endsWith(suffix as string))));
+    case "$regex": {
+      const regex = RE2JS.compile(operand as string);
+      return onText((text) => regex.test(text));
+    }
+    case "$exists":
+      return (value) => (value !== undefined) === operand;
+    case "$and":
+      return allOf(conditions());
+    case "$or":
+      return anyOf(conditions());
+    case "$not":
+      return allOf([(value) => value !== undefined, not(compilePattern(operand, anyCase))]);
+  }
+}
+
+function allOf(tests: Test[]): Test {
+  return (value, fromText) => tests.every((test) => test(value, fromText));
+}
+
+function anyOf(tests: Test[]): Test {
+  return (value, fromText) => tests.some((test) => test(value, fromText));
+}
+
+function not(test: Test): Test {
+  return (value, fromText) => !test(value, fromText);
+}
+
+function onText(test: (text: string) => boolean): Test {
+  return (value) => typeof value === "string" && test(value);
+}
+
+function someElement(test: Test): Test {
+  return (value, fromText) => Array.isArray(value) && value.some((element) => test(element, fromText));
+}
+
+function selfOrElement(test: Test): Test {
+  const search: Test = (value, fromText) =>
+    Array.isArray(value) ? value.some((element) => search(element, fromText)) : test(value, fromText);
+  return search;
+}

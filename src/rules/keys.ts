@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import { type FieldPath, parseFieldPath } from "../model/field-path";
+import type { JsonObject } from "../model/json";
+import type { DeduplicateRule, OrderRule } from "../model/rules";
+import type { Envelope } from "./envelope";
+import { readField, withoutField } from "./fields";
+
+const MAX_KEY_LENGTH = 64;
+
+/** Equal for duplicates. At most 64 characters of well-formed text, without NUL. */
+export function compileDedupKey(rule: DeduplicateRule): (envelope: Envelope) => string {
+  const included = parsePaths(rule.include_fields);
+  const excluded = parsePaths(rule.exclude_fields).filter(({ part }) => part === "body");
+  const fieldsScope = scopeOf("include", rule.include_fields);
+  const bodyScope = scopeOf("exclude", rule.exclude_fields);
+  const headScope = scopeOf("head");
+  return (envelope) => {
+    const fields = readFields(envelope, included);
+    if (fields.some((field) => field !== undefined)) return keyOf(fieldsScope, fields);
+    const body = excluded.reduce((rest, { steps }) => withoutField(rest, steps), bodyOf(envelope));
+    if (body !== undefined) return keyOf(bodyScope, body);
+    return keyOf(headScope, [envelope.method, envelope.path, envelope.query]);
+  };
+}
+
+/** Equal for events that must be sent one at a time. Those that lack every field share one key. */
+export function compileOrderKey(rule: OrderRule): (envelope: Envelope) => string {
+  const paths = parsePaths(rule.key_fields);
+  const scope = scopeOf("order", rule.key_fields);
+  return (envelope) => keyOf(scope, readFields(envelope, paths));
+}
+
+function parsePaths(paths: string[] = []): FieldPath[] {
+  return paths.toSorted().flatMap((path) => parseFieldPath(path) ?? []);
+}
+
+/** An empty body counts as missing. */
+function bodyOf({ body }: Envelope): unknown {
+  return body === "" ? undefined : body;
+}
+
+function readFields(envelope: Envelope, paths: FieldPath[]): unknown[] {
+  return paths.map(({ part, steps }) => readField(part === "body" ? bodyOf(envelope) : envelope[part], steps));
+}
+
+/** Leads every key, so that after a change of rule `body.order` 7 is no duplicate of an earlier `body.id` 7. */
+function scopeOf(kind: string, paths: string[] = []): string {
+  return sha256(JSON.stringify([kind, paths.toSorted()])).slice(0, 8);
+}
+
+function keyOf(scope: string, value: unknown): string {
+  const text = canonical(value);
+  return scope.length + 1 + text.length <= MAX_KEY_LENGTH ? `${scope}=${text}` : `${scope}#${sha256(text)}`;
+}
+
+function sha256(data: string | Uint8Array): string {
+  return createHash("sha256").update(data).digest("base64url");
+}
+
+/** Like JSON with sorted keys: two values have the same form only if they are equal. */
+function canonical(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  if (value instanceof Uint8Array) return `<${sha256(value)}>`;
+  const object = value as JsonObject;
+  const keys = Object.keys(object).filter((key) => object[key] !== undefined);
+  const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(object[key])}`);
+  return `{${fields.join()}}`;
+}
