@@ -59,7 +59,7 @@ export const PROVIDERS = {
     "GitHub",
     hmac("x-hub-signature-256", {
       prefix: "sha256=",
-      legacy: { header: "x-hub-signature", prefix: "sha1=", hash: "sha1" },
+      legacy: "hub-sha1",
     }),
     ["headers.x-github-delivery"],
     ["headers.x-github-event", "body.action"],
@@ -82,6 +82,7 @@ export const PROVIDERS = {
       content: "{method}{decodedUrl}{body}{ts}",
       encoding: "base64",
       timestamp: timeHeader("x-hubspot-request-timestamp", "ms", 300),
+      legacy: "hubspot",
     }),
     // HubSpot does not promise that eventId alone is unique.
     ["eventId", "portalId", "subscriptionId", "objectId", "occurredAt"].map((field) => `body[*].${field}`),
@@ -117,7 +118,7 @@ export const PROVIDERS = {
   MICROSOFT_GRAPH: provider("Microsoft Graph", { kind: "client-state" }, null, ["body.value[*].changeType"], {
     handshake: "microsoft-graph",
   }),
-  MUX: provider("Mux", timedList("mux-signature", 300), ["body.id"], ["body.type"]),
+  MUX: provider("Mux", { ...timedList("mux-signature", 300), repeats: true }, ["body.id"], ["body.type"]),
   NOTION: provider("Notion", hmac("x-notion-signature", { prefix: "sha256=" }), ["body.id"], ["body.type"], {
     handshake: "notion",
   }),
@@ -127,6 +128,7 @@ export const PROVIDERS = {
     hmac("paddle-signature", {
       prefix: "h1=",
       separator: ";",
+      repeats: true,
       content: "{ts}:{body}",
       timestamp: { at: { item: "ts=" }, unit: "s", tolerance: 300 },
     }),
@@ -135,7 +137,7 @@ export const PROVIDERS = {
   ),
   PAGERDUTY: provider(
     "PagerDuty",
-    hmac("x-pagerduty-signature", { prefix: "v1=", separator: "," }),
+    hmac("x-pagerduty-signature", { prefix: "v1=", separator: ",", repeats: true }),
     ["body.event.id"],
     ["body.event.event_type"],
   ),
@@ -185,7 +187,7 @@ export const PROVIDERS = {
     ["body.type"],
   ),
   STANDARD_WEBHOOKS: provider("Standard Webhooks", standard(), ["headers.webhook-id"], ["body.type"]),
-  STRIPE: provider("Stripe", timedList("stripe-signature", 300), ["body.id"], ["body.type"]),
+  STRIPE: provider("Stripe", { ...timedList("stripe-signature", 300), repeats: true }, ["body.id"], ["body.type"]),
   SVIX: provider("Svix", standard("svix"), ["headers.svix-id"], ["body.type"]),
   TELEGRAM: provider(
     "Telegram",
@@ -271,8 +273,7 @@ export type ProviderType = keyof typeof PROVIDERS;
 export const PROVIDER_TYPES = Object.keys(PROVIDERS) as [ProviderType, ...ProviderType[]];
 
 function meta(label: string): Provider {
-  const legacy = { header: "x-hub-signature", prefix: "sha1=", hash: "sha1" } as const;
-  const scheme = hmac("x-hub-signature-256", { prefix: "sha256=", legacy });
+  const scheme = hmac("x-hub-signature-256", { prefix: "sha256=", legacy: "hub-sha1" });
   const eventType = ["body.object", "body.entry[*].changes[*].field"];
   return provider(label, scheme, null, eventType, { handshake: "meta", needs: ["verify_token"] });
 }

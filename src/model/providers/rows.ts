@@ -34,6 +34,7 @@ export function standard(usual: "webhook" | "svix" = "webhook", tolerance: numbe
     timestamp: { at: { headers: names("timestamp") }, unit: "s", tolerance },
     prefix: "v1,",
     separator: " ",
+    repeats: true,
     content: "{id}.{ts}.{body}",
     encoding: "base64",
     keys: ["whsec"],

@@ -34,12 +34,14 @@ export interface HmacScheme extends Keyed {
   prefix: string;
   /** Set when the header is a list. */
   separator?: "," | ", " | ";" | " ";
+  /** Receivers expect several signatures in the list, one per key. */
+  repeats?: true;
   /** What is signed: literal text with {body}, {ts}, {id}, {method}, {url} and {decodedUrl}. */
   content: string;
   timestamp?: Timestamp;
   idHeaders?: HeaderNames;
-  /** Older signatures that the provider sends alongside, as plain HMACs of the body. */
-  legacy?: { header: string; prefix: string; hash: HashName };
+  /** An older signature that the provider sends alongside. It is kept valid, but never trusted. */
+  legacy?: "hub-sha1" | "hubspot";
 }
 
 /** HMACs whose content no template describes. */

@@ -1,0 +1,78 @@
+import { PROVIDERS, type Scheme } from "../model/providers";
+import { hmac } from "../model/providers/rows";
+import type { SourceAuth } from "../model/source-auth";
+import { keysOf } from "./hmac";
+import { publicKey } from "./public-key";
+import { asRequested, withQuery } from "./urls";
+
+/** Basic, API key and generic HMAC are schemes like any provider's. */
+export function schemeOf(auth: SourceAuth): Scheme {
+  switch (auth.type) {
+    case "PROVIDER_SIGNATURE":
+      return PROVIDERS[auth.provider].scheme;
+    case "BASIC_AUTH":
+      return { kind: "basic" };
+    case "API_KEY":
+      return { kind: "header-token", header: auth.header_name.toLowerCase() };
+    case "HMAC":
+      return hmac(auth.signature_header.toLowerCase(), {
+        hash: auth.algorithm,
+        encoding: auth.encoding,
+        prefix: auth.prefix ?? "",
+      });
+  }
+}
+
+/** "" if there is none yet. */
+export function secretOf(auth: SourceAuth): string {
+  if (auth.type === "BASIC_AUTH") return auth.password;
+  return (auth.type === "API_KEY" ? auth.api_key : auth.secret) ?? "";
+}
+
+/** The secret that is being rotated out, if it still counts at that time. */
+export function previousSecret({ previous }: SourceAuth, time: number): string | undefined {
+  return previous && time < previous.until ? previous.secret : undefined;
+}
+
+export function usernameOf(auth: SourceAuth): string {
+  return ("username" in auth && auth.username) || "";
+}
+
+/** The URL as the provider has it, with the query that it sent. */
+export function providerUrl(auth: SourceAuth, seen: string, query: string): string {
+  return auth.type === "PROVIDER_SIGNATURE" && auth.url ? withQuery(asRequested(auth.url), query) : seen;
+}
+
+/** Headers that carry the secret itself. They are never forwarded, or stored in the clear. */
+export function credentialHeaders(auth: SourceAuth): string[] {
+  const scheme = schemeOf(auth);
+  if (scheme.kind === "basic") return ["authorization"];
+  if (scheme.kind === "header-token") return [scheme.header];
+  return auth.type === "PROVIDER_SIGNATURE" && PROVIDERS[auth.provider].handshake === "asana" ? ["x-hook-secret"] : [];
+}
+
+export function credentialInBody(auth: SourceAuth): boolean {
+  return schemeOf(auth).kind === "client-state";
+}
+
+/** Why the secret cannot be right, or null. A provider's source may be without one. */
+export function checkSecret(auth: SourceAuth): string | null {
+  if (auth.type === "PROVIDER_SIGNATURE" && auth.secret === undefined) return null;
+  const [scheme, secret] = [schemeOf(auth), secretOf(auth)];
+  if (!secret) return "The secret is empty";
+  if (scheme.kind === "basic") return usernameOf(auth).includes(":") ? "A Basic username cannot contain a colon" : null;
+  if (scheme.kind === "header-token" && /^\s|\s$|\p{Cc}/u.test(secret)) {
+    return "The secret is sent in a header, so it cannot have control characters, or spaces at either end";
+  }
+  if (scheme.kind === "public-key" && !publicKey(scheme, secret)) {
+    return scheme.algorithm === "ed25519"
+      ? "The secret must be the application's public key: 64 hexadecimal digits"
+      : "The secret must be the verification key: an ECDSA public key in base64";
+  }
+  if ("keys" in scheme && keysOf(scheme, [secret]).length === 0) {
+    return scheme.keys[0] === "hex"
+      ? "The secret must be the HMAC key: an even number of hexadecimal digits"
+      : "The secret must be the signing secret: whsec_ followed by base64";
+  }
+  return null;
+}
