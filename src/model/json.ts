@@ -15,19 +15,20 @@ export function isJsonObject(value: unknown): value is JsonObject {
  */
 export function parseJson(text: string): Json {
   const rounded: Json = JSON.parse(text);
-  if (!MAY_HOLD_LONG_INTEGER.test(text)) return rounded;
   const quoted = quoteLongIntegers(text);
   return quoted === text ? rounded : restoreDigits(rounded, JSON.parse(quoted));
 }
 
-function quoteLongIntegers(validJson: string): string {
+/** Turns each integer beyond 2^53 into a string of `prefix` and its digits. */
+export function quoteLongIntegers(validJson: string, prefix = ""): string {
+  if (!MAY_HOLD_LONG_INTEGER.test(validJson)) return validJson;
   let inString = false;
   let quoted = "";
   let copied = 0;
   for (const { 0: token, index } of validJson.matchAll(ESCAPE_QUOTE_OR_LONG_INTEGER)) {
     if (token === '"') inString = !inString;
     else if (!inString && !Number.isSafeInteger(Number(token))) {
-      quoted += `${validJson.slice(copied, index)}"${token}"`;
+      quoted += `${validJson.slice(copied, index)}"${prefix}${token}"`;
       copied = index + token.length;
     }
   }

@@ -28,7 +28,7 @@ export function parseBody({ headers, body }: Message): ParsedBody {
 }
 
 /** Bytes that are UTF-8 become text, as `Body` asks. */
-function bodyOfBytes(bytes: Uint8Array): Body {
+export function bodyOfBytes(bytes: Uint8Array): Body {
   return isUtf8(bytes) ? bufferOf(bytes).toString() : bytes;
 }
 

@@ -1,0 +1,55 @@
+import type { Message } from "../../model/message";
+import { parseBody } from "../body";
+import { Engine } from "./engine";
+import { pack, type Transformed, unpack } from "./exchange";
+import { type LogLine, Sandbox } from "./sandbox";
+
+export type { LogLine } from "./sandbox";
+
+export interface Script {
+  code: string;
+  env: Record<string, string>;
+}
+
+export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) & { logs: LogLine[] };
+
+let shared: Sandbox | undefined;
+let starting = false;
+
+/** Rejects only if the sandbox cannot start, which is no fault of the script. */
+export function runScript(script: Script, message: Message): Promise<ScriptResult> {
+  return withSandbox((sandbox) => {
+    const parsed = parseBody(message);
+    const input = pack(message, parsed, script.env);
+    const { logs, ...outcome } = sandbox.run(script.code, input);
+    if ("error" in outcome) return { ok: false, error: outcome.error, logs };
+    try {
+      return { ok: true, ...unpack(outcome.output, input, message, parsed), logs };
+    } catch (error) {
+      return { ok: false, error: (error as Error).message, logs };
+    }
+  });
+}
+
+/** The code's syntax error, or null. Nothing of it runs. */
+export function checkScript(code: string): Promise<string | null> {
+  return withSandbox((sandbox) => sandbox.check(code));
+}
+
+async function withSandbox<T>(use: (sandbox: Sandbox) => T): Promise<T> {
+  // Requests may not share a promise. Starting takes a few microtasks and no I/O, so others yield until it is done.
+  while (starting) await undefined;
+  if (!shared) {
+    starting = true;
+    try {
+      shared = new Sandbox(await Engine.start());
+    } finally {
+      starting = false;
+    }
+  }
+  try {
+    return use(shared);
+  } finally {
+    if (shared.oversized) shared = undefined;
+  }
+}
