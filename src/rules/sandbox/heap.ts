@@ -10,7 +10,7 @@ const HIGHEST_LIMIT_BYTES = 64 * MIB;
  */
 const HEAP_START = 5_333_088;
 const STATIC_END = HEAP_START - 5 * MIB;
-const HEAP_END_ADDRESS = 87_224;
+const HEAP_END_ADDRESS = _;
 
 /** All that the engine knows between two calls, when its stack is empty. */
 export interface Snapshot {
