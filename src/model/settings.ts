@@ -1,0 +1,38 @@
+// Settings as they are stored, with defaults filled in. Credentials are kept apart, sealed.
+
+export const REDACTED = "[redacted]";
+
+export interface SourceConfig {
+  allowed_http_methods: string[];
+  custom_response: { content_type: "json" | "text" | "xml"; body: string; status?: number | null } | null;
+}
+
+export type DestinationType = "HTTP" | "CLI" | "MOCK_API";
+
+export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000 } as const;
+
+export interface DestinationConfig {
+  url: string | null;
+  path: string | null;
+  http_method: string | null;
+  path_forwarding_disabled: boolean;
+  refresh_signature: boolean;
+  rate_limit: number | null;
+  rate_limit_period: keyof typeof PERIOD_MS;
+  timeout: number;
+  max_concurrency: number;
+  circuit_breaker: { failures: number; cooldown: number } | null;
+}
+
+export type DestinationAuth =
+  | { type: "CUSTOM_HEADER"; header_name: string; value: string }
+  | { type: "BEARER_TOKEN"; token: string }
+  | { type: "BASIC_AUTH"; username: string; password: string }
+  | { type: "OAUTH2_CLIENT_CREDENTIALS"; auth_server: string; client_id: string; client_secret: string; scope?: string }
+  | { type: "FASTHOOK_SIGNATURE" };
+
+/** The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the previous one. */
+export interface SigningSecrets {
+  secret: string;
+  previous?: { secret: string; until: number };
+}

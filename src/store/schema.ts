@@ -1,0 +1,299 @@
+// Tables with a composite primary key are WITHOUT ROWID, which saves a written row per insert. drizzle-kit cannot
+// express that, so add the two words to a generated CREATE TABLE. Times are milliseconds; a `seq` is microseconds.
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { AlertType } from "../model/alerts";
+import type { BulkStatus, BulkType } from "../model/recovery";
+import type { DestinationConfig, DestinationType, SourceConfig } from "../model/settings";
+
+const named = () => ({
+  id: text().primaryKey(),
+  name: text().notNull(),
+  description: text(),
+  created_at: integer().notNull(),
+  updated_at: integer().notNull(),
+  /** Goes up with every change. */
+  version: integer().notNull().default(1),
+});
+
+/** Records that something outside D1 holds a copy of, and that history refers to after their deletion. */
+const published = () => ({
+  ...named(),
+  synced_version: integer().notNull().default(0),
+  disabled_at: integer(),
+  deleted_at: integer(),
+});
+
+const notDeleted = sql`deleted_at IS NULL`;
+
+export const sources = sqliteTable(
+  "sources",
+  {
+    ...published(),
+    type: text().notNull(),
+    /** The unguessable part of its URL. */
+    token: text().notNull().unique(),
+    config: text({ mode: "json" }).$type<SourceConfig>().notNull(),
+    /** A sealed SourceAuth. */
+    auth: text(),
+  },
+  (table) => [uniqueIndex("sources_name").on(table.name).where(notDeleted)],
+);
+
+export const destinations = sqliteTable(
+  "destinations",
+  {
+    ...published(),
+    type: text().$type<DestinationType>().notNull(),
+    config: text({ mode: "json" }).$type<DestinationConfig>().notNull(),
+    /** A sealed DestinationAuth. */
+    auth: text(),
+  },
+  (table) => [uniqueIndex("destinations_name").on(table.name).where(notDeleted)],
+);
+
+export const connections = sqliteTable(
+  "connections",
+  {
+    ...published(),
+    source_id: text().notNull(),
+    destination_id: text().notNull(),
+    /** Written with stringifyJson, which keeps long integers. */
+    rules: text().notNull(),
+    paused_at: integer(),
+    /** The log's head at the latest change of rules, disabled_at or deleted_at, which applies beyond it. */
+    changed_seq: integer().notNull(),
+    /** Every request up to here has its event in D1. Starts at the log's head. */
+    routed_seq: integer().notNull(),
+    /** Every event replay up to here has reached the destination object. */
+    replayed_seq: integer().notNull().default(0),
+  },
+  (table) => [
+    uniqueIndex("connections_name").on(table.source_id, table.name).where(notDeleted),
+    index("connections_source").on(table.source_id),
+    index("connections_destination").on(table.destination_id),
+  ],
+);
+
+export const transformations = sqliteTable(
+  "transformations",
+  {
+    ...named(),
+    code: text().notNull(),
+    /** A sealed map of names to text. */
+    env: text(),
+  },
+  (table) => [uniqueIndex("transformations_name").on(table.name)],
+);
+
+export const apiKeys = sqliteTable("api_keys", {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  hash: text().notNull().unique(),
+  /** The key's first characters, to tell keys apart. */
+  prefix: text().notNull(),
+  scopes: text({ mode: "json" }).$type<string[]>().notNull(),
+  created_at: integer().notNull(),
+});
+
+/** Single values: see state.ts. */
+export const state = sqliteTable("state", { key: text().primaryKey(), value: text().notNull() });
+
+/** See payloads.ts. */
+const payload = () => ({ head: text(), body: text(), size: integer().notNull(), object_key: text() });
+
+const isReplay = sql`origin_seq IS NOT NULL`;
+const fromBulk = sql`operation_id IS NOT NULL`;
+
+/** The log. A row never changes, except that its payload may move to a pack. */
+export const requests = sqliteTable(
+  "requests",
+  {
+    seq: integer().primaryKey(),
+    id: text().notNull().unique(),
+    source_id: text().notNull(),
+    facet: text().notNull(),
+    ingested_at: integer().notNull(),
+    /** For a replay: the first request of its line of replays. */
+    origin_seq: integer(),
+    operation_id: text(),
+    /** A RequestDetail: what only rejections and replays have. */
+    detail: text(),
+    pack: text(),
+    ...payload(),
+  },
+  (table) => [
+    index("requests_lane").on(table.source_id, table.facet, table.seq),
+    index("requests_origin").on(table.origin_seq).where(isReplay),
+    index("requests_operation").on(table.operation_id, table.source_id, table.facet, table.seq).where(fromBulk),
+  ],
+);
+
+/** An event takes its request's `seq`, which is even. An event replay gets an odd one. */
+export const events = sqliteTable(
+  "events",
+  {
+    connection_id: text().notNull(),
+    seq: integer().notNull(),
+    facet: text().notNull(),
+    request_seq: integer().notNull(),
+    /** The `seq` of each attempt, as a JSON array. */
+    attempts: text().notNull(),
+    /** The destination object's clock in microseconds; a write never replaces a later one. */
+    stamp: integer().notNull(),
+    next_attempt_at: integer(),
+    failure_message: text(),
+    duplicate_of_seq: integer(),
+    /** Set when what is sent is the output of the executions with this `seq`. */
+    payload_seq: integer(),
+    /** For a replay of an event or request: the original request. With the connection, it names the delivery. */
+    origin_seq: integer(),
+    parent_seq: integer(),
+    operation_id: text(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.connection_id, table.seq] }),
+    index("events_lane").on(table.connection_id, table.facet, table.seq),
+    index("events_origin").on(table.connection_id, table.origin_seq).where(isReplay),
+    index("events_operation").on(table.operation_id, table.connection_id, table.facet, table.seq).where(fromBulk),
+  ],
+);
+
+export const attempts = sqliteTable(
+  "attempts",
+  {
+    connection_id: text().notNull(),
+    facet: text().notNull(),
+    seq: integer().notNull(),
+    event_seq: integer().notNull(),
+    number: integer().notNull(),
+    latency: integer().notNull(),
+    /** The latency's histogram slot. */
+    slot: integer().notNull(),
+    response_status: integer(),
+    error_code: text(),
+    method: text().notNull(),
+    url: text().notNull(),
+    /** The reply, or without one, why. */
+    body: text(),
+  },
+  (table) => [primaryKey({ columns: [table.connection_id, table.facet, table.seq] })],
+);
+
+/** One run of a transformation, and its output. `seq` is the event's. */
+export const executions = sqliteTable(
+  "executions",
+  {
+    connection_id: text().notNull(),
+    seq: integer().notNull(),
+    step: integer().notNull(),
+    transformation_id: text().notNull(),
+    request_seq: integer().notNull(),
+    error: text(),
+    logs: text().notNull(),
+    ...payload(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.connection_id, table.seq, table.step] }),
+    index("executions_transformation").on(table.transformation_id, table.seq),
+  ],
+);
+
+/** See counts.ts. */
+export const counts = sqliteTable(
+  "counts",
+  {
+    ledger: text().notNull(),
+    grain: integer().notNull(),
+    owner: text().notNull(),
+    bucket: integer().notNull(),
+    facet: text().notNull(),
+    slot: integer().notNull(),
+    n: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.ledger, table.grain, table.owner, table.bucket, table.facet, table.slot] })],
+);
+
+/** An R2 object that holds the payloads of the requests from `first_seq` to `last_seq`. */
+export const packs = sqliteTable("packs", {
+  first_seq: integer().primaryKey(),
+  last_seq: integer().notNull(),
+  key: text().notNull(),
+});
+
+/** R2 objects, or byte ranges of packs, that D1 no longer refers to and that are still to be wiped. */
+export const litter = sqliteTable("litter", { place: text().primaryKey() });
+
+export const rejectionBudgets = sqliteTable("rejection_budgets", {
+  source_id: text().primaryKey(),
+  day: integer().notNull(),
+  bytes: integer().notNull(),
+  /** Rejected requests of that day that were counted and not stored. */
+  dropped: integer().notNull(),
+  dropped_at: integer(),
+});
+
+/** For signatures that cover a token and not the body: the body that each token came with. */
+export const nonces = sqliteTable(
+  "nonces",
+  { source_id: text().notNull(), nonce: text().notNull(), body_hash: text().notNull(), seen_at: integer().notNull() },
+  (table) => [primaryKey({ columns: [table.source_id, table.nonce] }), index("nonces_seen").on(table.seen_at)],
+);
+
+export const bulkOperations = sqliteTable(
+  "bulk_operations",
+  {
+    id: text().primaryKey(),
+    type: text().$type<BulkType>().notNull(),
+    status: text().$type<BulkStatus>().notNull(),
+    /** With relative times resolved. */
+    filter: text().notNull(),
+    /** Where planning goes on. */
+    plan_cursor: text(),
+    planned_slices: integer().notNull().default(0),
+    done_slices: integer().notNull().default(0),
+    total_count: integer().notNull().default(0),
+    done_count: integer().notNull().default(0),
+    failed_count: integer().notNull().default(0),
+    failure_message: text(),
+    created_at: integer().notNull(),
+    started_at: integer(),
+    advanced_at: integer().notNull(),
+    finished_at: integer(),
+  },
+  (table) => [
+    index("bulk_operations_created").on(table.created_at),
+    index("bulk_operations_finished").on(table.finished_at),
+  ],
+);
+
+/** What an operation covers, a few hundred keys to a row. */
+export const bulkSlices = sqliteTable(
+  "bulk_slices",
+  { operation_id: text().notNull(), number: integer().notNull(), items: text().notNull() },
+  (table) => [primaryKey({ columns: [table.operation_id, table.number] })],
+);
+
+export const alerts = sqliteTable(
+  "alerts",
+  {
+    id: text().primaryKey(),
+    type: text().$type<AlertType>().notNull(),
+    /** The id of what it is about; empty for the instance. */
+    subject: text().notNull(),
+    message: text().notNull(),
+    source_id: text(),
+    connection_id: text(),
+    destination_id: text(),
+    count: integer().notNull(),
+    opened_at: integer().notNull(),
+    resolved_at: integer(),
+    /** Whether its latest change of status is in the log. */
+    announced: integer({ mode: "boolean" }).notNull().default(false),
+  },
+  (table) => [
+    uniqueIndex("alerts_open").on(table.type, table.subject).where(sql`resolved_at IS NULL`),
+    index("alerts_unannounced").on(table.opened_at).where(sql`announced = 0`),
+    index("alerts_opened").on(table.opened_at),
+  ],
+);

@@ -1,0 +1,67 @@
+type Value = string | number | null;
+
+/** SQL text with its parameters. The delivery path uses this instead of drizzle, which would slow start-up. */
+export class Sql {
+  constructor(
+    readonly text: string,
+    readonly values: Value[] = [],
+  ) {}
+}
+
+/** Values become parameters; nested Sql is spliced in. */
+export function sql(strings: TemplateStringsArray, ...parts: (Value | Sql)[]): Sql {
+  let text = strings[0] as string;
+  const values: Value[] = [];
+  parts.forEach((part, position) => {
+    if (part instanceof Sql) values.push(...part.values);
+    else values.push(part);
+    text += (part instanceof Sql ? part.text : "?") + strings[position + 1];
+  });
+  return new Sql(text, values);
+}
+
+export const raw = (text: string): Sql => new Sql(text);
+
+export const joinSql = (parts: Sql[], separator: string): Sql =>
+  new Sql(
+    parts.map((part) => part.text).join(separator),
+    parts.flatMap((part) => part.values),
+  );
+
+/** The conditions that are given, all of which must hold. */
+export const allOf = (...conditions: (Sql | false | undefined)[]): Sql =>
+  joinSql([raw("1"), ...conditions.filter((condition) => condition instanceof Sql)], " AND ");
+
+/** A list as a table with `key` and `value`. It takes one of the 100 parameters that a statement may have. */
+export const each = (items: readonly unknown[]): Sql => sql`json_each(${JSON.stringify(items)})`;
+
+/** For the right side of IN. */
+export const among = (items: readonly Value[]): Sql => sql`(SELECT value FROM ${each(items)})`;
+
+/** `value ->> 0, value ->> 1, …`: the columns of a row that `each` made from a tuple. */
+export const tupleColumns = (count: number): Sql =>
+  raw(Array.from({ length: count }, (_, position) => `value ->> ${position}`).join(", "));
+
+/** D1's clock in microseconds. It is a whole millisecond, so even. */
+export const CLOCK = raw("(CAST(unixepoch('subsec') * 1000 AS INTEGER) * 1000)");
+
+const prepare = (db: D1Database, query: Sql): D1PreparedStatement => db.prepare(query.text).bind(...query.values);
+
+export const all = async <Row>(db: D1Database, query: Sql): Promise<Row[]> =>
+  (await prepare(db, query).all<Row>()).results;
+
+export const first = async <Row>(db: D1Database, query: Sql): Promise<Row | null> =>
+  (await all<Row>(db, query))[0] ?? null;
+
+export const run = (db: D1Database, query: Sql): Promise<D1Result> => prepare(db, query).run();
+
+/** One call and one transaction. */
+export const batch = <Row = unknown>(db: D1Database, queries: Sql[]): Promise<D1Result<Row>[]> =>
+  db.batch<Row>(queries.map((query) => prepare(db, query)));
+
+/** The rows of one statement of a batch. */
+export const rowsOf = <Row>(result: D1Result | undefined): Row[] => (result?.results ?? []) as Row[];
+
+/** Runs a statement on a Durable Object's own database. */
+export const exec = <Row>(storage: DurableObjectStorage, query: Sql): Row[] =>
+  storage.sql.exec(query.text, ...query.values).toArray() as Row[];

@@ -1,0 +1,28 @@
+import { first, run, type Sql, sql } from "./sql";
+
+export type StateKey =
+  /** Sealed SigningSecrets. */
+  | "signing_secrets"
+  /** A new value makes every object drop what it holds and rebuild it from D1, as a restore needs. */
+  | "generation"
+  | "alert_settings"
+  | "retention"
+  | "packed_through"
+  | "stash"
+  | `counted_${"requests" | "events" | "attempts"}`;
+
+/** The stored JSON text, or NULL. */
+export const stateValue = (key: StateKey): Sql => sql`(SELECT value FROM state WHERE key = ${key})`;
+
+/** `json` is an SQL expression for the JSON text. */
+export const setState = (key: StateKey, json: Sql): Sql =>
+  sql`INSERT INTO state (key, value) VALUES (${key}, ${json}) ON CONFLICT DO UPDATE SET value = excluded.value`;
+
+export async function readState<Value>(db: D1Database, key: StateKey): Promise<Value | null> {
+  const row = await first<{ value: string | null }>(db, sql`SELECT ${stateValue(key)} AS value`);
+  return JSON.parse(row?.value ?? "null");
+}
+
+export async function writeState(db: D1Database, key: StateKey, value: unknown): Promise<void> {
+  await run(db, setState(key, sql`${JSON.stringify(value)}`));
+}
