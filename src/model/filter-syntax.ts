@@ -1,4 +1,5 @@
 import { RE2JS } from "re2js";
+import type { EnvelopePart } from "./field-path";
 import { isJsonObject } from "./json";
 
 const OPERATORS = [
@@ -42,11 +43,22 @@ export function operatorNamed(key: string): Operator | undefined {
 }
 
 /** Everything that is wrong with the pattern given for one target of a filter. */
-export function patternIssues(pattern: unknown): PatternIssue[] {
+export function patternIssues(part: EnvelopePart, pattern: unknown): PatternIssue[] {
   if (nestsDeeperThan(pattern, MAX_DEPTH)) {
     return [{ path: [], message: `A filter may nest at most ${MAX_DEPTH} levels deep` }];
   }
-  return issuesAt(pattern, []);
+  return [...shapeIssues(part, pattern), ...issuesAt(pattern, [])];
+}
+
+/** Patterns that could never match, and would silently drop every event. */
+function shapeIssues(part: EnvelopePart, pattern: unknown): PatternIssue[] {
+  if (part === "body") return [];
+  if (part === "headers" || part === "query") {
+    return isJsonObject(pattern) ? [] : [{ path: [], message: `${part} takes an object of names and values` }];
+  }
+  const onlyOperators = isJsonObject(pattern) && Object.keys(pattern).every((key) => key.startsWith("$"));
+  if (typeof pattern === "string" || onlyOperators) return [];
+  return [{ path: [], message: `${part} takes a string, or operators such as $in and $starts_with` }];
 }
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {

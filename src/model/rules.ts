@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ENVELOPE_PARTS, parseFieldPath } from "./field-path";
+import { ENVELOPE_PARTS, type EnvelopePart, parseFieldPath } from "./field-path";
 import { patternIssues } from "./filter-syntax";
 import { MAX_WAIT_MS } from "./rule-limits";
 import { parseStatusPattern } from "./status-pattern";
@@ -8,15 +8,22 @@ export { DEFAULT_MAX_DEDUP_WINDOW_MS } from "./rule-limits";
 
 const MAX_LIST_LENGTH = 100;
 
-const pattern = z
-  .unknown()
-  .superRefine((value, context) => {
-    for (const issue of patternIssues(value)) context.addIssue({ code: "custom", ...issue });
-  })
-  .optional()
-  .describe("A value to equal, or an object of keys and operators such as $in");
+const pattern = (part: EnvelopePart): z.ZodOptional<z.ZodUnknown> =>
+  z
+    .unknown()
+    .superRefine((value, context) => {
+      for (const issue of patternIssues(part, value)) context.addIssue({ code: "custom", ...issue });
+    })
+    .optional()
+    .describe("A value to equal, or an object of keys and operators such as $in");
 
-const targets = { body: pattern, headers: pattern, query: pattern, path: pattern, method: pattern };
+const targets = {
+  body: pattern("body"),
+  headers: pattern("headers"),
+  query: pattern("query"),
+  path: pattern("path"),
+  method: pattern("method"),
+};
 const NEEDS_TARGET = `A filter needs at least one of ${ENVELOPE_PARTS.join(", ")}`;
 const hasTarget = (filter: Record<string, unknown>): boolean =>
   ENVELOPE_PARTS.some((part) => filter[part] !== undefined);

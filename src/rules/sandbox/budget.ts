@@ -1,4 +1,4 @@
-const MAX_STEPS = 10_000_000;
+const MAX_STEPS = 5_000_000;
 const MAX_MS = 1000;
 const EXTRA_MS_PER_MIB = 500;
 

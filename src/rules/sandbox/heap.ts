@@ -10,7 +10,7 @@ const HIGHEST_LIMIT_BYTES = 64 * MIB;
  */
 const HEAP_START = 5_333_088;
 const STATIC_END = HEAP_START - 5 * MIB;
-const HEAP_END_ADDRESS = _;
+const HEAP_END_ADDRESS = 86_864;
 
 /** All that the engine knows between two calls, when its stack is empty. */
 export interface Snapshot {
@@ -47,9 +47,10 @@ export class Heap {
     return this.bytes.length > USUAL_LIMIT_BYTES;
   }
 
-  /** To be called before anything is allocated. */
+  /** To be called before the engine is set up. */
   assertLayout(stackTop: number): void {
-    if (stackTop !== HEAP_START || this.#end() !== HEAP_START) {
+    const used = this.#end() - HEAP_START;
+    if (stackTop !== HEAP_START || used < 0 || used > PAGE_BYTES) {
       throw new Error("The installed QuickJS build is not the one that package.json pins");
     }
   }

@@ -7,7 +7,7 @@ export const MAX_LINE_LENGTH = 2000;
  * Runs inside the sandbox, once, before any script. It takes the host's functions, sets up the globals, and returns the
  * function that handles one event. A string that starts with `mark` stands for a long integer.
  */
-export const PRELUDE = String.raw`(mark, random, log, fail, finish, finishWithBytes) => {
+export const PRELUDE = String.raw`(mark, random, takeBody, log, fail, finish, finishWithBytes) => {
   "use strict";
   const { parse, stringify: nativeStringify } = JSON;
 
@@ -84,12 +84,18 @@ export const PRELUDE = String.raw`(mark, random, log, fail, finish, finishWithBy
     return json === undefined ? fail(line("The returned body cannot be written as JSON")) : finish(head, json);
   };
 
-  return (script, input, body, hasLongIntegers) => {
+  // The text is freed on return, which leaves more room for a large body.
+  const readBody = (hasLongIntegers) => {
+    const body = takeBody();
+    return typeof body === "string" ? parse(body, hasLongIntegers ? revive : undefined) : new Uint8Array(body);
+  };
+
+  return (script, input, hasLongIntegers) => {
     try {
       const { request, env } = parse(input);
       plainHeaders = request.headers;
       request.headers = anyCaseHeaders = new Proxy(plainHeaders, anyCase);
-      request.body = typeof body === "string" ? parse(body, hasLongIntegers ? revive : undefined) : new Uint8Array(body);
+      request.body = readBody(hasLongIntegers);
       process.env = env;
       script();
       if (!handler) return fail(line('The code never called addHandler("transform", ...)'));

@@ -38,6 +38,7 @@ export class Sandbox {
   readonly #blank: Snapshot;
   /** By code, least recently used first. */
   readonly #programs = new Map<string, Program>();
+  #body: Value | undefined;
   #logs: LogLine[] = [];
   #outcome: Outcome | undefined;
 
@@ -56,7 +57,7 @@ export class Sandbox {
         this.#outcome = { output: { head: engine.readString(argument(0)), body: readBody(argument(1)) } };
       };
     const finishers = [finishWith((body) => engine.readString(body)), finishWith((body) => engine.readBuffer(body))];
-    const host = [random, log, fail, ...finishers].map((body) => engine.newFunction(body));
+    const host = [random, () => this.#body, log, fail, ...finishers].map((body) => engine.newFunction(body));
     this.#handleEvent = engine.call(engine.evaluate(PRELUDE, "sandbox"), engine.newString(this.#mark), ...host);
     this.#blank = engine.heap.snapshot();
   }
@@ -92,8 +93,8 @@ export class Sandbox {
     const engine = this.#engine;
     engine.reset(snapshot, body.length);
     const marked = typeof body === "string" ? quoteLongIntegers(body, this.#mark) : body;
-    const payload = typeof marked === "string" ? engine.newString(marked) : engine.newBuffer(marked);
-    engine.call(this.#handleEvent, script, engine.newString(head), payload, engine.newNumber(Number(marked !== body)));
+    this.#body = typeof marked === "string" ? engine.newString(marked) : engine.newBuffer(marked);
+    engine.call(this.#handleEvent, script, engine.newString(head), engine.newNumber(Number(marked !== body)));
     if (!this.#outcome) engine.settle();
   }
 
