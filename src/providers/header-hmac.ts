@@ -35,7 +35,7 @@ export function verifyHeaderHmac(scheme: HmacScheme, inbound: Inbound, expected:
   if (!anyMatches(scheme, expected.secrets, content(scheme, inbound, ts, id, expected.url), given)) return MISMATCH;
   // Only now, so that a stranger's body is never parsed.
   if (at && "field" in at) ts = textField(bodyJson(inbound.body), at.field);
-  return scheme.timestamp && ts ? checkTime(scheme.timestamp, ts, inbound.receivedAt) : VERIFIED;
+  return scheme.timestamp ? checkTime(scheme.timestamp, ts, inbound.receivedAt) : VERIFIED;
 }
 
 /** The headers that sign `message`, under every name it has for them, so that no stale one is left. */
