@@ -1,0 +1,137 @@
+import { z } from "zod";
+import { timeOutput, wordInput } from "./common";
+import {
+  authOutput,
+  headerNameInput,
+  mergeInput,
+  methodInput,
+  namedFields,
+  namedInput,
+  secretInput,
+  switchInput,
+  urlInput,
+} from "./resource";
+import { MAX_WAIT_MS } from "./rule-limits";
+import type { DestinationConfig } from "./settings";
+
+export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API"] as const;
+export const RATE_LIMIT_PERIODS = ["second", "minute", "hour", "day"] as const;
+export const DESTINATION_AUTH_TYPES = [
+  "CUSTOM_HEADER",
+  "BEARER_TOKEN",
+  "BASIC_AUTH",
+  "OAUTH2_CLIENT_CREDENTIALS",
+  "FASTHOOK_SIGNATURE",
+] as const;
+export type DestinationAuthType = (typeof DESTINATION_AUTH_TYPES)[number];
+
+export const DEFAULT_DESTINATION_CONFIG: DestinationConfig = {
+  url: null,
+  path: null,
+  http_method: null,
+  path_forwarding_disabled: false,
+  refresh_signature: true,
+  rate_limit: null,
+  rate_limit_period: "second",
+  timeout: 30_000,
+  max_concurrency: 64,
+  circuit_breaker: null,
+};
+
+const RESERVED_HEADER =
+  /^(host|connection|keep-alive|content-length|content-encoding|transfer-encoding|te|trailer|upgrade|expect|cdn-loop|x-fasthook-.*)$/i;
+
+const headerValue = secretInput.regex(
+  /^(?! )[ -~]*(?<! )$/,
+  "is sent in a header, so it must be printable ASCII without line breaks, or spaces at either end",
+);
+
+const authFields = {
+  header_name: headerNameInput.refine(
+    (name) => !RESERVED_HEADER.test(name),
+    "is a header that the gateway sets itself; choose another",
+  ),
+  value: headerValue,
+  token: headerValue,
+  username: z
+    .string()
+    .max(1000)
+    .regex(/^[^:]*$/, "must not contain a colon"),
+  // Some APIs take their key as the username, with an empty password.
+  password: z
+    .string()
+    .max(8192)
+    .describe(secretInput.description as string),
+  auth_server: urlInput.describe("The token endpoint's URL"),
+  client_id: z.string().min(1, "must not be empty").max(1000),
+  client_secret: secretInput,
+  scope: z.string().max(2000),
+};
+const anyAuth = z.strictObject(authFields);
+
+/** What `auth` must be for each `auth_type`, once a change is merged in. */
+export const DESTINATION_AUTH_SCHEMAS = {
+  CUSTOM_HEADER: anyAuth.pick({ header_name: true, value: true }),
+  BEARER_TOKEN: anyAuth.pick({ token: true }),
+  BASIC_AUTH: anyAuth.pick({ username: true, password: true }),
+  OAUTH2_CLIENT_CREDENTIALS: anyAuth
+    .pick({ auth_server: true, client_id: true, client_secret: true, scope: true })
+    .partial({ scope: true }),
+  FASTHOOK_SIGNATURE: z.strictObject({}),
+} satisfies Record<DestinationAuthType, z.ZodObject>;
+
+export const destinationConfigInput = mergeInput({
+  url: urlInput,
+  path: z
+    .string()
+    .max(2000)
+    .regex(/^[^?#\s]*$/, "must be a path such as /webhooks, without spaces, ? or #")
+    .overwrite((path) => (path.startsWith("/") ? path : `/${path}`))
+    .describe("Appended to url, or to the tunnel's local target"),
+  http_method: methodInput,
+  method: methodInput.describe("Another name for http_method"),
+  path_forwarding_disabled: z.boolean().describe("Do not append the inbound path and query"),
+  refresh_signature: z.boolean().describe("Sign each attempt afresh in the provider's format (default true)"),
+  rate_limit: z.int().min(1).max(1_000_000).describe("Attempts per rate_limit_period"),
+  rate_limit_period: wordInput(RATE_LIMIT_PERIODS),
+  timeout: z.int().min(100).max(90_000).describe("Milliseconds (default 30,000)"),
+  max_concurrency: z.int().min(1).max(1000).describe("Requests open at once (default 64)"),
+  circuit_breaker: z.strictObject({
+    failures: z.int().min(1).max(1_000_000).describe("Transport errors, 429s or 5xx in a row that open it"),
+    cooldown: z.int().min(100).max(MAX_WAIT_MS).describe("Milliseconds between probes"),
+  }),
+  auth_type: wordInput(DESTINATION_AUTH_TYPES),
+  auth: mergeInput({ ...authFields, header_value: headerValue.describe("Another name for value") }),
+});
+
+export const destinationInput = z.object({
+  ...namedInput,
+  type: wordInput(DESTINATION_TYPES).nullish(),
+  config: destinationConfigInput.nullish(),
+  disabled_at: switchInput,
+});
+export const destinationPatch = destinationInput.partial();
+
+export const destinationSchema = z.object({
+  ...namedFields,
+  type: z.enum(DESTINATION_TYPES),
+  disabled_at: timeOutput.nullable(),
+  config: z.object({
+    url: z.string().nullable(),
+    path: z.string().nullable(),
+    http_method: z.string().nullable(),
+    path_forwarding_disabled: z.boolean(),
+    refresh_signature: z.boolean(),
+    rate_limit: z.number().nullable(),
+    rate_limit_period: z.enum(RATE_LIMIT_PERIODS),
+    timeout: z.number(),
+    max_concurrency: z.number(),
+    circuit_breaker: z.object({ failures: z.number(), cooldown: z.number() }).nullable(),
+    auth_type: z.enum(DESTINATION_AUTH_TYPES).nullable(),
+    auth: authOutput,
+  }),
+});
+
+export type Destination = z.output<typeof destinationSchema>;
+export type DestinationInput = z.input<typeof destinationInput>;
+export type DestinationPatch = z.output<typeof destinationPatch>;

@@ -1,0 +1,90 @@
+// What sources, destinations, connections and transformations have in common.
+import { z } from "zod";
+import { urlProblem } from "./addresses";
+import { pageInput, timeInput, timeOutput, wordInput } from "./common";
+import { ALERTS_SOURCE_ID } from "./ids";
+
+export const MAX_NAME_LENGTH = 200;
+
+export const looksLikeId = (text: string): boolean =>
+  /^(src|des|web|trs)_[0-9a-v]{12}$/.test(text) || text === ALERTS_SOURCE_ID;
+
+export const nameInput = z
+  .string()
+  .trim()
+  .min(1, "must not be empty")
+  .max(MAX_NAME_LENGTH)
+  .refine((name) => !/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/u.test(name), "must not contain control characters")
+  .refine((name) => !looksLikeId(name), "must not look like an id, since a name works wherever an id does")
+  .refine((name) => name !== "." && name !== "..", "must be usable in a URL's path, which . and .. are not");
+
+export const namedInput = { name: nameInput, description: z.string().max(2000).nullish() };
+
+export const namedFields = {
+  id: z.string(),
+  name: z.string(),
+  description: z.string().nullable(),
+  created_at: timeOutput,
+  updated_at: timeOutput,
+};
+
+/** For `disabled_at` and `paused_at`. It takes effect now, whichever time is given. */
+export const switchInput = timeInput.nullish().describe("Any time, such as now, switches it on; null switches it off");
+
+export const referenceInput = z.string().min(1, "must not be empty").max(MAX_NAME_LENGTH).describe("An id or a name");
+
+export const HTTP_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
+export const methodInput = wordInput(HTTP_METHODS);
+
+export const headerNameInput = z
+  .string()
+  .max(200)
+  .regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name such as X-Api-Key, without spaces or a colon");
+
+export const urlInput = z
+  .string()
+  .max(4096)
+  .superRefine((text, context) => {
+    const problem = urlProblem(text);
+    if (problem) context.addIssue(problem);
+  })
+  .describe("An absolute http or https URL");
+
+export const secretInput = z
+  .string()
+  .min(1, "must not be empty")
+  .max(8192)
+  .describe('Read back as "[redacted]"; sending that text keeps the stored value');
+
+/** The keys of `auth` whose values are never shown. */
+export const SECRET_KEYS: ReadonlySet<string> = new Set([
+  "api_key",
+  "client_secret",
+  "password",
+  "secret",
+  "token",
+  "value",
+  "verify_token",
+]);
+
+export const authOutput = z
+  .record(z.string(), z.string().nullable())
+  .nullable()
+  .describe('Every key of the auth_type: null if unset, "[redacted]" for a secret');
+
+type Clearable<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>> };
+
+/** An object that is merged into a stored one: any key may be left out, and null clears it. */
+export function mergeInput<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Clearable<Shape>, z.core.$strict> {
+  const entries = Object.entries(shape).map(([key, field]) => [key, z.nullish(field)]);
+  return z.strictObject(Object.fromEntries(entries) as Clearable<Shape>);
+}
+
+export const namedListInput = z.strictObject({
+  ...pageInput.shape,
+  name: z.string().max(MAX_NAME_LENGTH).optional().describe("Only the records with exactly this name"),
+});
+
+export const deletedSchema = z.object({ id: z.string(), deleted: z.literal(true) });
+
+export type Deleted = z.output<typeof deletedSchema>;

@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { timeOutput, wordInput } from "./common";
+import { PROVIDER_TYPES } from "./providers";
+import {
+  authOutput,
+  headerNameInput,
+  mergeInput,
+  methodInput,
+  namedFields,
+  namedInput,
+  secretInput,
+  switchInput,
+  urlInput,
+} from "./resource";
+import type { SourceConfig } from "./settings";
+
+export const SOURCE_TYPES = ["WEBHOOK", ...PROVIDER_TYPES] as const;
+export const SOURCE_AUTH_TYPES = ["BASIC_AUTH", "API_KEY", "HMAC", "PROVIDER_SIGNATURE"] as const;
+export type SourceType = (typeof SOURCE_TYPES)[number];
+export type SourceAuthType = (typeof SOURCE_AUTH_TYPES)[number];
+
+export const DEFAULT_SOURCE_CONFIG: SourceConfig = {
+  allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"],
+  custom_response: null,
+};
+
+const authFields = {
+  username: z.string().max(1000),
+  password: secretInput,
+  header_name: headerNameInput,
+  api_key: secretInput,
+  signature_header: headerNameInput,
+  secret: secretInput,
+  algorithm: wordInput(["sha1", "sha256", "sha512"]),
+  encoding: wordInput(["hex", "base64", "base64url"]),
+  prefix: z
+    .string()
+    .max(100)
+    .regex(/^[ -~]*$/, "must be printable ASCII")
+    .describe("What precedes the signature, such as sha256="),
+  provider: wordInput(PROVIDER_TYPES),
+  verify_token: secretInput,
+  url: urlInput.describe("The URL as registered with a provider that signs it"),
+};
+const anyAuth = z.strictObject(authFields);
+
+/** What `auth` must be for each `auth_type`, once a change is merged in. */
+export const SOURCE_AUTH_SCHEMAS = {
+  BASIC_AUTH: anyAuth.pick({ username: true, password: true }),
+  API_KEY: anyAuth.pick({ header_name: true, api_key: true }),
+  HMAC: anyAuth.pick({ signature_header: true, secret: true }).extend({
+    algorithm: authFields.algorithm.default("sha256"),
+    encoding: authFields.encoding.default("hex"),
+    prefix: authFields.prefix.optional(),
+  }),
+  PROVIDER_SIGNATURE: anyAuth
+    .pick({ provider: true, secret: true, verify_token: true, username: true, url: true })
+    .partial({ secret: true, verify_token: true, username: true, url: true }),
+} satisfies Record<SourceAuthType, z.ZodObject>;
+
+const CONTENT_TYPES = ["json", "text", "xml"] as const;
+
+const customResponseInput = z
+  .strictObject({
+    content_type: wordInput(CONTENT_TYPES),
+    body: z.string().max(16_384),
+    status: z.int().min(200).max(299).nullable().default(null),
+  })
+  .refine(({ status, body }) => body === "" || (status !== 204 && status !== 205), {
+    path: ["body"],
+    error: "must be empty with status 204 or 205",
+  });
+
+export const sourceConfigInput = mergeInput({
+  allowed_http_methods: z.array(methodInput).min(1, "must list at least one method").max(20),
+  custom_response: customResponseInput,
+  auth_type: wordInput(SOURCE_AUTH_TYPES),
+  auth: mergeInput(authFields),
+});
+
+export const sourceInput = z.object({
+  ...namedInput,
+  type: wordInput(SOURCE_TYPES).nullish(),
+  config: sourceConfigInput.nullish(),
+  disabled_at: switchInput,
+  status: wordInput(["enabled", "disabled"]).optional(),
+});
+export const sourcePatch = sourceInput.partial();
+
+export const sourceSchema = z.object({
+  ...namedFields,
+  type: z.enum([...SOURCE_TYPES, "ALERTS"]),
+  url: z.string().nullable().describe("Where senders post; null for the built-in source of alerts"),
+  status: z.enum(["enabled", "disabled"]),
+  disabled_at: timeOutput.nullable(),
+  previous_secret_expires_at: timeOutput
+    .nullable()
+    .describe("Until then, the secret before the last rotation also verifies"),
+  config: z.object({
+    allowed_http_methods: z.array(z.string()),
+    custom_response: z
+      .object({ content_type: z.enum(CONTENT_TYPES), body: z.string(), status: z.number().nullish() })
+      .nullable(),
+    auth_type: z.enum(SOURCE_AUTH_TYPES).nullable(),
+    auth: authOutput,
+  }),
+});
+
+export const DEFAULT_OVERLAP_MS = 86_400_000;
+
+export const overlapInput = z
+  .int()
+  .min(0)
+  .max(30 * DEFAULT_OVERLAP_MS)
+  .default(DEFAULT_OVERLAP_MS)
+  .describe("Milliseconds for which the old secret still counts");
+
+export const rotateSecretInput = z.object({ secret: secretInput.describe("The new secret"), overlap: overlapInput });
+
+export type Source = z.output<typeof sourceSchema>;
+export type SourceInput = z.input<typeof sourceInput>;
+export type SourcePatch = z.output<typeof sourcePatch>;

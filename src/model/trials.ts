@@ -1,0 +1,41 @@
+// Trying a filter or a transformation on a sample webhook. Nothing is stored or sent.
+import { z } from "zod";
+import { dataSchema, logLineSchema } from "./history";
+import { referenceInput } from "./resource";
+import { filterSchema } from "./rules";
+import { codeInput, envInput } from "./transformations";
+
+const fields = z.record(z.string(), z.unknown());
+
+/** A record's `data` and a connection's `latest_input.input` both fit. */
+export const sampleInput = z.object({
+  method: z.string().optional(),
+  path: z.string().optional(),
+  query: z.union([z.string(), fields]).optional(),
+  headers: fields.optional(),
+  body: z.unknown().optional(),
+  body_encoding: z.literal("base64").nullish(),
+});
+
+export const filterTestInput = z.object({
+  filter: filterSchema.safeExtend({ type: z.literal("filter").optional() }),
+  input: sampleInput,
+});
+export const filterTestSchema = z.object({ matched: z.boolean() });
+
+export const transformationRunInput = z.object({
+  code: codeInput.optional().describe("Runs in place of stored code, and never with a stored env"),
+  transformation_id: referenceInput.optional(),
+  env: envInput.nullish(),
+  request: sampleInput,
+});
+
+export const transformationRunSchema = z.object({
+  request: dataSchema
+    .pick({ method: true, path: true, headers: true, body: true, body_encoding: true })
+    .extend({ query: fields }),
+  console: z.array(logLineSchema),
+  log_level: z.enum(["debug", "info", "warn", "error"]).describe("The most severe level logged; info if nothing was"),
+});
+
+export type TransformationRun = z.output<typeof transformationRunSchema>;
