@@ -1,0 +1,43 @@
+import { resolve } from "node:path";
+import { announceLocalInstance, withdrawLocalInstance } from "../profiles";
+import { makeDataDir, startRuntime } from "./runtime";
+import { adminKey, encryptionKey, tuningVariables } from "./variables";
+import { welcome } from "./welcome";
+
+export interface ServeOptions {
+  host: string;
+  port: number;
+  data?: string;
+  demo?: boolean;
+  inspectorPort?: number;
+}
+
+function stopSignal(): Promise<"signal"> {
+  return new Promise((done) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+      // Miniflare's handlers would exit before the folder is unlocked.
+      process.removeAllListeners(signal).on(signal, () => done("signal"));
+    }
+  });
+}
+
+export async function serve({ host, port, data, demo, inspectorPort }: ServeOptions): Promise<void> {
+  const dataDir = resolve(data ?? (demo ? ".fasthook-demo" : ".fasthook"));
+  const tuning = tuningVariables();
+  makeDataDir(dataDir);
+  const key = adminKey(dataDir);
+  const variables = { ...tuning, FASTHOOK_API_KEY: key.value, FASTHOOK_ENCRYPTION_KEY: encryptionKey(dataDir).value };
+
+  const { url, exited, stop } = await startRuntime({ dataDir, host, port, variables, inspectorPort });
+  const stopping = stopSignal();
+  try {
+    announceLocalInstance({ url, keyFile: key.file });
+    console.log(welcome(url, dataDir, key));
+    // Ctrl-C reaches workerd too, and its exit can be noticed before our own signal.
+    const crashed = exited.then(() => new Promise((done) => setTimeout(done, 100)));
+    if ((await Promise.race([stopping, crashed])) !== "signal") throw new Error("workerd stopped unexpectedly.");
+  } finally {
+    await stop();
+    withdrawLocalInstance(url);
+  }
+}
