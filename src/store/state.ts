@@ -5,6 +5,8 @@ export type StateKey =
   | "signing_secrets"
   /** A new value makes every object drop what it holds and rebuild it from D1, as a restore needs. */
   | "generation"
+  /** The id of the backup being restored. Retention waits while it exists. */
+  | "restoring"
   | "alert_settings"
   | "retention"
   | "packed_through"
