@@ -1,9 +1,53 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
+import { version } from "../../package.json";
+import { examples } from "./arguments";
+import { registerAccount } from "./commands/account";
+import { registerApi } from "./commands/api";
+import { registerHistory } from "./commands/history";
+import { registerSend } from "./commands/send";
+import { registerSettings } from "./commands/settings";
+import { errorCode } from "./files";
 import { registerServe } from "./serve/command";
+import { warn } from "./terminal/output";
+import { registerTunnel } from "./tunnel/command";
 
-const program = new Command("fasthook");
+const program = new Command("fasthook")
+  .description("FastHook Edge, a webhook gateway for your own Cloudflare account")
+  .version(version)
+  .option("--url <url>", "the instance (or FASTHOOK_URL)")
+  .option("--api-key <key>", "its key (or FASTHOOK_API_KEY)")
+  .option("--profile <name>", "a URL and key that `login` or `deploy` saved")
+  .addOption(new Option("-o, --output <format>", "table on a terminal, json when piped").choices(["json", "table"]))
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText(
+    "after",
+    examples(
+      "serve",
+      "events list --status failed --from now-1h",
+      "connections pause shop-to-app",
+      "events bulk-operations create --destination-id app --status failed --watch",
+    ),
+  );
+
+program.commandsGroup("Run:");
 registerServe(program);
+program.commandsGroup("Routes:");
+registerSettings(program);
+program.commandsGroup("Traffic:");
+registerHistory(program);
+registerSend(program);
+registerTunnel(program);
+program.commandsGroup("Access:");
+registerAccount(program);
+registerApi(program);
+
+// A reader such as `head` has what it wanted.
+process.stdout.on("error", (error) => {
+  if (errorCode(error) !== "EPIPE") throw error;
+  process.exit();
+});
+
 program.parseAsync().catch((error: Error) => {
-  console.error(error.message);
+  warn(error.message);
   process.exitCode = 1;
 });

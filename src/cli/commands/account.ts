@@ -1,0 +1,75 @@
+import type { Command } from "commander";
+import type { Identity } from "../../model/keys";
+import { Client } from "../client";
+import { readText } from "../input";
+import { configDir, DEFAULT_PROFILE, deleteProfile, readProfiles, saveProfile } from "../profiles";
+import { type GlobalOptions, instanceUrl, resolveTarget } from "../target";
+import { printJson, warn } from "../terminal/output";
+import { endpoint, group } from "./define";
+
+async function askForKey(url: string): Promise<string> {
+  if (!process.stdin.isTTY) return readText("-");
+  return (await import("../terminal/prompt")).ask(`API key for ${url}: `, { hidden: true });
+}
+
+async function login(options: GlobalOptions): Promise<void> {
+  const name = options.profile ?? DEFAULT_PROFILE;
+  const given = options.url ?? (process.env.FASTHOOK_URL || readProfiles().get(name)?.url);
+  if (!given) throw new Error("Say which instance: fasthook login --url https://hooks.example.com");
+  const url = instanceUrl(given);
+  const apiKey = (options.apiKey ?? (process.env.FASTHOOK_API_KEY || (await askForKey(url)))).trim();
+  if (!apiKey) throw new Error("No key was given. Type it at the prompt, pipe it in, or pass --api-key.");
+  const { scopes } = await new Client({ url, apiKey }).get<Identity>("/auth/me");
+  saveProfile(name, { url, apiKey });
+  printJson({ profile: name, url, scopes });
+}
+
+function logout({ profile = DEFAULT_PROFILE }: GlobalOptions): void {
+  if (!deleteProfile(profile)) throw new Error(`There is no profile "${profile}".`);
+  printJson({ profile, deleted: true });
+}
+
+function showConfig(options: GlobalOptions): void {
+  const profiles = [...readProfiles()].map(([name, { url }]) => ({ name, url }));
+  let target: Partial<ReturnType<typeof resolveTarget>> = {};
+  try {
+    target = resolveTarget(options);
+  } catch (error) {
+    warn((error as Error).message);
+  }
+  const { url = null, urlSource = null, keySource = null } = target;
+  printJson({ url, url_from: urlSource, api_key_from: keySource, profiles, folder: configDir() });
+}
+
+export function registerAccount(program: Command): void {
+  const local = (
+    name: string,
+    description: string,
+    usage: string,
+    work: (options: GlobalOptions) => void | Promise<void>,
+  ): Command => group(program, name, description, usage).action(() => work(program.opts()));
+  local(
+    "login",
+    "Check a key and save it, with its URL, as a profile",
+    "login --url https://hooks.example.com --profile prod",
+    login,
+  );
+  local("logout", "Forget a profile", "logout --profile prod", logout);
+  local("config", "Show which instance commands talk to, and why", "config --profile prod", showConfig);
+
+  const path = "/project-secrets";
+  const secrets = group(
+    program,
+    "project-secrets",
+    "The secret that signs deliveries",
+    "project-secrets get",
+    "project-secrets rotate",
+  );
+  endpoint(secrets, "get", "Show it", { path });
+  endpoint(secrets, "update", 'Set it, from {"signing_secret": "whsec_..."}', { method: "PUT", path, body: true });
+  endpoint(secrets, "rotate", "Replace it; both sign for 24 hours", {
+    method: "POST",
+    path: `${path}/rotate`,
+    body: true,
+  });
+}

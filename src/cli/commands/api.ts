@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { parseJson } from "../../model/json";
+import { addBodyOptions, readJsonOption } from "../input";
+import { printBytes } from "../terminal/output";
+import { group, runs } from "./define";
+
+export function registerApi(program: Command): void {
+  const command = group(
+    program,
+    "api <method> <path>",
+    "Call any route of the API",
+    "api GET /metrics/prometheus",
+    `api POST /project-api-keys --json '{"name":"ci","scopes":["control:write"]}'`,
+  );
+  runs(addBodyOptions(command), async (client, method, path) => {
+    if (!/^[a-z]+$/i.test(method) || URL.canParse(path)) {
+      throw new Error("Give a method and a path, such as: fasthook api GET /sources. --url chooses the instance.");
+    }
+    const json = await readJsonOption(command);
+    const route = path.replace(/^\/?(v1\/)?/, "/");
+    const { headers, body } = await client.raw(method.toUpperCase(), route, json && Buffer.from(json.text));
+    const isAnswer = headers["content-type"]?.includes("json") && !headers["content-disposition"] && body.length > 0;
+    return isAnswer ? parseJson(body.toString()) : printBytes(body);
+  });
+}

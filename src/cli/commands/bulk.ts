@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { isJsonObject, type JsonObject } from "../../model/json";
+import type { BulkOperation, BulkSubject } from "../../model/recovery";
+import { type Client, pathSegment } from "../client";
+import { addFlags, resolveNames } from "../filters";
+import { FLAGS } from "../flags.static";
+import { addBodyOptions, readBody } from "../input";
+import { print, wantsTables, warn } from "../terminal/output";
+import { endpoint, group, runs } from "./define";
+
+const POLL_MS = 500;
+
+/** Flags join the filter in whichever of the two shapes the body has. */
+function withFlags(body: JsonObject, flags: Record<string, string>): JsonObject {
+  if (!isJsonObject(body.filter)) return { ...body, ...flags };
+  const { type = body.type, dry_run = body.dry_run, ...filter } = flags;
+  return { ...body, type, dry_run, filter: { ...body.filter, ...filter } } as JsonObject;
+}
+
+/** Draws a progress bar on a terminal; otherwise returns the finished operation. */
+async function watch(command: Command, client: Client, path: string): Promise<BulkOperation | undefined> {
+  const views = wantsTables(command) ? await import("../terminal/views") : undefined;
+  let operation: BulkOperation;
+  for (; ; await sleep(POLL_MS)) {
+    operation = await client.get(path);
+    if (views && process.stdout.isTTY) process.stdout.write(`\r${views.progressBar(operation)}\x1b[K`);
+    if (operation.status !== "PLANNED" && operation.status !== "RUNNING") break;
+  }
+  if (views) print(process.stdout.isTTY ? "" : views.progressBar(operation));
+  if (operation.status === "FAILED" || operation.failed_count > 0) {
+    warn(`${operation.failed_count} of ${operation.total_count} failed. ${operation.failure_message ?? ""}`);
+    process.exitCode = 1;
+  }
+  return views ? undefined : operation;
+}
+
+export function addBulkCommands(parent: Command, subject: BulkSubject): void {
+  const path = `/${subject}/bulk_operations`;
+  const filter = subject === "events" ? "--destination-id app --status failed" : "--source-id shop --status rejected";
+  const bulk = group(
+    parent,
+    "bulk-operations",
+    `Act on all the ${subject} that match a filter`,
+    `${subject} bulk-operations create ${filter} --from now-2h --dry-run`,
+    `${subject} bulk-operations create --json-file window.json --watch`,
+  );
+  endpoint(bulk, "list", "List operations", { path, flags: FLAGS.bulkList, view: "bulkOperations" });
+
+  const create = addBodyOptions(bulk.command("create").description("Start one: a retry, unless --type says otherwise"));
+  create.option("--watch", "wait for it to finish");
+  const given = addFlags(create, FLAGS[subject].bulk);
+  runs(create, async (client) => {
+    const body = await resolveNames(client, withFlags(await readBody(create), given()));
+    const started = await client.post<{ id?: string }>(path, body);
+    return create.opts().watch && started.id ? watch(create, client, `${path}/${started.id}`) : started;
+  });
+
+  endpoint(bulk, "get <id>", "Show one", { path: `${path}/*` });
+  const watcher = bulk.command("watch <id>").description("Wait for it to finish; exits 1 if any item failed");
+  runs(watcher, (client, id) => watch(watcher, client, `${path}/${pathSegment(id)}`));
+  endpoint(bulk, "cancel <id>", "Stop its remaining items", { method: "POST", path: `${path}/*/cancel` });
+}

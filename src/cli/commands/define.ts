@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { examples } from "../arguments";
+import { type Client, pathSegment } from "../client";
+import { addFlags, resolveNames } from "../filters";
+import type { Flag } from "../flags.static";
+import { addBodyOptions, readBody } from "../input";
+import { clientFor } from "../target";
+import { show, type View } from "../terminal/output";
+
+export function group(parent: Command, name: string, description: string, ...usage: string[]): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .addHelpText("after", examples(...usage));
+}
+
+/** Gives a command its work. What that returns is shown, unless it is undefined. */
+export function runs(
+  command: Command,
+  work: (client: Client, ...args: string[]) => Promise<unknown>,
+  view?: View,
+): Command {
+  return command.action(async () => {
+    const result = await work(clientFor(command), ...command.args);
+    if (result !== undefined) await show(command, result, view);
+  });
+}
+
+interface Endpoint {
+  /** GET by default. */
+  method?: "POST" | "PUT" | "DELETE";
+  /** Each `*` takes the next argument. */
+  path: string;
+  /** Sent as the query. */
+  flags?: Flag[];
+  /** Whether it takes --json and --json-file. */
+  body?: boolean;
+  view?: View;
+}
+
+/** A command that is one call of the API. */
+export function endpoint(parent: Command, usage: string, description: string, spec: Endpoint): Command {
+  const command = parent.command(usage).description(description);
+  const given = addFlags(command, spec.flags ?? []);
+  if (spec.body) addBodyOptions(command);
+  const work = async (client: Client, ...args: string[]): Promise<unknown> => {
+    const path = spec.path.replaceAll("*", () => pathSegment(args.shift() ?? ""));
+    if (spec.method) return client.call(spec.method, path, spec.body ? await readBody(command) : undefined);
+    return client.get(path, await resolveNames(client, given()));
+  };
+  return runs(command, work, spec.view);
+}

@@ -1,0 +1,92 @@
+import type { Command } from "commander";
+import type { BulkSubject } from "../../model/recovery";
+import { examples } from "../arguments";
+import { apiPath, pathSegment } from "../client";
+import { addFlags, resolveNames } from "../filters";
+import { FLAGS } from "../flags.static";
+import { addBodyOptions, readBody } from "../input";
+import { printBytes } from "../terminal/output";
+import { addBulkCommands } from "./bulk";
+import { endpoint, group, runs } from "./define";
+import { addTail } from "./tail";
+
+function addReadCommands(parent: Command, subject: BulkSubject): void {
+  const { list, filter } = FLAGS[subject];
+  endpoint(parent, "list", `List ${subject}, newest first`, {
+    path: `/${subject}`,
+    flags: list,
+    view: subject,
+  }).addHelpText(
+    "after",
+    examples(`${subject} list --source-id shop --from now-1h`, `${subject} list --q ord_1042 --include data`),
+  );
+  endpoint(parent, "count", `Count ${subject}`, { path: `/${subject}/count`, flags: filter, view: "count" });
+  endpoint(parent, "get <id>", "Show one, with its payload", { path: `/${subject}/*` });
+  runs(parent.command("raw-body <id>").description("Write its exact body"), async (client, id) =>
+    printBytes((await client.raw("GET", `/${subject}/${pathSegment(id)}/raw_body`)).body),
+  );
+}
+
+function registerRequests(program: Command): void {
+  const requests = group(
+    program,
+    "requests",
+    "Webhooks as they were received",
+    "requests list --status rejected --from now-1h",
+    "requests trace req_...",
+    "requests retry req_... --connection-ids shop-to-app",
+  );
+  addReadCommands(requests, "requests");
+  const page = { flags: FLAGS.page, view: "events" } as const;
+  endpoint(requests, "events <id>", "List the events it made", { path: "/requests/*/events", ...page });
+  endpoint(requests, "ignored-events <id>", "List its filtered and duplicate events", {
+    path: "/requests/*/ignored_events",
+    ...page,
+  });
+  endpoint(requests, "trace <id>", "Show all that came of it", { path: "/requests/*/trace", view: "trace" });
+
+  const retry = addBodyOptions(requests.command("retry <id>").description("Route it again, under the current rules"));
+  const given = addFlags(retry, FLAGS.requestRetry);
+  runs(retry, async (client, id) =>
+    client.post(apiPath`/requests/${id}/retry`, await resolveNames(client, { ...(await readBody(retry)), ...given() })),
+  );
+  endpoint(requests, "delete <id>", "Erase it, and all that came of it", { method: "DELETE", path: "/requests/*" });
+  addBulkCommands(requests, "requests");
+}
+
+function registerEvents(program: Command): void {
+  const events = group(
+    program,
+    "events",
+    "Deliveries of a request to one destination",
+    "events list --destination-id app --status failed --from now-1h",
+    "events tail --connection-id shop-to-app",
+    "events retry evt_...",
+  );
+  addReadCommands(events, "events");
+  endpoint(events, "retry <id>", "Send it again, as a new event", { method: "POST", path: "/events/*/retry" });
+  endpoint(events, "cancel <id>", "End a waiting or held event", { method: "POST", path: "/events/*/cancel" });
+  addTail(events);
+  addBulkCommands(events, "events");
+}
+
+export function registerHistory(program: Command): void {
+  registerRequests(program);
+  registerEvents(program);
+
+  const attempts = group(program, "attempts", "Sends, and what receivers answered", "attempts list --event-id evt_...");
+  endpoint(attempts, "list", "List attempts", { path: "/attempts", flags: FLAGS.attempts, view: "attempts" });
+  endpoint(attempts, "get <id>", "Show one", { path: "/attempts/*" });
+
+  const metrics = group(program, "metrics", "Counts over time", "metrics events --destination-id app --from now-6h");
+  for (const { subject, flags } of FLAGS.metrics) {
+    endpoint(metrics, subject, `Chart ${subject}; by default the last 24 hours`, {
+      path: `/metrics/${subject}`,
+      flags,
+      view: "chart",
+    });
+  }
+
+  const alerts = group(program, "alerts", "Incidents that the gateway noticed", "alerts list --status open");
+  endpoint(alerts, "list", "List alerts", { path: "/alerts", flags: FLAGS.alerts, view: "alerts" });
+}

@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import type { TestSendResult } from "../../model/test-send";
+import { apiPath, withQuery } from "../client";
+import { addBodyOptions, readBytes, readJsonOption } from "../input";
+import { warn } from "../terminal/output";
+import { group, runs } from "./define";
+
+interface SendOptions {
+  file?: string;
+  header?: string[];
+  path?: string;
+  method?: string;
+}
+
+function parseHeader(line: string): [string, string] {
+  const [, name, value = ""] = /^([^:\s]+):(.*)$/.exec(line) ?? [];
+  if (!name) throw new Error(`--header "${line}" must look like "X-Event: push".`);
+  return [name.toLowerCase(), value.trim()];
+}
+
+/** Each is new, so that a deduplicate rule lets it through. */
+const sample = (): string => JSON.stringify({ id: `test_${crypto.randomUUID()}`, type: "fasthook.test" });
+
+export function registerSend(program: Command): void {
+  const command = group(
+    program,
+    "send <source>",
+    "Send a test webhook, signed as the source's provider would",
+    `send stripe --json '{"id":"evt_1","type":"invoice.paid"}'`,
+    'send github --json-file push.json --header "X-GitHub-Event: push"',
+  );
+  addBodyOptions(command)
+    .addOption(
+      command.createOption("--file <file>", "a body of any kind, byte for byte").conflicts(["json", "jsonFile"]),
+    )
+    .option("-H, --header <line>", '"Name: value"; may be repeated', (line, lines: string[] = []) => [...lines, line])
+    .option("--path <path>", "what follows the source's URL, with any query")
+    .option("--method <method>", "POST by default");
+
+  runs(command, async (client, source) => {
+    const { file, header = [], path, method } = command.opts<SendOptions>();
+    const headers = JSON.stringify(
+      Object.fromEntries([["content-type", "application/json"], ...header.map(parseHeader)]),
+    );
+    const body =
+      file === undefined ? Buffer.from((await readJsonOption(command))?.text ?? sample()) : await readBytes(file);
+    const route = withQuery(apiPath`/sources/${source}/test_send`, { method, path, headers });
+    const reply = await client.raw("POST", route, body, "application/octet-stream");
+    const result: TestSendResult = JSON.parse(reply.body.toString());
+    if (result.status >= 300) {
+      warn(`The source answered ${result.status}: ${result.body}`);
+      process.exitCode = 1;
+    }
+    return result.status < 300 ? result : undefined;
+  });
+}

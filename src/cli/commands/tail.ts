@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import type { EventPage, EventRecord } from "../../model/history";
+import { stringifyJson } from "../../model/json";
+import { ApiError, type Client, type Query } from "../client";
+import { addFlags, resolveNames } from "../filters";
+import { FLAGS } from "../flags.static";
+import { print, safeLine, wantsTables, warn } from "../terminal/output";
+import { runs } from "./define";
+
+const POLL_MS = 1000;
+const SHOWN_AT_START = 10;
+const MAX_PAGES = 20;
+
+/** Event ids, each with how it stood when last seen. */
+type Seen = Map<string, string>;
+
+const standing = (event: EventRecord): string => `${event.status} ${event.attempts}`;
+
+/** The newest page, and further ones until they reach events that were seen before. */
+async function newest(client: Client, filter: Query, seen: Seen | undefined): Promise<EventRecord[]> {
+  const events: EventRecord[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const page: EventPage = await client.get("/events", { ...filter, limit: 255, cursor });
+    const lastSeen = page.models.findLastIndex((event) => seen?.has(event.id));
+    // Past the first page, what lies beyond the last seen event is older than the tail, not new.
+    events.push(...(pages > 0 && lastSeen >= 0 ? page.models.slice(0, lastSeen + 1) : page.models));
+    if (!seen || lastSeen >= 0 || !page.next_cursor || page.partial) return events;
+    cursor = page.next_cursor;
+  }
+  warn("Events are arriving faster than they can be followed, so some are not shown. Narrow the filter.");
+  return events;
+}
+
+async function tail(client: Client, filter: Query, line: (event: EventRecord) => string): Promise<never> {
+  let seen: Seen | undefined;
+  let failing = false;
+  for (; ; await sleep(POLL_MS)) {
+    try {
+      const events = await newest(client, filter, seen);
+      const before = seen;
+      const changed = before
+        ? events.filter((event) => before.get(event.id) !== standing(event))
+        : events.slice(0, SHOWN_AT_START);
+      for (const event of changed.reverse()) print(line(event));
+      seen = new Map(events.map((event) => [event.id, standing(event)]));
+      failing = false;
+    } catch (error) {
+      if (!seen || (error instanceof ApiError && error.status < 500)) throw error;
+      if (!failing) warn(`${(error as Error).message} Still trying.`);
+      failing = true;
+    }
+  }
+}
+
+export function addTail(events: Command): void {
+  const command = events.command("tail").description("Follow new events and changes of status; JSON lines when piped");
+  const given = addFlags(command, FLAGS.events.filter);
+  runs(command, async (client) => {
+    const jsonLine = (event: EventRecord): string => safeLine(stringifyJson(event));
+    const line = wantsTables(command) ? (await import("../terminal/views")).eventLine : jsonLine;
+    return tail(client, await resolveNames(client, given()), line);
+  });
+}

@@ -1,0 +1,53 @@
+// Evaluated by the build, which keeps only the exported values.
+import { z } from "zod";
+import { alertListInput } from "../model/alerts";
+import { pageInput } from "../model/common";
+import { connectionListInput } from "../model/connections";
+import * as history from "../model/history";
+import { metricsInputs } from "../model/metrics";
+import { bulkListInput, eventBulkInput, requestBulkInput, requestRetryInput } from "../model/recovery";
+import { namedListInput } from "../model/resource";
+
+export interface Flag {
+  name: string;
+  description: string;
+  kind: "boolean" | "list" | "value";
+}
+
+function flagsOf(schema: z.ZodObject): Flag[] {
+  const { properties = {} } = z.toJSONSchema(schema, { io: "input" });
+  return Object.entries(properties as Record<string, z.core.JSONSchema.BaseSchema>).map(([name, field]) => {
+    const takes = (type: string): boolean =>
+      (field.anyOf ?? [field]).some((one) => [one.type].flat().some((taken) => taken === type));
+    const kind = takes("boolean") ? "boolean" : takes("array") ? "list" : "value";
+    return {
+      name,
+      kind,
+      description: (field.description ?? "").replace(
+        "An id,",
+        /^(source|destination|connection)/.test(name) ? "An id or a name," : "$&",
+      ),
+    };
+  });
+}
+
+export const FLAGS = {
+  page: flagsOf(pageInput),
+  named: flagsOf(namedListInput),
+  connections: flagsOf(connectionListInput),
+  attempts: flagsOf(history.attemptListInput),
+  alerts: flagsOf(alertListInput),
+  bulkList: flagsOf(bulkListInput),
+  requestRetry: flagsOf(requestRetryInput),
+  requests: {
+    list: flagsOf(history.requestListInput),
+    filter: flagsOf(history.requestFilterSchema),
+    bulk: flagsOf(requestBulkInput.omit({ filter: true })),
+  },
+  events: {
+    list: flagsOf(history.eventListInput),
+    filter: flagsOf(history.eventFilterSchema),
+    bulk: flagsOf(eventBulkInput.omit({ filter: true })),
+  },
+  metrics: Object.entries(metricsInputs).map(([subject, schema]) => ({ subject, flags: flagsOf(schema) })),
+};

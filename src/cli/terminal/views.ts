@@ -1,0 +1,124 @@
+// How each answer of the API looks on a terminal. Loaded only there.
+import type { Alert } from "../../model/alerts";
+import type { Page } from "../../model/common";
+import type { Connection } from "../../model/connections";
+import type { Destination } from "../../model/destinations";
+import type { AttemptRecord, Count, EventRecord, ExecutionRecord, RequestRecord, Trace } from "../../model/history";
+import type { BulkOperation } from "../../model/recovery";
+import type { Source } from "../../model/sources";
+import type { Transformation } from "../../model/transformations";
+import { safeLine } from "./output";
+import { paint, shortTime, statusStyle } from "./style";
+import { type Columns, table } from "./table";
+
+export { chart, progressBar } from "./chart";
+
+type Listing<Row> = Page<Row> & Partial<Count>;
+
+const list =
+  <Row extends { id: string }>(columns: Columns<Row>) =>
+  ({ models, next_cursor: cursor, total, total_exact: exact, partial }: Listing<Row>): string => {
+    const lines = [models.length ? table(models, { ID: (row) => row.id, ...columns }) : "Nothing found."];
+    if (partial) lines.push("The search has not covered everything yet.");
+    const of = total === undefined ? "" : ` of ${total}${exact ? "" : "+"}`;
+    if (cursor) lines.push(`${models.length}${of} shown. For more, add --cursor ${safeLine(cursor)}`);
+    return lines.join("\n");
+  };
+
+const created = (row: { created_at: string }): string => shortTime(row.created_at);
+const state = (row: { disabled_at: string | null; paused_at?: string | null }): string =>
+  row.disabled_at ? "disabled" : row.paused_at ? "paused" : "enabled";
+const outcome = (row: EventRecord): string | number | null =>
+  row.response_status ?? row.error_code ?? row.ignored_reason;
+
+export const sources = list<Source>({
+  NAME: (row) => row.name,
+  TYPE: (row) => row.type,
+  STATUS: state,
+  URL: (row) => row.url,
+});
+
+export const destinations = list<Destination>({
+  NAME: (row) => row.name,
+  TYPE: (row) => row.type,
+  STATUS: state,
+  LIMIT: ({ config }) => config.rate_limit && `${config.rate_limit}/${config.rate_limit_period}`,
+  TARGET: ({ config }) => `${config.url ?? ""}${config.path ?? ""}` || null,
+});
+
+export const connections = list<Connection>({
+  NAME: (row) => row.name,
+  SOURCE: (row) => row.source.name,
+  DESTINATION: (row) => row.destination.name,
+  STATUS: state,
+  RULES: (row) => row.rules.map((rule) => rule.type).join(", ") || null,
+});
+
+export const transformations = list<Transformation>({
+  NAME: (row) => row.name,
+  UPDATED: (row) => shortTime(row.updated_at),
+  DESCRIPTION: (row) => row.description,
+});
+
+export const executions = list<ExecutionRecord>({
+  CREATED: created,
+  STATUS: (row) => row.status,
+  EVENT: (row) => row.event_id,
+  ERROR: (row) => row.error,
+});
+
+export const requests = list<RequestRecord>({
+  CREATED: created,
+  STATUS: (row) => row.status,
+  SOURCE: (row) => row.source_id,
+  EVENTS: (row) => row.events_count,
+  IGNORED: (row) => row.ignored_count,
+  CAUSE: (row) => row.rejection_cause,
+});
+
+export const events = list<EventRecord>({
+  CREATED: created,
+  STATUS: (row) => row.status,
+  CONNECTION: (row) => row.connection_id,
+  TRIES: (row) => row.attempts,
+  RESULT: outcome,
+  NEXT: (row) => row.next_attempt_at && shortTime(row.next_attempt_at),
+});
+
+export const attempts = list<AttemptRecord>({
+  CREATED: created,
+  STATUS: (row) => row.status,
+  TRY: (row) => row.attempt_number,
+  TRIGGER: (row) => row.trigger,
+  RESULT: (row) => row.response_status ?? row.error_code,
+  MS: (row) => row.response_latency,
+  REPLY: (row) => row.body || row.failure_message,
+});
+
+export const bulkOperations = list<BulkOperation>({
+  CREATED: created,
+  TYPE: (row) => row.type,
+  STATUS: (row) => row.status,
+  TOTAL: (row) => row.total_count,
+  DONE: (row) => row.done_count,
+  FAILED: (row) => row.failed_count,
+});
+
+export const alerts = list<Alert>({
+  OPENED: (row) => shortTime(row.opened_at),
+  STATUS: (row) => row.status,
+  TYPE: (row) => row.type,
+  MESSAGE: (row) => row.message,
+});
+
+export const count = ({ count, partial }: Count): string =>
+  `${count}${partial ? " so far: the search was cut short" : ""}`;
+
+export const trace = ({ timeline }: Trace): string =>
+  table(timeline, { AT: (step) => step.at, ID: (step) => step.id, WHAT: (step) => step.summary });
+
+export function eventLine(event: EventRecord): string {
+  const status = paint(statusStyle(event.status), safeLine(event.status).padEnd(10));
+  const rest = `${event.id}  ${event.connection_id}  tries ${event.attempts}  ${outcome(event) ?? ""}`;
+  return `${safeLine(created(event))}  ${status}  ${safeLine(rest).trimEnd()}`;
+}
