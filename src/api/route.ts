@@ -39,6 +39,8 @@ interface Declaration<Path extends string, Query extends z.ZodObject, Body exten
   /** Other query parameters are refused. */
   query?: Query;
   body?: Body;
+  /** 1 MiB by default. */
+  maxBodyBytes?: number;
   /** Types the handler and documents the answer. Leave it out if that is not JSON. */
   response?: Reply;
   /** Of a success; 200 by default. */

@@ -9,13 +9,22 @@ const LINK_LOCAL_HOSTS = [
   /^metadata\.google\.internal\.?$/,
 ];
 
+function httpUrl(text: string): URL | null {
+  try {
+    return /^https?:\/\//i.test(text) ? new URL(text) : null;
+  } catch {
+    return null;
+  }
+}
+
 /** Why the gateway will not call this URL, or null. */
 export function urlProblem(text: string): string | null {
-  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) return "must be an absolute http:// or https:// URL";
+  const url = httpUrl(text);
+  if (!url) return "must be an absolute http:// or https:// URL";
   if (/[\s\p{Cc}]/u.test(text)) return "must not contain spaces or control characters; write a space as %20";
   if (text.includes("#")) return "must not have a #fragment, which is never sent";
   // The parser turns every spelling of an address (decimal, octal, hexadecimal, short, escaped) into one.
-  const { username, password, hostname } = new URL(text);
+  const { username, password, hostname } = url;
   if (username || password) return "must not hold a username or password; use auth_type BASIC_AUTH";
   return LINK_LOCAL_HOSTS.some((host) => host.test(hostname)) ? "must not be a link-local address" : null;
 }

@@ -57,11 +57,7 @@ const authFields = {
     .string()
     .max(1000)
     .regex(/^[^:]*$/, "must not contain a colon"),
-  // Some APIs take their key as the username, with an empty password.
-  password: z
-    .string()
-    .max(8192)
-    .describe(secretInput.description as string),
+  password: secretInput,
   auth_server: urlInput.describe("The token endpoint's URL"),
   client_id: z.string().min(1, "must not be empty").max(1000),
   client_secret: secretInput,

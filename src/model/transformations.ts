@@ -4,7 +4,7 @@ import { namedFields, namedInput, nameInput } from "./resource";
 export const codeInput = z
   .string()
   .min(1, "must not be empty")
-  .max(500_000)
+  .max(250_000)
   .describe('JavaScript that calls addHandler("transform", (request, context) => request)');
 
 export const envInput = z

@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { version } from "../../package.json";
+import { authRoutes } from "./auth/routes";
+import { backupRoutes } from "./backup";
+import { openApiDocument } from "./openapi";
+import { recordRoutes } from "./records";
+import { type Route, route } from "./route";
+import { connectionRoutes } from "./settings/connections";
+import { destinationRoutes } from "./settings/destinations";
+import { sourceRoutes } from "./settings/sources";
+import { transformationRoutes } from "./settings/transformations";
+import { trialRoutes } from "./settings/trials";
+
+let document: Record<string, unknown> | undefined;
+
+/** Every route of the API. Of two that match a path, the earlier wins. */
+export const routes: Route[] = [
+  route({
+    method: "GET",
+    path: "/health",
+    summary: "Check that the Worker runs; storage is not touched",
+    scope: "open",
+    response: z.object({ status: z.literal("ok"), version: z.string() }),
+    handler: () => ({ status: "ok" as const, version }),
+  }),
+  route({
+    method: "GET",
+    path: "/openapi.json",
+    summary: "Get this document",
+    scope: "open",
+    response: z.record(z.string(), z.unknown()),
+    handler() {
+      document ??= openApiDocument(routes, version);
+      return document;
+    },
+  }),
+  ...trialRoutes,
+  ...sourceRoutes,
+  ...destinationRoutes,
+  ...connectionRoutes,
+  ...transformationRoutes,
+  ...recordRoutes,
+  ...authRoutes,
+  ...backupRoutes,
+];

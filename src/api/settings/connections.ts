@@ -1,0 +1,162 @@
+import { and } from "drizzle-orm";
+import type { Env } from "../../env";
+import { isoTimeOrNull } from "../../model/common";
+import {
+  type Connection,
+  type ConnectionPatch,
+  connectionInput,
+  connectionListInput,
+  connectionPatch,
+  connectionSchema,
+} from "../../model/connections";
+import type { Destination } from "../../model/destinations";
+import { invalidInput } from "../../model/issues";
+import { parseJson, stringifyJson } from "../../model/json";
+import { Refusal } from "../../model/refusal";
+import { MAX_NAME_LENGTH } from "../../model/resource";
+import type { Rule } from "../../model/rules";
+import type { Source } from "../../model/sources";
+import { catchUp } from "../../recovery/catch-up";
+import { countWaiting } from "../../store/backlog";
+import { connections } from "../../store/schema";
+import {
+  CONNECTIONS,
+  type ConnectionRow,
+  DESTINATIONS,
+  type Kind,
+  type NamedRow,
+  SOURCES,
+} from "../../store/settings/kinds";
+import { findRow, isAmong, refersTo, selectRows } from "../../store/settings/read";
+import type { End } from "../../store/settings/remove";
+import { updateRow } from "../../store/settings/write";
+import { drainSpoolIfAny } from "../../upkeep/spool-drain";
+import type { Route } from "../route";
+import { resolveRules } from "./connection-rules";
+import { Crud } from "./crud";
+import { destinationModel } from "./destinations";
+import { type Change, namedModel, switched } from "./resource";
+import { sourceModel } from "./sources";
+
+const END_KINDS: Record<End, Kind<NamedRow>> = { source: SOURCES, destination: DESTINATIONS };
+
+/** The end that the patch names, if it names one. A record that is sent back names it twice. */
+async function givenEnd(env: Env, end: End, patch: ConnectionPatch): Promise<NamedRow | undefined> {
+  let found: NamedRow | undefined;
+  for (const reference of new Set([patch[`${end}_id`], patch[end]?.id])) {
+    if (reference === undefined) continue;
+    const row = await findRow(env.DB, END_KINDS[end], reference);
+    if (!row) throw invalidInput(`${end}_id`, `there is no ${end} "${reference}"`);
+    if (found && found.id !== row.id) throw invalidInput(`${end}_id`, `differs from ${end}.id; give only one of them`);
+    found = row;
+  }
+  return found;
+}
+
+/** What a call that creates or replaces a connection says of its name and ends. */
+async function identityOf(
+  env: Env,
+  patch: ConnectionPatch,
+): Promise<Pick<ConnectionRow, "name" | "source_id" | "destination_id">> {
+  const source = await givenEnd(env, "source", patch);
+  const destination = await givenEnd(env, "destination", patch);
+  if (!source || !destination) throw invalidInput(source ? "destination_id" : "source_id", "is required");
+  const name = patch.name ?? `${source.name}-to-${destination.name}`.slice(0, MAX_NAME_LENGTH).toWellFormed().trim();
+  return { name, source_id: source.id, destination_id: destination.id };
+}
+
+async function requireSameEnds(env: Env, patch: ConnectionPatch, stored: ConnectionRow): Promise<void> {
+  for (const end of ["source", "destination"] as const) {
+    const given = await givenEnd(env, end, patch);
+    if (given && given.id !== stored[`${end}_id`]) {
+      throw invalidInput(
+        `${end}_id`,
+        `the ${end} of the connection "${stored.name}" cannot be changed; create another connection`,
+      );
+    }
+  }
+}
+
+async function columns(
+  env: Env,
+  { patch, stored, base }: Change<ConnectionRow, ConnectionPatch>,
+): Promise<Partial<ConnectionRow>> {
+  if (stored) await requireSameEnds(env, patch, stored);
+  return {
+    ...(!stored && (await identityOf(env, patch))),
+    rules: base && patch.rules === undefined ? base.rules : stringifyJson(await resolveRules(env, patch.rules ?? [])),
+    paused_at: switched(patch.paused_at, stored?.paused_at),
+    disabled_at: switched(patch.disabled_at, stored?.disabled_at),
+  };
+}
+
+/** The connection's objects cancel its waiting events when they learn of the deletion. */
+async function remove(env: Env, row: ConnectionRow, force: boolean): Promise<boolean> {
+  if (!force) {
+    await catchUp(env, row);
+    const waiting = await countWaiting(env.DB, [row.id]);
+    if (waiting > 0) {
+      const message = `The connection "${row.name}" has ${waiting} waiting event${waiting > 1 ? "s" : ""}. Let them finish, or pass force=true to cancel them.`;
+      throw new Refusal(409, "events_waiting", message);
+    }
+  }
+  return (await updateRow(env.DB, CONNECTIONS, row, { deleted_at: Date.now() })) !== null;
+}
+
+async function present(env: Env, url: URL, rows: ConnectionRow[]): Promise<Connection[]> {
+  const [sourceRows, destinationRows] = await Promise.all([
+    selectRows(
+      env.DB,
+      SOURCES,
+      isAmong(
+        SOURCES.table.id,
+        rows.map((row) => row.source_id),
+      ),
+    ),
+    selectRows(
+      env.DB,
+      DESTINATIONS,
+      isAmong(
+        DESTINATIONS.table.id,
+        rows.map((row) => row.destination_id),
+      ),
+    ),
+  ]);
+  const sources = new Map(sourceRows.map((row) => [row.id, sourceModel(env, url, row)]));
+  const destinations = new Map(destinationRows.map((row) => [row.id, destinationModel(env, row)]));
+  return rows.map((row) => ({
+    ...namedModel(row),
+    source_id: row.source_id,
+    destination_id: row.destination_id,
+    source: sources.get(row.source_id) as Source,
+    destination: destinations.get(row.destination_id) as Destination,
+    rules: parseJson(row.rules) as Rule[],
+    paused_at: isoTimeOrNull(row.paused_at),
+    disabled_at: isoTimeOrNull(row.disabled_at),
+  }));
+}
+
+const crud = new Crud<ConnectionRow, ConnectionPatch, Connection>({
+  kind: CONNECTIONS,
+  input: connectionInput,
+  patch: connectionPatch,
+  schema: connectionSchema,
+  listInput: connectionListInput,
+  listed: ({ source_id, destination_id }) =>
+    and(
+      source_id && refersTo(connections.source_id, SOURCES, source_id),
+      destination_id && refersTo(connections.destination_id, DESTINATIONS, destination_id),
+    ),
+  uniqueName: identityOf,
+  // Webhooks that were accepted into the spool belong under the settings from before the change.
+  beforeWrite: drainSpoolIfAny,
+  columns,
+  remove,
+  present,
+});
+
+export const connectionRoutes: Route[] = [
+  ...crud.routes(),
+  ...crud.switchRoutes("disabled_at", "disable", "enable", "control:write"),
+  ...crud.switchRoutes("paused_at", "pause", "unpause", "control:execute"),
+];

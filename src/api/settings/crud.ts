@@ -1,0 +1,185 @@
+import { and, eq } from "drizzle-orm";
+import { z } from "zod";
+import type { Env } from "../../env";
+import { booleanInput, pageOf, pageSchema } from "../../model/common";
+import { Refusal } from "../../model/refusal";
+import { deletedSchema } from "../../model/resource";
+import type { NamedRow } from "../../store/settings/kinds";
+import { findNamed, listRows, requireRow } from "../../store/settings/read";
+import { insertRow, untilWritten, updateRow } from "../../store/settings/write";
+import { publishSettings } from "../../upkeep/publish";
+import { type Access, type Call, type Route, route } from "../route";
+import { type Change, type NamedPatch, patched, type Resource, switched } from "./resource";
+
+type Place = Pick<Call, "env" | "url">;
+
+const deleteQuery = z.strictObject({
+  force: booleanInput
+    .optional()
+    .describe("Also delete the connections of a source or destination, and cancel waiting events"),
+});
+
+/** The calls that sources, destinations, connections and transformations share. */
+export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
+  readonly #resource: Resource<Row, Patch, Model>;
+  readonly #noun: string;
+
+  constructor(resource: Resource<Row, Patch, Model>) {
+    this.#resource = resource;
+    this.#noun = resource.kind.noun;
+  }
+
+  routes(): Route[] {
+    const { kind, input, patch, schema, listInput } = this.#resource;
+    const [resource, noun] = [this.#resource, this.#noun];
+    const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as [string, "/:id"];
+    const [reading, writing] = [{ scope: "control:read" }, { scope: "control:write" }] as const;
+    return [
+      route({
+        method: "GET",
+        path: all,
+        summary: `List ${noun}s`,
+        ...reading,
+        query: listInput,
+        response: pageSchema(schema),
+        async handler({ env, url, query }) {
+          const named = query.name === undefined ? undefined : eq(kind.table.name, query.name);
+          const { rows, next } = await listRows(env.DB, kind, and(named, resource.listed?.(query)), query);
+          return pageOf(await resource.present(env, url, rows), next, query);
+        },
+      }),
+      route({
+        method: "POST",
+        path: all,
+        summary: `Create a ${noun}`,
+        ...writing,
+        body: input,
+        response: schema,
+        handler: (call) =>
+          this.#save(call, () => this.#apply(call.env, { patch: call.body, stored: null, base: null })),
+      }),
+      route({
+        method: "PUT",
+        path: all,
+        summary: `Create a ${noun}, or replace the one with that name`,
+        ...writing,
+        body: input,
+        response: schema,
+        handler: ({ env, url, body }) =>
+          this.#save({ env, url }, async () => {
+            const name = (await resource.uniqueName?.(env, body)) ?? { name: body.name as string };
+            const stored = await findNamed(env.DB, kind, name);
+            if (stored) resource.guard?.(stored);
+            // A namesake that appears meanwhile is to be replaced too, so it is no reason to refuse.
+            return this.#write(env, stored, await this.#columns(env, { patch: body, stored, base: null }));
+          }),
+      }),
+      route({
+        method: "GET",
+        path: one,
+        summary: `Read a ${noun}`,
+        ...reading,
+        response: schema,
+        handler: async (call) => this.#present(call, await requireRow(call.env.DB, kind, call.params.id)),
+      }),
+      route({
+        method: ["PATCH", "PUT"],
+        path: one,
+        summary: `Change what is given of a ${noun}`,
+        ...writing,
+        body: patch,
+        response: schema,
+        handler: ({ env, url, params, body }) =>
+          this.#save({ env, url }, async () => {
+            const stored = await this.#changeable(env, params.id);
+            return this.#apply(env, { patch: body, stored, base: stored });
+          }),
+      }),
+      route({
+        method: "DELETE",
+        path: one,
+        summary: `Delete a ${noun}`,
+        ...writing,
+        query: deleteQuery,
+        response: deletedSchema,
+        handler: async ({ env, params, query }) => {
+          const { id } = await this.#publish(env, async () => {
+            const row = await this.#changeable(env, params.id);
+            return (await resource.remove(env, row, query.force ?? false)) ? row : null;
+          });
+          return { id, deleted: true as const };
+        },
+      }),
+    ];
+  }
+
+  /** The two routes that set and clear a column such as `paused_at`. */
+  switchRoutes(column: keyof Row & `${string}_at`, on: string, off: string, scope: Access): Route[] {
+    return [on, off].map((verb) =>
+      route({
+        method: ["PUT", "POST"],
+        path: `/${this.#noun}s/:id/${verb}` as "/:id",
+        summary: `${verb.replace(/^./, (letter) => letter.toUpperCase())} a ${this.#noun}`,
+        scope,
+        response: this.#resource.schema,
+        handler: (call) =>
+          this.change(call, call.params.id, (row) => {
+            const time = switched(verb === on ? Date.now() : null, row[column] as number | null);
+            return { [column]: time } as Partial<Row>;
+          }),
+      }),
+    );
+  }
+
+  /** `columns` may be called again, with the row as a concurrent call left it. */
+  change({ env, url }: Place, reference: string, columns: (row: Row) => Partial<Row>): Promise<Model> {
+    return this.#save({ env, url }, async () => {
+      const row = await this.#changeable(env, reference);
+      return this.#write(env, row, columns(row));
+    });
+  }
+
+  async #changeable(env: Env, reference: string): Promise<Row> {
+    const row = await requireRow(env.DB, this.#resource.kind, reference);
+    this.#resource.guard?.(row);
+    return row;
+  }
+
+  async #columns(env: Env, change: Change<Row, Patch>): Promise<Partial<Row>> {
+    const { patch, stored, base } = change;
+    const description = patched(patch.description, base?.description, null);
+    return { name: patch.name ?? stored?.name, description, ...(await this.#resource.columns(env, change)) };
+  }
+
+  async #apply(env: Env, change: Change<Row, Patch>): Promise<Row | null> {
+    const columns = await this.#columns(env, change);
+    const row = { ...change.stored, ...columns } as Row;
+    const namesake = row.name === change.stored?.name ? null : await findNamed(env.DB, this.#resource.kind, row);
+    if (namesake) {
+      const message = `name: the ${this.#noun} ${namesake.id} is already named "${row.name}". Choose another name, or replace it with PUT /${this.#noun}s.`;
+      throw new Refusal(409, "name_in_use", message);
+    }
+    return this.#write(env, change.stored, columns);
+  }
+
+  #write(env: Env, stored: Row | null, columns: Partial<Row>): Promise<Row | null> {
+    const { kind } = this.#resource;
+    return stored ? updateRow(env.DB, kind, stored, columns) : insertRow(env.DB, kind, columns);
+  }
+
+  /** Publishes even if nothing changed: the call may be a repeat of one that failed after its write. */
+  async #publish(env: Env, round: () => Promise<Row | null>): Promise<Row> {
+    await this.#resource.beforeWrite?.(env);
+    const row = await untilWritten(round);
+    await publishSettings(env);
+    return row;
+  }
+
+  async #save(place: Place, round: () => Promise<Row | null>): Promise<Model> {
+    return this.#present(place, await this.#publish(place.env, round));
+  }
+
+  async #present({ env, url }: Place, row: Row): Promise<Model> {
+    return (await this.#resource.present(env, url, [row]))[0] as Model;
+  }
+}

@@ -1,0 +1,107 @@
+import type { Env } from "../../env";
+import { isoTimeOrNull } from "../../model/common";
+import {
+  DEFAULT_DESTINATION_CONFIG,
+  DESTINATION_AUTH_SCHEMAS,
+  DESTINATION_AUTH_TYPES,
+  type Destination,
+  type DestinationPatch,
+  destinationInput,
+  destinationPatch,
+  destinationSchema,
+} from "../../model/destinations";
+import { invalidInput } from "../../model/issues";
+import { Refusal } from "../../model/refusal";
+import { namedListInput, SECRET_KEYS } from "../../model/resource";
+import { type DestinationAuth, REDACTED } from "../../model/settings";
+import { unsealOrNull } from "../../store/sealing";
+import { DESTINATIONS, type DestinationRow } from "../../store/settings/kinds";
+import type { Route } from "../route";
+import { Crud } from "./crud";
+import { deleteEnd } from "./ends";
+import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
+import { type AuthFields, refuseUntypedAuth, reviseAuth, reviseSealed, shownAuth } from "./secrets";
+
+type Target = Pick<DestinationRow, "type" | "config">;
+type DestinationChange = Change<DestinationRow, DestinationPatch>;
+
+export function destinationModel(env: Env, row: DestinationRow): Destination {
+  return {
+    ...namedModel(row),
+    type: row.type,
+    disabled_at: isoTimeOrNull(row.disabled_at),
+    config: { ...row.config, ...shownAuth(DESTINATION_AUTH_SCHEMAS, unsealOrNull<DestinationAuth>(env, row.auth)) },
+  };
+}
+
+/** Everyone who gets to see the credential, or a token bought with it. */
+function audienceOf({ type, config }: Target, auth: DestinationAuth): string {
+  const tokenServer = auth.type === "OAUTH2_CLIENT_CREDENTIALS" ? auth.auth_server : null;
+  return JSON.stringify([type, config.url && new URL(config.url).origin, tokenServer]);
+}
+
+function requireSecretsGiven(auth: DestinationAuth, given: AuthFields | null | undefined): void {
+  const kept = Object.keys(auth).find((key) => SECRET_KEYS.has(key) && (given?.[key] ?? REDACTED) === REDACTED);
+  if (!kept) return;
+  const message = `config.auth.${kept}: a stored credential is not handed to another host. To change the url's origin, the auth_server or the type, supply it again, or set config.auth_type to null.`;
+  throw new Refusal(400, "credential_required", message);
+}
+
+function givenAuth({ config }: DestinationPatch): AuthFields | null | undefined {
+  if (!config?.auth || config.auth.header_value === undefined) return config?.auth;
+  const { header_value, ...fields } = config.auth;
+  // In a record that is sent back, `value` is the placeholder.
+  return (fields.value ?? REDACTED) === REDACTED ? { ...fields, value: header_value } : fields;
+}
+
+function reviseDestinationAuth(
+  { patch, stored, base }: DestinationChange,
+  target: Target,
+  before: DestinationAuth | null,
+): DestinationAuth | null {
+  const given = givenAuth(patch);
+  const type = patched(patch.config?.auth_type, base ? before?.type : undefined, null);
+  if (type === null) {
+    refuseUntypedAuth(given, DESTINATION_AUTH_TYPES);
+    return null;
+  }
+  const same = before?.type === type ? before : null;
+  const auth = { type, ...reviseAuth(DESTINATION_AUTH_SCHEMAS[type], given, same, base !== null) } as DestinationAuth;
+  if (stored && same && audienceOf(stored, same) !== audienceOf(target, auth)) requireSecretsGiven(auth, given);
+  return auth;
+}
+
+function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
+  const { patch, stored, base } = change;
+  const given =
+    patch.config?.method === undefined ? patch.config : { ...patch.config, http_method: patch.config.method };
+  const target: Target = {
+    type: patched(patch.type, base?.type, "HTTP"),
+    config: patchedConfig(given, base?.config, DEFAULT_DESTINATION_CONFIG),
+  };
+  if (target.type === "HTTP" && target.config.url === null)
+    throw invalidInput("config.url", "is required for a destination of type HTTP");
+  return {
+    ...target,
+    auth: reviseSealed<DestinationAuth>(env, stored?.auth ?? null, !base, (auth) =>
+      reviseDestinationAuth(change, target, auth),
+    ),
+    disabled_at: switched(patch.disabled_at, stored?.disabled_at),
+  };
+}
+
+const crud = new Crud<DestinationRow, DestinationPatch, Destination>({
+  kind: DESTINATIONS,
+  input: destinationInput,
+  patch: destinationPatch,
+  schema: destinationSchema,
+  listInput: namedListInput,
+  columns,
+  remove: (env, row, force) => deleteEnd(env, "destination", row, force),
+  present: (env, _url, rows) => rows.map((row) => destinationModel(env, row)),
+});
+
+export const destinationRoutes: Route[] = [
+  ...crud.routes(),
+  ...crud.switchRoutes("disabled_at", "disable", "enable", "control:write"),
+];

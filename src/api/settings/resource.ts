@@ -1,0 +1,81 @@
+import type { SQL } from "drizzle-orm";
+import type { z } from "zod";
+import type { Env } from "../../env";
+import { isoTime } from "../../model/common";
+import type { connectionListInput } from "../../model/connections";
+import { Refusal } from "../../model/refusal";
+import type { namedListInput } from "../../model/resource";
+import type { Kind, NamedRow } from "../../store/settings/kinds";
+import type { UniqueName } from "../../store/settings/read";
+
+export interface NamedPatch {
+  name?: string | null;
+  description?: string | null;
+}
+
+export interface Change<Row, Patch> {
+  patch: Patch;
+  /** Null when creating. */
+  stored: Row | null;
+  /** What the patch is merged into: the stored row, or null when creating or replacing. */
+  base: Row | null;
+}
+
+export type ListQuery = z.output<typeof connectionListInput>;
+
+/** What one of the four kinds of settings adds to the routes that they share. */
+export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model> {
+  kind: Kind<Row>;
+  input: z.ZodType<Patch>;
+  patch: z.ZodType<Patch>;
+  schema: z.ZodType<Model>;
+  listInput: typeof namedListInput | typeof connectionListInput;
+  /** Narrows a list, beyond the filter by name. */
+  listed?(query: ListQuery): SQL | undefined;
+  /** The record that a PUT replaces, if that takes more than its name. */
+  uniqueName?(env: Env, patch: Patch): Promise<UniqueName>;
+  /** Throws if the record may not be changed at all. */
+  guard?(row: Row): void;
+  beforeWrite?(env: Env): Promise<void>;
+  /** Checks a change, and gives the columns that follow from it, apart from name and description. */
+  columns(env: Env, change: Change<Row, Patch>): Partial<Row> | Promise<Partial<Row>>;
+  /** False if it lost a race. */
+  remove(env: Env, row: Row, force: boolean): Promise<boolean>;
+  present(env: Env, url: URL, rows: Row[]): Model[] | Promise<Model[]>;
+}
+
+export const namedModel = ({ id, name, description, created_at, updated_at }: NamedRow) => ({
+  id,
+  name,
+  description,
+  created_at: isoTime(created_at),
+  updated_at: isoTime(updated_at),
+});
+
+/** A patch's value for a field: undefined keeps what is there, and null goes back to the default. */
+export const patched = <Value>(given: Value | null | undefined, base: Value | undefined, fallback: Value): Value =>
+  (given === undefined ? base : given) ?? fallback;
+
+/** Merges key by key. */
+export function patchedConfig<Config extends object>(
+  given: { [Key in keyof Config]?: Config[Key] | null } | null | undefined,
+  base: Config | undefined,
+  defaults: Config,
+): Config {
+  const keys = Object.keys(defaults) as (keyof Config)[];
+  const entries = keys.map((key) => [key, patched(given === null ? null : given?.[key], base?.[key], defaults[key])]);
+  return Object.fromEntries(entries) as Config;
+}
+
+/** For `disabled_at` and `paused_at`, which keep the time at which they were first set. */
+export function switched(given: number | null | undefined, stored: number | null | undefined): number | null {
+  if (given === undefined) return stored ?? null;
+  return given === null ? null : (stored ?? Date.now());
+}
+
+export function inUse(noun: string, name: string, users: { name: string }[], fix: string): Refusal {
+  const names = users.slice(0, 5).map((user) => `"${user.name}"`);
+  const more = users.length > names.length ? ` and ${users.length - names.length} more` : "";
+  const connections = `connection${users.length > 1 ? "s" : ""} ${names.join(", ")}${more}`;
+  return new Refusal(409, "in_use", `The ${noun} "${name}" is used by the ${connections}. ${fix}`);
+}

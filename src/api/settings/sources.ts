@@ -1,0 +1,96 @@
+import { sql } from "drizzle-orm";
+import type { Env } from "../../env";
+import { isoTimeOrNull } from "../../model/common";
+import { ALERTS_SOURCE_ID, randomText } from "../../model/ids";
+import { Refusal } from "../../model/refusal";
+import { namedListInput } from "../../model/resource";
+import type { SourceAuth } from "../../model/source-auth";
+import {
+  DEFAULT_SOURCE_CONFIG,
+  rotateSecretInput,
+  SOURCE_AUTH_SCHEMAS,
+  type Source,
+  type SourcePatch,
+  sourceInput,
+  sourcePatch,
+  sourceSchema,
+} from "../../model/sources";
+import { unsealOrNull } from "../../store/sealing";
+import { SOURCES, type SourceRow } from "../../store/settings/kinds";
+import { type Route, route } from "../route";
+import { Crud } from "./crud";
+import { deleteEnd } from "./ends";
+import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
+import { overlapEnd, reviseSealed, shownAuth } from "./secrets";
+import { reviseSourceAuth, rotateSourceAuth } from "./source-auth";
+
+export function sourceModel(env: Env, url: URL, row: SourceRow): Source {
+  const auth = unsealOrNull<SourceAuth>(env, row.auth);
+  return {
+    ...namedModel(row),
+    type: row.type as Source["type"],
+    url: row.id === ALERTS_SOURCE_ID ? null : `${url.origin}/in/${row.token}`,
+    status: row.disabled_at === null ? "enabled" : "disabled",
+    disabled_at: isoTimeOrNull(row.disabled_at),
+    previous_secret_expires_at: overlapEnd(auth?.previous),
+    config: { ...row.config, ...shownAuth(SOURCE_AUTH_SCHEMAS, auth) },
+  };
+}
+
+/** A record that is sent back has both `status` and `disabled_at`; the one that was edited counts. */
+function disabledAt({ status, disabled_at }: SourcePatch, stored: number | null): number | null {
+  if (status === "disabled" && stored === null) return Date.now();
+  if (status === "enabled" && stored !== null) return null;
+  return switched(disabled_at, stored);
+}
+
+function columns(env: Env, { patch, stored, base }: Change<SourceRow, SourcePatch>): Partial<SourceRow> {
+  const type = patched<string>(patch.type, base?.type, "WEBHOOK");
+  return {
+    type,
+    token: stored?.token ?? randomText(26),
+    config: patchedConfig(patch.config, base?.config, DEFAULT_SOURCE_CONFIG),
+    auth: reviseSealed<SourceAuth>(env, stored?.auth ?? null, !base, (auth) =>
+      reviseSourceAuth({ config: patch.config, type, baseType: base?.type, stored: auth }),
+    ),
+    disabled_at: disabledAt(patch, stored?.disabled_at ?? null),
+  };
+}
+
+const notIdleBuiltIn = sql`(id != ${ALERTS_SOURCE_ID}
+  OR EXISTS (SELECT 1 FROM connections WHERE source_id = ${ALERTS_SOURCE_ID} AND connections.deleted_at IS NULL))`;
+
+const crud = new Crud<SourceRow, SourcePatch, Source>({
+  kind: SOURCES,
+  input: sourceInput,
+  patch: sourcePatch,
+  schema: sourceSchema,
+  listInput: namedListInput,
+  listed: ({ name }) => (name === undefined ? notIdleBuiltIn : undefined),
+  guard({ id, name }) {
+    if (id === ALERTS_SOURCE_ID)
+      throw new Refusal(409, "built_in", `The source "${name}" is built in, and cannot be changed or deleted.`);
+  },
+  columns,
+  remove: (env, row, force) => deleteEnd(env, "source", row, force),
+  present: (env, url, rows) => rows.map((row) => sourceModel(env, url, row)),
+});
+
+export const sourceRoutes: Route[] = [
+  ...crud.routes(),
+  ...crud.switchRoutes("disabled_at", "disable", "enable", "control:write"),
+  route({
+    method: "POST",
+    path: "/sources/:id/rotate_secret",
+    summary: "Replace a source's secret, and accept the old one for a while",
+    scope: "control:write",
+    body: rotateSecretInput,
+    response: sourceSchema,
+    handler: ({ env, url, params, body }) =>
+      crud.change({ env, url }, params.id, (row) => ({
+        auth: reviseSealed<SourceAuth>(env, row.auth, false, (auth) =>
+          rotateSourceAuth(auth, body.secret, body.overlap),
+        ),
+      })),
+  }),
+];

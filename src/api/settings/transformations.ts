@@ -1,0 +1,63 @@
+import type { Env } from "../../env";
+import { invalidInput } from "../../model/issues";
+import { namedListInput } from "../../model/resource";
+import { REDACTED } from "../../model/settings";
+import {
+  type Transformation,
+  type TransformationPatch,
+  transformationInput,
+  transformationPatch,
+  transformationSchema,
+} from "../../model/transformations";
+import { unsealOrNull } from "../../store/sealing";
+import { TRANSFORMATIONS, type TransformationRow } from "../../store/settings/kinds";
+import { connectionsRunning, removeTransformation } from "../../store/settings/remove";
+import type { Route } from "../route";
+import { Crud } from "./crud";
+import { type Change, inUse, namedModel } from "./resource";
+import { reviseSealed, unredacted } from "./secrets";
+
+export type ScriptEnv = Record<string, string>;
+
+export const unredactedEnv = (given: ScriptEnv, stored: ScriptEnv | null): ScriptEnv =>
+  Object.fromEntries(
+    Object.entries(given).map(([name, value]) => [name, unredacted(`env.${name}`, value, stored?.[name])]),
+  );
+
+async function columns(
+  env: Env,
+  { patch, stored, base }: Change<TransformationRow, TransformationPatch>,
+): Promise<Partial<TransformationRow>> {
+  const { code, env: given } = patch;
+  if (code !== undefined && code !== stored?.code) {
+    const { checkScript } = await import("../../rules/sandbox");
+    const problem = await checkScript(code);
+    if (problem) throw invalidInput("code", problem);
+  }
+  const revise = (before: ScriptEnv | null): ScriptEnv | null =>
+    given && Object.keys(given).length > 0 ? unredactedEnv(given, before) : null;
+  return {
+    code: code ?? stored?.code,
+    env: base && given === undefined ? base.env : reviseSealed(env, stored?.env ?? null, true, revise),
+  };
+}
+
+function transformationModel(env: Env, row: TransformationRow): Transformation {
+  const names = Object.keys(unsealOrNull<ScriptEnv>(env, row.env) ?? {});
+  return { ...namedModel(row), code: row.code, env: Object.fromEntries(names.map((name) => [name, REDACTED])) };
+}
+
+export const transformationRoutes: Route[] = new Crud<TransformationRow, TransformationPatch, Transformation>({
+  kind: TRANSFORMATIONS,
+  input: transformationInput,
+  patch: transformationPatch,
+  schema: transformationSchema,
+  listInput: namedListInput,
+  columns,
+  async remove(env, row) {
+    const users = await connectionsRunning(env.DB, row.id);
+    if (users.length > 0) throw inUse("transformation", row.name, users, "Take it out of the rules first.");
+    return removeTransformation(env.DB, row.id);
+  },
+  present: (env, _url, rows) => rows.map((row) => transformationModel(env, row)),
+}).routes();

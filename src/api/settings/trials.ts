@@ -1,0 +1,73 @@
+import type { z } from "zod";
+import { invalidInput } from "../../model/issues";
+import { MAX_BODY_BYTES } from "../../model/message";
+import { Refusal } from "../../model/refusal";
+import {
+  filterTestInput,
+  filterTestSchema,
+  type TransformationRun,
+  transformationRunInput,
+  transformationRunSchema,
+} from "../../model/trials";
+import { describeMessage, envelopeOf, messageOf } from "../../rules/envelope";
+import { compileFilter } from "../../rules/filter";
+import type { LogLine, Script } from "../../rules/sandbox";
+import { unsealOrNull } from "../../store/sealing";
+import { TRANSFORMATIONS } from "../../store/settings/kinds";
+import { requireRow } from "../../store/settings/read";
+import { requireScope } from "../auth/identify";
+import { type Call, type Route, route } from "../route";
+import { type ScriptEnv, unredactedEnv } from "./transformations";
+
+/** Room for the largest webhook in base64. */
+const MAX_SAMPLE_BYTES = 1.5 * MAX_BODY_BYTES;
+
+async function scriptOf({
+  env,
+  caller,
+  body,
+}: Call<unknown, unknown, z.output<typeof transformationRunInput>>): Promise<Script> {
+  // The caller's own code could print a stored env.
+  if (body.code !== undefined) return { code: body.code, env: unredactedEnv(body.env ?? {}, null) };
+  if (body.transformation_id === undefined) throw invalidInput("code", "give code or transformation_id");
+  const row = await requireRow(env.DB, TRANSFORMATIONS, body.transformation_id);
+  const stored = caller.scopes.includes("control:write") ? unsealOrNull<ScriptEnv>(env, row.env) : null;
+  if (body.env !== undefined) return { code: row.code, env: unredactedEnv(body.env ?? {}, stored) };
+  if (row.env !== null) requireScope(caller, "control:write", "Running a transformation with its stored env");
+  return { code: row.code, env: stored ?? {} };
+}
+
+function logLevel(logs: LogLine[]): TransformationRun["log_level"] {
+  const levels = new Set(logs.map(({ type }) => (type === "log" ? "info" : type)));
+  return (["error", "warn", "info", "debug"] as const).find((level) => levels.has(level)) ?? "info";
+}
+
+export const trialRoutes: Route[] = [
+  route({
+    method: "POST",
+    path: "/filters/test",
+    summary: "Try a filter on a sample webhook",
+    scope: "control:read",
+    body: filterTestInput,
+    maxBodyBytes: MAX_SAMPLE_BYTES,
+    response: filterTestSchema,
+    handler: ({ body }) => ({ matched: compileFilter(body.filter)(envelopeOf(messageOf(body.input))) }),
+  }),
+  route({
+    method: ["PUT", "POST"],
+    path: "/transformations/run",
+    summary: "Try a transformation on a sample webhook",
+    scope: "control:read",
+    body: transformationRunInput,
+    maxBodyBytes: MAX_SAMPLE_BYTES,
+    response: transformationRunSchema,
+    async handler(call) {
+      const script = await scriptOf(call);
+      const { runScript } = await import("../../rules/sandbox");
+      const result = await runScript(script, messageOf(call.body.request));
+      if (!result.ok) throw new Refusal(400, "transformation_failed", result.error);
+      const { parsed_query, ...request } = describeMessage(result.message);
+      return { request: { ...request, query: parsed_query }, console: result.logs, log_level: logLevel(result.logs) };
+    },
+  }),
+];
