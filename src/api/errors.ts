@@ -22,10 +22,8 @@ const isOutage = (error: unknown): boolean =>
 export function errorResponse(error: unknown, route: string): Response {
   if (error instanceof Refusal) return answer(error.status, error.code, error.message);
   if (error instanceof ZodError) return answer(400, "invalid_input", describeIssues(error.issues));
-  // Drizzle's own message lists the query's parameters.
-  const cause = error instanceof DrizzleQueryError ? error.cause : error;
-  logError("api", cause, { route });
-  if (error instanceof DrizzleQueryError || isOutage(cause)) {
+  logError("api", error, { route });
+  if (error instanceof DrizzleQueryError || isOutage(error)) {
     return answer(
       503,
       "storage_unavailable",

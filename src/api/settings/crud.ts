@@ -32,14 +32,13 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   routes(): Route[] {
     const { kind, input, patch, schema, listInput } = this.#resource;
     const [resource, noun] = [this.#resource, this.#noun];
-    const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as [string, "/:id"];
-    const [reading, writing] = [{ scope: "control:read" }, { scope: "control:write" }] as const;
+    const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as const;
     return [
       route({
         method: "GET",
         path: all,
         summary: `List ${noun}s`,
-        ...reading,
+        scope: "control:read",
         query: listInput,
         response: pageSchema(schema),
         async handler({ env, url, query }) {
@@ -52,7 +51,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         method: "POST",
         path: all,
         summary: `Create a ${noun}`,
-        ...writing,
+        scope: "control:write",
         body: input,
         response: schema,
         handler: (call) =>
@@ -62,7 +61,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         method: "PUT",
         path: all,
         summary: `Create a ${noun}, or replace the one with that name`,
-        ...writing,
+        scope: "control:write",
         body: input,
         response: schema,
         handler: ({ env, url, body }) =>
@@ -78,7 +77,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         method: "GET",
         path: one,
         summary: `Read a ${noun}`,
-        ...reading,
+        scope: "control:read",
         response: schema,
         handler: async (call) => this.#present(call, await requireRow(call.env.DB, kind, call.params.id)),
       }),
@@ -86,7 +85,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         method: ["PATCH", "PUT"],
         path: one,
         summary: `Change what is given of a ${noun}`,
-        ...writing,
+        scope: "control:write",
         body: patch,
         response: schema,
         handler: ({ env, url, params, body }) =>
@@ -99,7 +98,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         method: "DELETE",
         path: one,
         summary: `Delete a ${noun}`,
-        ...writing,
+        scope: "control:write",
         query: deleteQuery,
         response: deletedSchema,
         handler: async ({ env, params, query }) => {
@@ -118,7 +117,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
     return [on, off].map((verb) =>
       route({
         method: ["PUT", "POST"],
-        path: `/${this.#noun}s/:id/${verb}` as "/:id",
+        path: `/${this.#noun}s/:id/${verb}`,
         summary: `${verb.replace(/^./, (letter) => letter.toUpperCase())} a ${this.#noun}`,
         scope,
         response: this.#resource.schema,

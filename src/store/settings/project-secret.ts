@@ -1,8 +1,7 @@
-import { randomBytes } from "node:crypto";
 import type { Env } from "../../env";
 import type { SigningSecrets } from "../../model/settings";
 import { seal, unseal } from "../sealing";
-import { signingSecrets } from "../signing-secrets";
+import { newSigningSecret, signingSecrets } from "../signing-secrets";
 import { sql } from "../sql";
 import { readState, setState } from "../state";
 import { bumpSigningDestinations } from "./dependents";
@@ -25,7 +24,7 @@ export async function rotateSigningSecret(env: Env, overlap: number): Promise<Si
   return untilWritten(async () => {
     const sealed = (await readState<string>(env.DB, "signing_secrets")) as string;
     const previous = { secret: unseal<SigningSecrets>(env, sealed).secret, until: Date.now() + overlap };
-    const secrets = { secret: `whsec_${randomBytes(32).toString("base64")}`, ...(overlap > 0 && { previous }) };
+    const secrets = { secret: newSigningSecret(), ...(overlap > 0 && { previous }) };
     return (await commit(env.DB, swapSigningSecrets(sealed, seal(env, secrets)))) ? secrets : null;
   });
 }

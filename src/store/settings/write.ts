@@ -48,7 +48,7 @@ export async function insertRow<Row extends NamedRow>(
   const row = { ...columns, id: newId(kind.prefix), created_at: now, updated_at: now, version: 1 } as Row;
   const insert = drizzle(db)
     .insert(kind.table)
-    .values({ ...row, ...kind.computed?.(columns) } as typeof kind.table.$inferInsert);
+    .values({ ...row, ...kind.computed?.(columns) } as object as typeof kind.table.$inferInsert);
   return (await commit(db, [statementOf(insert)])) ? row : null;
 }
 
