@@ -1,5 +1,5 @@
 // Builds dist/. Usage: node scripts/build.mjs [worker|cli|dashboard]...
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -64,11 +64,12 @@ const targets = {
       entryPoints: { main: "src/cli/main.ts", runtime: "src/cli/serve/runtime.ts" },
       plugins: [staticModules],
     });
+    const { jsonSchema } = await evaluate("src/cli/routes/schema.ts");
+    writeFileSync(join(dist, "routes.schema.json"), `${JSON.stringify(jsonSchema(), null, 2)}\n`);
   },
 
   async dashboard() {
     mkdirSync(join(dist, "public"), { recursive: true });
-    if (!existsSync(join(root, "scripts/build-dashboard.mjs"))) return;
     const { buildDashboard } = await import("./build-dashboard.mjs");
     await buildDashboard();
   },

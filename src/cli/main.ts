@@ -1,12 +1,15 @@
 import { Command, Option } from "commander";
 import { version } from "../../package.json";
 import { examples } from "./arguments";
+import { registerBackup } from "./backup/command";
 import { registerAccount } from "./commands/account";
 import { registerApi } from "./commands/api";
 import { registerHistory } from "./commands/history";
 import { registerSend } from "./commands/send";
 import { registerSettings } from "./commands/settings";
+import { registerDeploy, registerDeploy } from "./deploy/command";
 import { errorCode } from "./files";
+import { registerRoutes } from "./routes/command";
 import { registerServe } from "./serve/command";
 import { warn } from "./terminal/output";
 import { registerTunnel } from "./tunnel/command";
@@ -31,7 +34,11 @@ const program = new Command("fasthook")
 
 program.commandsGroup("Run:");
 registerServe(program);
+registerDeploy(program);
+registerDeploy(program);
+registerBackup(program);
 program.commandsGroup("Routes:");
+registerRoutes(program);
 registerSettings(program);
 program.commandsGroup("Traffic:");
 registerHistory(program);

@@ -1,0 +1,67 @@
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/json";
+import type { Client } from "../client";
+import { print, safeText, warn } from "../terminal/output";
+import { withoutDefaults } from "./entries";
+import { ALERTS_SOURCE_NAME, type Item, itemKey, KINDS, keyOf, vaultOf } from "./items";
+import { schemaComment, writeNewFiles } from "./new-files";
+import { readStored } from "./stored";
+import { escapeReferences } from "./variables";
+
+function escaped(value: Json): Json {
+  if (typeof value === "string") return escapeReferences(value);
+  if (Array.isArray(value)) return value.map(escaped);
+  return isJsonObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, escaped(item)]))
+    : value;
+}
+
+/** Letters, digits and underscores, and unlike any name taken so far. */
+function claimName(taken: Set<string>, text: string): string {
+  const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/\W+/g, "_").toUpperCase().slice(0, 100);
+  let name = plain;
+  for (let suffix = 2; taken.has(name); suffix++) name = `${plain}_${suffix}`;
+  taken.add(name);
+  return name;
+}
+
+function entryOf(stored: Item, variables: Set<string>): JsonObject {
+  const item = { ...stored, fields: escaped(stored.fields) as JsonObject };
+  const { values, secretKeys } = vaultOf(item);
+  for (const key of secretKeys)
+    values[key] = `\${${claimName(variables, `${item.kind.slice(0, -1)}_${item.name}_${key}`)}}`;
+  if (item.kind === "transformations") item.fields.code = stored.fields.code as string;
+  return { name: escapeReferences(item.name), ...withoutDefaults(item) };
+}
+
+/** Writes the instance's routes to `file`, with their scripts beside it, or all in one to standard output. */
+export async function exportRoutes(client: Client, file: string | undefined, force: boolean): Promise<void> {
+  const builtIn = keyOf("sources", ALERTS_SOURCE_NAME);
+  const items = (await readStored(client)).filter((item) => itemKey(item) !== builtIn);
+  const variables = new Set<string>();
+  const routes = Object.fromEntries(
+    KINDS.map((kind) => [kind, items.filter((item) => item.kind === kind).map((item) => entryOf(item, variables))]),
+  );
+
+  const files = new Map<string, string>();
+  if (file) {
+    const stems = new Set<string>();
+    for (const entry of routes.transformations ?? []) {
+      entry.file = `transformations/${claimName(stems, `${entry.name}`).toLowerCase()}.js`;
+      files.set(join(dirname(file), entry.file), `${entry.code}`);
+      delete entry.code;
+    }
+  }
+  const yaml = stringify(routes, { lineWidth: 0, aliasDuplicateObjects: false, compat: "yaml-1.1" });
+  if (!file) print(process.stdout.isTTY ? safeText(yaml.trimEnd()) : yaml.replace(/\n$/, ""));
+  else
+    writeNewFiles(
+      files.set(file, /\.json$/i.test(file) ? `${stringifyJson(routes, 2)}\n` : schemaComment(file) + yaml),
+      force,
+    );
+
+  if (variables.size > 0) {
+    warn(`Secrets are not exported. To apply this, pass --keep-secrets or set: ${[...variables].join(", ")}`);
+  }
+}

@@ -1,0 +1,69 @@
+import { parse } from "yaml";
+import { wordInput } from "../../model/common";
+import { stringifyJson } from "../../model/json";
+import { PROVIDERS } from "../../model/providers";
+import { urlInput } from "../../model/resource";
+import { DEFAULT_MAX_DEDUP_WINDOW_MS } from "../../model/rule-limits";
+import { SOURCE_TYPES, type SourceType } from "../../model/sources";
+import { print, safeLine } from "../terminal/output";
+import { schemaComment, writeNewFiles } from "./new-files";
+import { escapeReferences } from "./variables";
+
+export interface InitOptions {
+  provider: string;
+  to: string;
+  force?: boolean;
+}
+
+function starter(type: SourceType, url: string): { text: string; variables: string[] } {
+  const provider = type === "WEBHOOK" ? undefined : PROVIDERS[type];
+  const name = provider ? type.toLowerCase().replaceAll("_", "-") : "webhooks";
+  const keys = provider ? ["secret", ...provider.needs] : [];
+  const variables = keys.map((key) => `${type}_${key.toUpperCase()}`);
+  const auth = keys.map((key, index) => `        ${key}: \${${variables[index]}}\n`).join("");
+  const source = provider
+    ? `    type: ${type}\n    config:\n      auth:\n${auth}`
+    : "    # Anyone with its URL can post. Set type to a provider, or config.auth_type, to verify senders.\n";
+  const deduplicate = provider?.eventId
+    ? `      # A repeat of the same event within an hour is dropped.
+      - type: deduplicate
+        window: ${DEFAULT_MAX_DEDUP_WINDOW_MS}
+        include_fields: [${provider.eventId.map((path) => JSON.stringify(path)).join(", ")}]
+`
+    : "";
+  const text = `sources:
+  - name: ${name}
+${source}
+destinations:
+  - name: app
+    config:
+      url: ${JSON.stringify(escapeReferences(url))}
+      # After 10 failures in a row, events wait without using retries, and one probe goes out every 30 s.
+      circuit_breaker: { failures: 10, cooldown: 30000 }
+
+connections:
+  - source: ${name}
+    destination: app
+    rules:
+${deduplicate}      # The waits double from 16 s, and add up to just over three days.
+      - type: retry
+        strategy: exponential
+        interval: 16000
+        count: 14
+`;
+  return { text, variables };
+}
+
+export function init(file: string, { provider, to, force = false }: InitOptions): void {
+  const type = wordInput(SOURCE_TYPES).safeParse(provider.replaceAll("-", "_"));
+  if (!type.success) throw new Error(`--provider ${type.error.issues[0]?.message}`);
+  const url = urlInput.safeParse(to);
+  if (!url.success) throw new Error(`--to ${url.error.issues[0]?.message}`);
+
+  const { text, variables } = starter(type.data, url.data);
+  writeNewFiles(
+    new Map([[file, /\.json$/i.test(file) ? `${stringifyJson(parse(text), 2)}\n` : schemaComment(file) + text]]),
+    force,
+  );
+  print(safeLine(`${variables.length ? `Set ${variables.join(" and ")}, then run` : "Next"}: fasthook apply ${file}`));
+}

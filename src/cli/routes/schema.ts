@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { destinationInput } from "../../model/destinations";
+import { namedInput, nameInput } from "../../model/resource";
+import { ruleSchema } from "../../model/rules";
+import { sourceInput } from "../../model/sources";
+import { transformationInput } from "../../model/transformations";
+
+// No entry has paused_at or disabled_at: those belong to whoever is handling an incident.
+const fields = { name: true, description: true, type: true, config: true } as const;
+const sourceEntry = z.strictObject(sourceInput.pick(fields).shape);
+const destinationEntry = z.strictObject(destinationInput.pick(fields).shape);
+
+const transformationEntry = z
+  .strictObject({
+    ...transformationInput.shape,
+    file: z.string().min(1).optional().describe("The script, relative to this file"),
+    code: transformationInput.shape.code.optional(),
+    env: transformationInput.shape.env.describe("Names to text, for context.env"),
+  })
+  .refine(({ file, code }) => (file === undefined) !== (code === undefined), "needs either file or code");
+
+const transformByName = z.strictObject({ type: z.literal("transform"), transformation: nameInput });
+const [filter, deduplicate, , delay, retry, order] = ruleSchema.options;
+const ruleEntry = z.discriminatedUnion("type", [filter, deduplicate, transformByName, delay, retry, order]);
+
+const connectionEntry = z.strictObject({
+  ...namedInput,
+  name: nameInput.optional().describe("By default <source>-to-<destination>"),
+  source: nameInput,
+  destination: nameInput,
+  rules: z.array(ruleEntry).nullish(),
+});
+
+export const routeFileSchema = z.strictObject({
+  $schema: z.string().optional(),
+  sources: z.array(sourceEntry).nullish(),
+  destinations: z.array(destinationEntry).nullish(),
+  transformations: z.array(transformationEntry).nullish(),
+  connections: z.array(connectionEntry).nullish(),
+});
+
+export const jsonSchema = (): object => ({
+  title: "FastHook Edge routes",
+  ...z.toJSONSchema(routeFileSchema, { io: "input", target: "draft-7", unrepresentable: "any" }),
+});
+
+export type RouteFile = z.output<typeof routeFileSchema>;
+export type SourceEntry = z.output<typeof sourceEntry>;
+export type DestinationEntry = z.output<typeof destinationEntry>;
+export type TransformationEntry = z.output<typeof transformationEntry>;
+export type ConnectionEntry = z.output<typeof connectionEntry>;
+export type RuleEntry = z.output<typeof ruleEntry>;

@@ -1,0 +1,49 @@
+import type { Connection } from "../../model/connections";
+import type { Destination } from "../../model/destinations";
+import type { JsonObject } from "../../model/json";
+import type { Source } from "../../model/sources";
+import type { Transformation } from "../../model/transformations";
+import type { Client } from "../client";
+import { type Kind, type StoredItem, unixLines, withoutNulls } from "./items";
+
+function endFields({ type, config }: Source | Destination): object {
+  return { type, config: { ...config, auth: config.auth_type && withoutNulls(config.auth) } };
+}
+
+/** Everything on the instance, the built-in source included. Secrets read "[redacted]". */
+export async function readStored(client: Client): Promise<StoredItem[]> {
+  const oldestFirst = { dir: "asc" };
+  const [sources, destinations, transformations, connections] = await Promise.all([
+    client.all<Source>("/sources", oldestFirst),
+    client.all<Destination>("/destinations", oldestFirst),
+    client.all<Transformation>("/transformations", oldestFirst),
+    client.all<Connection>("/connections", oldestFirst),
+  ]);
+  const scriptNames = new Map(transformations.map(({ id, name }) => [id, name]));
+
+  const connectionFields = ({ source, destination, rules }: Connection): object => ({
+    source: source.name,
+    destination: destination.name,
+    rules: rules.map((rule) =>
+      rule.type === "transform"
+        ? { type: rule.type, transformation: scriptNames.get(rule.transformation_id) ?? rule.transformation_id }
+        : rule,
+    ),
+  });
+  const items = <Model extends Pick<Source, "id" | "name" | "description">>(
+    kind: Kind,
+    records: Model[],
+    fieldsOf: (record: Model) => object,
+  ): StoredItem[] =>
+    records.map((record) => {
+      const fields = { description: record.description, ...fieldsOf(record) } as JsonObject;
+      return { kind, id: record.id, name: record.name, fields };
+    });
+
+  return [
+    ...items("sources", sources, endFields),
+    ...items("destinations", destinations, endFields),
+    ...items("transformations", transformations, ({ code, env }) => ({ code: unixLines(code), env })),
+    ...items("connections", connections, connectionFields),
+  ];
+}
