@@ -7,7 +7,7 @@ import { registerApi } from "./commands/api";
 import { registerHistory } from "./commands/history";
 import { registerSend } from "./commands/send";
 import { registerSettings } from "./commands/settings";
-import { registerDeploy, registerDeploy } from "./deploy/command";
+import { registerDeploy } from "./deploy/command";
 import { errorCode } from "./files";
 import { registerRoutes } from "./routes/command";
 import { registerServe } from "./serve/command";
@@ -34,7 +34,6 @@ const program = new Command("fasthook")
 
 program.commandsGroup("Run:");
 registerServe(program);
-registerDeploy(program);
 registerDeploy(program);
 registerBackup(program);
 program.commandsGroup("Routes:");
