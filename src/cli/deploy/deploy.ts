@@ -1,0 +1,104 @@
+import { existsSync, readFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { packagePath } from "../package-files";
+import { readProfiles, saveProfile } from "../profiles";
+import { acceptsKey, awaitHealth } from "./health";
+import type { Order } from "./options";
+import { planOf } from "./plan";
+import { ensureResources } from "./resources";
+import { readSecrets, type Secrets, secretsFile, secretsToUpload } from "./secrets";
+import { type Config, readBaseConfig, resourceNames, tenantConfig } from "./tenant-config";
+import { Wrangler } from "./wrangler";
+
+interface Job {
+  order: Order;
+  config: Config;
+  version: string;
+  wrangler: Wrangler;
+  say: (text: string) => void;
+}
+
+const variableFlags = ({ variables }: Order): string[] =>
+  Object.entries(variables).map(([name, value]) => `--var=${name}:${value}`);
+
+async function rehearse({ order, config, version, wrangler, say }: Job): Promise<void> {
+  for (const step of planOf(order, config, version)) say(`would ${step}`);
+  const { stdout } = await wrangler.run(["deploy", "--dry-run", ...variableFlags(order)]);
+  say(`bundled, and changed nothing. ${/^Total Upload.*/m.exec(stdout)?.[0] ?? ""}`);
+}
+
+/** Returns the address at which the Worker should answer. */
+async function upload({ order, wrangler }: Job, secrets: Secrets): Promise<string> {
+  const { domain } = order;
+  const args = ["deploy", ...variableFlags(order)];
+  if (Object.keys(secrets).length > 0) args.push("--secrets-file", await wrangler.write("secrets.json", secrets));
+  // Only on a terminal does wrangler ask before it takes a domain from another Worker or a DNS record.
+  const { entries } = await wrangler.run(args, domain !== undefined && process.stdout.isTTY);
+  const targets = entries.find((entry) => entry.type === "deploy")?.targets ?? [];
+  const target = targets.find((text) => text.startsWith(domain ? `${domain} (custom domain` : "https://"));
+  if (!target) throw new Error(`wrangler did not publish the Worker on ${domain ?? "workers.dev"}.`);
+  return domain ? `https://${domain}` : target;
+}
+
+async function keepProfile({ order: { tenant, domain }, say }: Job, url: string): Promise<void> {
+  const file = secretsFile(tenant);
+  const profile = readProfiles().get(tenant);
+  // After a key was changed and `login` run, the profile is right and the file is not.
+  if (profile && !domain && (await acceptsKey(url, profile.apiKey))) return say(`keeping the profile ${tenant}`);
+  const keys = [readSecrets(file).FASTHOOK_API_KEY, profile?.apiKey];
+  for (const apiKey of keys) {
+    if (!apiKey || !(await acceptsKey(url, apiKey))) continue;
+    saveProfile(tenant, { url, apiKey });
+    return say(`saved the profile. Try: fasthook --profile ${tenant} sources list`);
+  }
+  if (keys[0]) say(`the Worker refuses the admin key in ${file}, so the secrets there may not be its own`);
+  say(`saved no profile, as this machine lacks the admin key. Run: fasthook login --profile ${tenant} --url ${url}`);
+}
+
+/** Every step looks before it acts, so a second run finishes what a first one left. */
+async function deploy(job: Job): Promise<void> {
+  const { order, config, version, wrangler, say } = job;
+  await wrangler.configure(await ensureResources(wrangler, config, order.location, say));
+  for (const name of resourceNames(config).databases) {
+    await wrangler.run(["d1", "migrations", "apply", name, "--remote"]);
+    say(`migrated ${name}`);
+  }
+  const file = secretsFile(order.tenant);
+  const secrets = await secretsToUpload(wrangler, `${config.name}`, file);
+  const names = Object.keys(secrets).join(" and ");
+  say(names ? `${names}: saved in ${file}. Keep a copy: no backup holds it` : "keeping the Worker's secrets");
+  const url = await upload(job, secrets);
+  say(`uploaded; waiting for ${url}/health`);
+  await awaitHealth(url, version, order.waitMs);
+  say(`version ${version} is live at ${url}`);
+  await keepProfile(job, url);
+}
+
+export async function deployAll(orders: Order[], dryRun: boolean): Promise<void> {
+  const root = packagePath(".");
+  const base = readBaseConfig(root);
+  const { version } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
+  const assets = packagePath(`${base.assets?.directory}`);
+  if (!existsSync(assets)) throw new Error(`${assets} is missing. Run: npm run build`);
+
+  for (const [position, order] of orders.entries()) {
+    const folder = await mkdtemp(join(tmpdir(), "fasthook-deploy-"));
+    try {
+      const config = tenantConfig(base, root, order.tenant, order.domain);
+      const wrangler = new Wrangler(folder);
+      await wrangler.configure(config);
+      const say = (text: string): void => console.log(`${order.tenant}: ${text}`);
+      await (dryRun ? rehearse : deploy)({ order, config, version, wrangler, say });
+    } catch (error) {
+      const untouched = orders.slice(position + 1).map(({ tenant }) => tenant);
+      const rest = untouched.length > 0 ? ` Not started: ${untouched.join(", ")}.` : "";
+      throw new Error(
+        `${(error as Error).message}\nStopped at ${order.tenant}.${rest} Run the same command again to finish.`,
+      );
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+}
