@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { version } from "../../package.json";
+import type { Env } from "../env";
+import {
+  type BackupTable,
+  backupTable,
+  instanceSchema,
+  objectListQuery,
+  objectListSchema,
+  objectQuery,
+  objectRecord,
+  type Paused,
+  pausedSchema,
+  restoreInput,
+  sliceInput,
+  sliceQuery,
+  sliceSchema,
+} from "../model/backup";
+import { notFound } from "../model/refusal";
+import { appliedMigrations, readSlice } from "../store/backup";
+import { activateRestore, beginRestore, checkRestoring, endRestore, loadSlice, rebuild } from "../store/restore";
+import { publishSettings } from "../upkeep/publish";
+import { type Route, route } from "./route";
+
+const ok = z.object({ ok: z.literal(true) });
+
+function tableNamed(name: string): BackupTable {
+  const { data } = backupTable.safeParse(name);
+  if (!data) throw notFound("table", name);
+  return data;
+}
+
+async function published(env: Env, paused_connections: number): Promise<Paused> {
+  await publishSettings(env);
+  return { paused_connections };
+}
+
+export const backupRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/backup",
+    summary: "Read the version and migrations that a backup records",
+    scope: "admin",
+    response: instanceSchema,
+    handler: async ({ env }) => ({ version, migrations: await appliedMigrations(env.DB) }),
+  }),
+  route({
+    method: "GET",
+    path: "/backup/tables/:table",
+    summary: "Read a slice of a table, with its secrets sealed",
+    scope: "admin",
+    query: sliceQuery,
+    response: sliceSchema,
+    handler: ({ env, params, query }) => readSlice(env.DB, tableNamed(params.table), query.after),
+  }),
+  route({
+    method: "GET",
+    path: "/backup/objects",
+    summary: "List stored objects",
+    scope: "admin",
+    query: objectListQuery,
+    response: objectListSchema,
+    async handler({ env, query }) {
+      const page = await env.BUCKET.list(query);
+      return { keys: page.objects.map(({ key }) => key), next: page.truncated ? page.cursor : null };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/backup/object",
+    summary: "Download a stored object",
+    scope: "admin",
+    query: objectQuery,
+    async handler({ env, query }) {
+      const object = await env.BUCKET.get(query.key);
+      if (!object) throw notFound("object", query.key);
+      return new Response(object.body, { headers: { "content-type": "application/octet-stream" } });
+    },
+  }),
+  route({
+    method: "PUT",
+    path: "/restores/:id",
+    summary: "Begin or resume restoring a backup into an empty instance",
+    scope: "admin",
+    body: restoreInput,
+    response: z.object({ resumed: z.boolean() }),
+    handler: ({ env, params, body }) => beginRestore(env, params.id, body),
+  }),
+  route({
+    method: "PUT",
+    path: "/restores/:id/tables/:table",
+    summary: "Load a slice of a table",
+    scope: "admin",
+    body: sliceInput,
+    response: ok,
+    async handler({ env, params, body }) {
+      await checkRestoring(env.DB, params.id);
+      await loadSlice(env.DB, tableNamed(params.table), body.rows, Date.now());
+      return { ok: true as const };
+    },
+  }),
+  route({
+    method: "PUT",
+    path: "/restores/:id/object",
+    summary: "Load an object, whose bytes are the body",
+    scope: "admin",
+    query: objectRecord,
+    response: ok,
+    async handler({ env, params, query, request }) {
+      await checkRestoring(env.DB, params.id);
+      await env.BUCKET.put(query.key, request.body, { sha256: query.sha256 });
+      return { ok: true as const };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/restores/:id/finish",
+    summary: "Finish a restore, with every connection paused",
+    scope: "admin",
+    response: pausedSchema,
+    async handler({ env, params }) {
+      await checkRestoring(env.DB, params.id);
+      const paused = await published(env, await activateRestore(env.DB, Date.now()));
+      await endRestore(env.DB);
+      return paused;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/rebuild",
+    summary: "Pause every connection and rebuild the schedules from the database, as after D1 Time Travel",
+    scope: "admin",
+    response: pausedSchema,
+    handler: async ({ env }) => published(env, await rebuild(env.DB, Date.now())),
+  }),
+];

@@ -1,0 +1,72 @@
+import { type BackupTable, type Cell, type Row, SLICE_ROWS, type Slice } from "../model/backup";
+import { Refusal } from "../model/refusal";
+import { all, allOf, batch, joinSql, raw, rowsOf, type Sql, sql } from "./sql";
+
+/** A slice passes this only when its one row does. */
+const SLICE_BYTES = 2 ** 20;
+
+/** Derived, or about this instance and not its data. */
+export const isPortableState = (key: Cell | undefined): boolean =>
+  !/^(counted_.*|generation|restoring)$/.test(`${key}`);
+
+export const list = (parts: Sql[]): Sql => joinSql(parts, ", ");
+export const nameList = (names: string[]): Sql => raw(names.map((name) => `"${name}"`).join(", "));
+export const tuple = (cells: Cell[]): Sql => sql`(${list(cells.map((cell) => sql`${cell}`))})`;
+
+export async function shapeOf(db: D1Database, table: BackupTable): Promise<{ columns: string[]; key: string[] }> {
+  const info = await all<{ name: string; pk: number }>(db, raw(`PRAGMA table_info(${table})`));
+  const key = info.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
+  return { columns: info.map(({ name }) => name), key: key.map(({ name }) => name) };
+}
+
+export async function appliedMigrations(db: D1Database): Promise<string[]> {
+  const rows = await all<{ name: string }>(db, sql`SELECT name FROM d1_migrations ORDER BY name`);
+  return rows.map(({ name }) => name);
+}
+
+const encodeCursor = (key: string[], row: Row): string =>
+  Buffer.from(JSON.stringify(key.map((name) => row[name]))).toString("base64url");
+
+function decodeCursor(key: string[], cursor: string): Cell[] {
+  try {
+    const cells: unknown[] = JSON.parse(Buffer.from(cursor, "base64url").toString());
+    if (cells.length === key.length && cells.every((cell) => ["string", "number"].includes(typeof cell))) {
+      return cells as Cell[];
+    }
+  } catch {}
+  throw new Refusal(400, "invalid_cursor", "after must be the `next` of this table's previous slice.");
+}
+
+function sealedIn(table: BackupTable, row: Row): Cell | undefined {
+  if (table === "sources" || table === "destinations") return row.auth;
+  if (table === "transformations") return row.env;
+  if (table === "state" && row.key === "signing_secrets") return JSON.parse(`${row.value}`);
+}
+
+function keyIdsIn(table: BackupTable, rows: Row[]): string[] {
+  const sealed = rows.map((row) => sealedIn(table, row)).filter((value) => typeof value === "string");
+  return [...new Set(sealed.map((value) => value.slice(0, value.indexOf("."))))];
+}
+
+/** The next rows by primary key, few enough in number and bytes that D1's one thread is soon free again. */
+export async function readSlice(db: D1Database, table: BackupTable, after: string | undefined): Promise<Slice> {
+  const { columns, key } = await shapeOf(db, table);
+  const order = nameList(key);
+  const beyond = after !== undefined && sql`(${order}) > ${tuple(decodeCursor(key, after))}`;
+  const rest = sql`FROM ${raw(table)} WHERE ${allOf(beyond)} ORDER BY ${order}`;
+  // octet_length reads a value's size without reading the value.
+  const size = raw(columns.map((name) => `ifnull(octet_length("${name}"), 0)`).join(" + "));
+  const candidates = sql`(SELECT ${order}, ${size} AS row_bytes ${rest} LIMIT ${SLICE_ROWS})`;
+  const fitting = sql`(SELECT max(1, count(*))
+    FROM (SELECT sum(row_bytes) OVER (ORDER BY ${order}) AS total FROM ${candidates}) WHERE total <= ${SLICE_BYTES})`;
+  const [slice, ahead] = await batch(db, [
+    sql`SELECT * ${rest} LIMIT ${fitting}`,
+    sql`SELECT count(*) AS n FROM (SELECT 1 ${rest} LIMIT ${SLICE_ROWS + 1})`,
+  ]);
+  const read = rowsOf<Row>(slice);
+  const last = read.at(-1);
+  // Waiting for an empty slice would never end on a table that keeps growing.
+  const isLast = read.length === rowsOf<{ n: number }>(ahead)[0]?.n;
+  const rows = table === "state" ? read.filter((row) => isPortableState(row.key)) : read;
+  return { rows, key_ids: keyIdsIn(table, rows), next: last && !isLast ? encodeCursor(key, last) : null };
+}

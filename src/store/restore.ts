@@ -1,0 +1,138 @@
+import type { Env } from "../env";
+import type { BackupTable, Cell, RestoreInput, Row } from "../model/backup";
+import { ALERTS_SOURCE_ID } from "../model/ids";
+import { Refusal } from "../model/refusal";
+import { appliedMigrations, list, nameList, shapeOf, tuple } from "./backup";
+import { currentSealPrefix } from "./sealing";
+import { batch, first, raw, rowsOf, run, type Sql, sql } from "./sql";
+import { readState, setState, writeState } from "./state";
+
+const MAX_PARAMETERS = 100;
+
+const HAS_REQUEST = "EXISTS (SELECT 1 FROM requests WHERE seq = incoming.request_seq)";
+
+/** Leaves out what retention or a delivery overtook while a live instance was being read. */
+const KEEP_IF: Partial<Record<BackupTable, string>> = {
+  events: HAS_REQUEST,
+  executions: HAS_REQUEST,
+  attempts: `EXISTS (SELECT 1 FROM events, json_each(events.attempts) AS listed
+    WHERE events.connection_id = incoming.connection_id AND events.seq = incoming.event_seq
+      AND listed.value = incoming.seq)`,
+};
+
+async function checkEmpty(db: D1Database): Promise<void> {
+  const used = await first<{ used: number }>(
+    db,
+    sql`SELECT EXISTS (SELECT 1 FROM sources WHERE id != ${ALERTS_SOURCE_ID}) OR EXISTS (SELECT 1 FROM destinations)
+      OR EXISTS (SELECT 1 FROM transformations) AS used`,
+  );
+  if (!used?.used) return;
+  const message =
+    "This instance has, or has had, sources, destinations or transformations, and a restore needs an empty one. " +
+    "Deploy a new tenant, or name a new data folder.";
+  throw new Refusal(409, "not_empty", message);
+}
+
+async function checkMigrations(db: D1Database, { migrations, version }: RestoreInput): Promise<void> {
+  if (`${await appliedMigrations(db)}` === `${migrations}`) return;
+  const message =
+    `The backup's tables are those of version ${version}, and this instance's differ. ` +
+    `Restore into a new instance of fasthook-edge@${version}, then upgrade it.`;
+  throw new Refusal(409, "schema_mismatch", message);
+}
+
+function checkKeys(env: Env, { key_ids }: RestoreInput): void {
+  const keys = (env.FASTHOOK_ENCRYPTION_KEY ?? "").split(",");
+  const prefixes = keys.map((key) => currentSealPrefix({ FASTHOOK_ENCRYPTION_KEY: key }));
+  const lacking = key_ids.filter((id) => !prefixes.includes(`${id}.`));
+  if (lacking.length === 0) return;
+  const message = `The backup's secrets are sealed with key ${lacking.join(" and ")}, which this instance lacks.`;
+  throw new Refusal(409, "encryption_key_missing", message);
+}
+
+async function unfinishedRestore(db: D1Database, unless?: string): Promise<string | null> {
+  const id = await readState<string>(db, "restoring");
+  if (id === null || id === unless) return id;
+  throw new Refusal(409, "restore_unfinished", `The restore of backup ${id} is unfinished here. Run it again first.`);
+}
+
+/** Begins a restore, or takes up an unfinished one of the same backup. */
+export async function beginRestore(env: Env, id: string, backup: RestoreInput): Promise<{ resumed: boolean }> {
+  const resumed = (await unfinishedRestore(env.DB, id)) !== null;
+  if (!resumed) await checkEmpty(env.DB);
+  await checkMigrations(env.DB, backup);
+  checkKeys(env, backup);
+  await writeState(env.DB, "restoring", id);
+  return { resumed };
+}
+
+export async function checkRestoring(db: D1Database, id: string): Promise<void> {
+  if (await unfinishedRestore(db, id)) return;
+  throw new Refusal(409, "not_restoring", `No restore of backup ${id} is under way.`);
+}
+
+/** Upkeep runs during a restore, so nothing may arrive in a state in which it would send. */
+function halted(table: BackupTable, row: Row, now: number): Row {
+  if (table === "connections") return { ...row, paused_at: row.paused_at ?? now };
+  if (table === "bulk_operations" && row.finished_at === null) return { ...row, status: "CANCELLED", finished_at: now };
+  return row;
+}
+
+function cellsOf(table: BackupTable, columns: string[], row: Row): Cell[] {
+  return columns.map((name) => {
+    const cell = row[name];
+    if (cell === undefined) throw new Refusal(400, "invalid_request", `A row of ${table} has no ${name}.`);
+    return cell;
+  });
+}
+
+function onConflict(table: BackupTable, key: string[]): Sql {
+  // A new instance may have made its own signing secret, and opened an alert of its own.
+  if (table === "state") return raw("DO UPDATE SET value = excluded.value");
+  if (table === "alerts") return raw("DO NOTHING");
+  return sql`(${nameList(key)}) DO NOTHING`;
+}
+
+/** Safe to repeat. Values are bound one by one: as JSON, escaping could take a body past D1's longest string. */
+export async function loadSlice(db: D1Database, table: BackupTable, rows: Row[], now: number): Promise<void> {
+  const { columns, key } = await shapeOf(db, table);
+  const names = nameList(columns);
+  const tuples = rows.map((row) => tuple(cellsOf(table, columns, halted(table, row, now))));
+  const rowsPerStatement = Math.floor(MAX_PARAMETERS / columns.length);
+  const statements: Sql[] = [];
+  while (tuples.length > 0) {
+    statements.push(sql`WITH incoming (${names}) AS (VALUES ${list(tuples.splice(0, rowsPerStatement))})
+      INSERT INTO ${raw(table)} (${names}) SELECT * FROM incoming WHERE ${raw(KEEP_IF[table] ?? "1")}
+      ON CONFLICT ${onConflict(table, key)}`);
+  }
+  if (statements.length > 0) await batch(db, statements);
+}
+
+/** In one transaction: stops all sending and has every object rebuild from D1. Returns how many connections wait. */
+async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<number> {
+  const results = await batch(db, [
+    ...also,
+    sql`UPDATE connections SET paused_at = ${now} WHERE paused_at IS NULL`,
+    sql`UPDATE bulk_operations SET status = 'CANCELLED', finished_at = ${now} WHERE finished_at IS NULL`,
+    setState("generation", sql`${JSON.stringify(crypto.randomUUID())}`),
+    ...["sources", "destinations", "connections"].map((table) =>
+      raw(`UPDATE ${table} SET version = version + 1, synced_version = 0`),
+    ),
+    sql`SELECT count(*) AS n FROM connections WHERE deleted_at IS NULL`,
+  ]);
+  return rowsOf<{ n: number }>(results.at(-1))[0]?.n ?? 0;
+}
+
+/** What upkeep counted of the half-loaded tables is dropped, and counted anew. */
+export const activateRestore = (db: D1Database, now: number): Promise<number> =>
+  startOver(db, now, sql`DELETE FROM counts`, sql`DELETE FROM state WHERE key GLOB 'counted_*'`);
+
+export async function endRestore(db: D1Database): Promise<void> {
+  await run(db, sql`DELETE FROM state WHERE key = 'restoring'`);
+}
+
+/** For after D1 alone was wound back. */
+export async function rebuild(db: D1Database, now: number): Promise<number> {
+  await unfinishedRestore(db);
+  return startOver(db, now);
+}

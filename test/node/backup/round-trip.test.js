@@ -1,0 +1,283 @@
+import { createHash } from "node:crypto";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { resolve } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { BACKUP_TABLES } from "../../../src/model/backup";
+import { Machine } from "./instances.js";
+
+vi.setConfig({ testTimeout: 180_000, hookTimeout: 180_000 });
+
+const machine = new Machine();
+const succeeded = { status: 0, stderr: "" };
+const refused = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
+const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
+const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");
+
+const TOKEN = "the-receivers-token";
+const BODIES = [
+  Buffer.from('{"id":12345678901234567890,"name":"Zoë \\u0000 😀"}'),
+  Buffer.from([0, 255, 254, 1, 10, 13]),
+  Buffer.alloc(0),
+  Buffer.alloc(3 * 2 ** 20, Buffer.from([200, 0, 7])),
+  // Together more than one slice, and six times as long once escaped.
+  ...Array.from({ length: 10 }, (_, n) => Buffer.alloc(120_000 + n, 1)),
+];
+
+let received = [];
+let receiverIsDown = true;
+let receiver;
+const receivedAt = (path) =>
+  received
+    .filter((one) => one.path === path)
+    .map(({ body }) => digest(body))
+    .sort();
+
+async function addRoute(instance, name, rules = []) {
+  const source = await instance.call("POST", "/sources", { name });
+  const config = { url: `${receiver}/${name}`, auth_type: "BEARER_TOKEN", auth: { token: TOKEN } };
+  const destination = await instance.call("POST", "/destinations", { name, config });
+  const { id } = await instance.call("POST", "/connections", {
+    source_id: source.id,
+    destination_id: destination.id,
+    rules,
+  });
+  return { id, path: new URL(source.url).pathname };
+}
+
+async function send(instance, route, body, type = "application/octet-stream") {
+  const response = await fetch(instance.url + route.path, { method: "POST", body, headers: { "content-type": type } });
+  expect(response.status).toBe(200);
+  await response.arrayBuffer();
+}
+
+const count = async (instance, query) => (await instance.get(`/events/count?${query}`)).count;
+const countBecomes = (instance, query, n) => eventually(async () => expect(await count(instance, query)).toBe(n));
+
+function folderWithKeyOf(original, name) {
+  mkdirSync(machine.path(name));
+  cpSync(machine.path(original, "encryption-key"), machine.path(name, "encryption-key"));
+}
+
+beforeAll(async () => {
+  receiver = await machine.listen(({ url, body, headers }) => {
+    if (url === "/retrying" && receiverIsDown) return [503, "down \0 for now"];
+    received.push({ path: url, body, authorization: headers.authorization });
+    return [200, "ok"];
+  });
+});
+
+afterAll(() => machine.cleanUp());
+
+test("every table is backed up, or derived", () => {
+  const folder = resolve(import.meta.dirname, "../../../migrations/meta");
+  const snapshot = readdirSync(folder)
+    .filter((name) => name.endsWith("_snapshot.json"))
+    .sort()
+    .at(-1);
+  const { tables } = JSON.parse(readFileSync(resolve(folder, snapshot), "utf8"));
+  expect([...BACKUP_TABLES, "counts"].sort()).toEqual(Object.keys(tables).sort());
+});
+
+describe("an instance with finished, held and retrying events", () => {
+  const routes = {};
+  const history = async (instance) => ({
+    requests: (await instance.get("/requests?include=data")).models,
+    attempts: (await instance.get(`/attempts?connection_id=${routes.done.id}`)).models,
+    finished: (await instance.get(`/events?connection_id=${routes.done.id}`)).models,
+    signing: await instance.get("/project-secrets"),
+  });
+  let original;
+  let before;
+  let readKey;
+
+  beforeAll(async () => {
+    original = await machine.serve("original");
+    const code = 'addHandler("transform", (request) => ({ ...request, body: { tag: process.env.TAG } }));';
+    const { id } = await original.call("POST", "/transformations", { name: "tag", code, env: { TAG: "sealed" } });
+    routes.done = await addRoute(original, "done");
+    routes.held = await addRoute(original, "held");
+    routes.transformed = await addRoute(original, "transformed", [{ type: "transform", transformation_id: id }]);
+    routes.retrying = await addRoute(original, "retrying", [
+      { type: "retry", strategy: "linear", interval: 2000, count: 50 },
+    ]);
+    for (const { id } of [routes.held, routes.transformed]) await original.call("POST", `/connections/${id}/pause`);
+    for (const body of BODIES) await send(original, routes.held, body);
+    for (const body of BODIES.slice(0, 4))
+      await Promise.all([routes.done, routes.retrying].map((route) => send(original, route, body)));
+    await send(original, routes.transformed, "{}", "application/json");
+    await countBecomes(original, "status=successful", 4);
+    await countBecomes(original, "status=hold", BODIES.length + 1);
+    await countBecomes(original, "status=scheduled&response_status=503", 4);
+    readKey = (await original.call("POST", "/project-api-keys", { name: "reader", scopes: ["control:write"] })).data
+      .api_key;
+    before = await history(original);
+  });
+
+  test("only the admin key reaches the routes, and bad input is named", async () => {
+    for (const [method, path] of [
+      ["GET", "/backup"],
+      ["GET", "/backup/tables/sources"],
+      ["GET", "/backup/objects?prefix=bodies/"],
+      ["POST", "/rebuild"],
+    ]) {
+      expect((await original.request(method, path, undefined, readKey)).status).toBe(403);
+    }
+    await expect(original.get("/backup/tables/sqlite_master")).rejects.toThrow("404");
+    await expect(original.get("/backup/tables/events?after=nonsense")).rejects.toThrow("invalid_cursor");
+    await expect(original.get("/backup/object?key=sources/x")).rejects.toThrow("400");
+    await expect(original.call("PUT", "/restores/x/tables/sources", { rows: [] })).rejects.toThrow("not_restoring");
+  });
+
+  test("a slice is bounded by bytes", async () => {
+    const { rows, next } = await original.get("/backup/tables/requests");
+    expect(next).not.toBeNull();
+    expect(rows.reduce((sum, { body }) => sum + (body?.length ?? 0), 0)).toBeLessThanOrEqual(2 ** 20);
+  });
+
+  test("a running folder is backed up to private files that hold no secret", async () => {
+    expect(await machine.run("backup --data original --to live")).toMatchObject(succeeded);
+    const key = readFileSync(machine.path("original/encryption-key"), "utf8").trim();
+    for (const name of readdirSync(machine.path("live")).filter((name) => name.endsWith(".gz"))) {
+      const text = gunzipSync(readFileSync(machine.path("live", name))).toString();
+      for (const secret of [TOKEN, key, original.key, readKey, before.signing.signing_secret])
+        expect(text).not.toContain(secret);
+      expect(statSync(machine.path("live", name)).mode & 0o777).toBe(0o600);
+    }
+    expect(await machine.run("backup --data original --to live")).toMatchObject(refused("is not empty"));
+    expect(await machine.run("restore --data original --from live")).toMatchObject(refused("needs an empty one"));
+  });
+
+  test("a stopped folder is backed up without sending what is due", async () => {
+    await original.stop();
+    received = [];
+    receiverIsDown = false;
+    expect(await machine.run("backup --data original --to stopped")).toMatchObject(succeeded);
+    expect(received).toEqual([]);
+  });
+
+  test("a wrong name, or a damaged backup, touches nothing", async () => {
+    expect(await machine.run("backup --data nowhere")).toMatchObject(refused("is not a data folder"));
+    expect(await machine.run("backup acme")).toMatchObject(refused('no profile "acme"'));
+    expect(await machine.run("backup acme --data original")).toMatchObject(refused("Name one instance"));
+    expect(await machine.run("restore --data nowhere")).toMatchObject(refused("--from"));
+    expect(await machine.run("restore --data nowhere --from original")).toMatchObject(refused("no manifest.json"));
+    cpSync(machine.path("live"), machine.path("damaged"), { recursive: true });
+    const [object] = readdirSync(machine.path("damaged/objects"), { recursive: true }).filter(
+      (name) => name.length > 2,
+    );
+    appendFileSync(machine.path("damaged/objects", object), "x");
+    expect(await machine.run("restore --data nowhere --from damaged")).toMatchObject(refused("fails its checksum"));
+    expect(existsSync(machine.path("nowhere"))).toBe(false);
+  });
+
+  async function expectPausedThenDelivered(restored) {
+    const { models } = await restored.get("/connections");
+    expect(models.map(({ paused_at }) => paused_at !== null)).toEqual([true, true, true, true]);
+    await countBecomes(restored, "status=hold", BODIES.length + 1 + 4);
+    expect(await history(restored)).toEqual(before);
+    expect((await restored.get("/metrics/requests")).totals.count).toBe(before.requests.length);
+    expect((await restored.request("GET", "/sources", undefined, readKey)).status).toBe(200);
+    await send(restored, routes.done, "new");
+    await countBecomes(restored, `status=hold&connection_id=${routes.done.id}`, 1);
+    expect(received).toEqual([]);
+
+    for (const { id } of models) await restored.call("POST", `/connections/${id}/unpause`);
+    await countBecomes(restored, "status=successful", before.requests.length + 1);
+    expect(receivedAt("/held")).toEqual(BODIES.map(digest).sort());
+    expect(receivedAt("/retrying")).toEqual(BODIES.slice(0, 4).map(digest).sort());
+    expect(receivedAt("/transformed")).toEqual([digest('{"tag":"sealed"}')]);
+    expect(receivedAt("/done")).toEqual([digest("new")]);
+    expect(new Set(received.map(({ authorization }) => authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
+    received = [];
+    await restored.stop();
+  }
+
+  test("a new folder takes the backup once it has the key, comes up paused, and then delivers", async () => {
+    expect(await machine.run("restore --data copy --from stopped")).toMatchObject(refused("copy/encryption-key"));
+    const [own, old] = ["copy", "original"].map((name) =>
+      readFileSync(machine.path(name, "encryption-key"), "utf8").trim(),
+    );
+    writeFileSync(machine.path("copy/encryption-key"), `${own},${old}\n`);
+    expect(await machine.run("restore --data copy --from stopped")).toMatchObject(succeeded);
+    await expectPausedThenDelivered(await machine.serve("copy"));
+  });
+
+  test("a restore into a tenant that fails midway is finished by the same command", async () => {
+    folderWithKeyOf("original", "tenant");
+    const tenant = await machine.serve("tenant");
+    const faults = { "tables/events": [503, ""], finish: [400, ""] };
+    const url = await machine.proxy(tenant, (request) => {
+      const name = Object.keys(faults).find((name) => request.url.endsWith(name));
+      const fault = faults[name];
+      delete faults[name];
+      return fault;
+    });
+    expect(await machine.run(`login --profile acme --url ${url} --api-key ${tenant.key}`)).toMatchObject({ status: 0 });
+
+    cpSync(machine.path("live"), machine.path("older"), { recursive: true });
+    const manifest = JSON.parse(readFileSync(machine.path("older/manifest.json"), "utf8"));
+    writeFileSync(
+      machine.path("older/manifest.json"),
+      JSON.stringify({ ...manifest, version: "0.0.1", migrations: [] }),
+    );
+    expect(await machine.run("restore acme --from older")).toMatchObject(refused("fasthook-edge@0.0.1"));
+
+    expect(await machine.run("restore acme --from live")).toMatchObject(refused("run the same command again"));
+    expect(faults).toEqual({});
+    expect(await machine.run("restore acme --from stopped")).toMatchObject(refused("is unfinished here"));
+    expect(await machine.run("restore acme --rebuild")).toMatchObject(refused("is unfinished here"));
+    expect(await machine.run("restore acme --from live")).toMatchObject(succeeded);
+    await expectPausedThenDelivered(tenant);
+  });
+
+  test("--rebuild pauses an instance and loses nothing that waits", async () => {
+    folderWithKeyOf("original", "rebuilt");
+    expect(await machine.run("restore --data rebuilt --from live")).toMatchObject(succeeded);
+    const rebuilt = await machine.serve("rebuilt");
+    await rebuilt.call("POST", `/connections/${routes.done.id}/unpause`);
+    expect(await machine.run("restore --data rebuilt --rebuild")).toMatchObject(succeeded);
+    await expectPausedThenDelivered(rebuilt);
+  });
+});
+
+test("with traffic between every two reads, all that was acknowledged before is delivered exactly once", async () => {
+  const busy = await machine.serve("busy");
+  const [flowing, held] = [await addRoute(busy, "flowing"), await addRoute(busy, "waiting")];
+  await busy.call("POST", `/connections/${held.id}/pause`);
+  const early = Array.from({ length: 1100 }, (_, n) => `early ${n}`);
+  for (let n = 0; n < early.length; n += 50)
+    await Promise.all(early.slice(n, n + 50).map((body) => send(busy, held, body)));
+
+  let late = 0;
+  const url = await machine.proxy(busy, async () => {
+    late++;
+    await Promise.all([flowing, held].map((route) => send(busy, route, `late ${late}`)));
+    await countBecomes(busy, "status=successful", late);
+  });
+  expect(await machine.run(`backup --url ${url} --api-key ${busy.key} --to moving`)).toMatchObject(succeeded);
+  await busy.stop();
+  received = [];
+
+  folderWithKeyOf("busy", "calm");
+  expect(await machine.run("restore --data calm --from moving")).toMatchObject(succeeded);
+  const calm = await machine.serve("calm");
+  for (const { id } of [flowing, held]) await calm.call("POST", `/connections/${id}/unpause`);
+  await countBecomes(calm, "status=successful", (await calm.get("/requests/count")).count);
+  const bodies = received.filter(({ path }) => path === "/waiting").map(({ body }) => `${body}`);
+  expect(bodies.filter((body) => body.startsWith("early")).sort()).toEqual(early.sort());
+  expect(new Set(bodies).size).toBe(bodies.length);
+  // One attempt each: none is left over from an event that was routed anew.
+  expect((await calm.get(`/attempts?connection_id=${flowing.id}`)).count).toBe(
+    await count(calm, `connection_id=${flowing.id}`),
+  );
+});
