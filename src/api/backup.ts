@@ -92,6 +92,8 @@ export const backupRoutes: Route[] = [
     summary: "Load a slice of a table",
     scope: "admin",
     body: sliceInput,
+    // A slice of one row can have 2 MB, and JSON can spell a byte with six.
+    maxBodyBytes: 16 * 2 ** 20,
     response: ok,
     async handler({ env, params, body }) {
       await checkRestoring(env.DB, params.id);
