@@ -1,0 +1,50 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Alert, AlertSettings } from "../../model/alerts";
+import type { Page as ApiPage } from "../../model/common";
+import { ALERTS_SOURCE_ID } from "../../model/ids";
+import { withQuery } from "../api/client";
+import { useApi } from "../api/queries";
+import { useCan } from "../api/session";
+import { useUrlState } from "../lib/url-state";
+import { Opener } from "../ui/dialog";
+import { Card, Empty, Loaded, Page } from "../ui/layout";
+import { Pager } from "../ui/pager";
+import { AlertList, useOpenAlerts } from "./alert-list";
+import { ThresholdsDialog } from "./thresholds-dialog";
+
+export function AlertsPage(): ReactNode {
+  const [{ cursor }] = useUrlState();
+  const open = useOpenAlerts();
+  const resolved = useApi<ApiPage<Alert>>(withQuery("/alerts", { status: "resolved", limit: 25, cursor }), {
+    every: 10_000,
+  });
+  const settings = useApi<AlertSettings>(useCan("control:write") ? "/alerts/settings" : null).data;
+  const actions = settings && (
+    <>
+      <Link className="button" href={`/connections/new?source=${ALERTS_SOURCE_ID}`}>
+        Send alerts to a destination
+      </Link>
+      <Opener label="Thresholds…">{(close) => <ThresholdsDialog settings={settings} onClose={close} />}</Opener>
+    </>
+  );
+  return (
+    <Page title="Alerts" lead="They open and resolve by themselves." actions={actions}>
+      <Card title="Open" flush>
+        <Loaded query={open}>
+          {({ models }) => (models.length ? <AlertList alerts={models} /> : <Empty title="Nothing needs attention" />)}
+        </Loaded>
+      </Card>
+      <Card title="Resolved" flush>
+        <Loaded query={resolved}>
+          {({ models, next_cursor }) => (
+            <>
+              {models.length ? <AlertList alerts={models} /> : <Empty title="None yet" />}
+              <Pager next={next_cursor} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}

@@ -1,0 +1,72 @@
+import { useQuery } from "@tanstack/react-query";
+import { createContext, type ReactNode, use, useMemo } from "react";
+import type { Page } from "../../model/common";
+import type { Connection } from "../../model/connections";
+import type { Destination } from "../../model/destinations";
+import { PROVIDERS, type Provider } from "../../model/providers";
+import type { Source } from "../../model/sources";
+import type { Transformation } from "../../model/transformations";
+import { Loading, Problem } from "../ui/layout";
+import { call, withQuery } from "./client";
+
+/** An instance's settings, which every screen needs to put names to ids. */
+interface Lists {
+  sources: Source[];
+  destinations: Destination[];
+  connections: Connection[];
+  transformations: Transformation[];
+}
+
+export type ResourceKind = keyof Lists;
+
+export interface Catalog extends Lists {
+  source: (id: string) => Source | undefined;
+  /** History outlives settings, so an id may have no name left. */
+  nameOf: (id: string) => string;
+}
+
+async function readAll<Model extends { name: string }>(kind: ResourceKind): Promise<Model[]> {
+  const models: Model[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await call<Page<Model>>("GET", withQuery(`/${kind}`, { limit: 255, cursor }));
+    models.push(...page.models);
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return models.sort((a, b) => a.name.localeCompare(b.name));
+}
+
+async function readLists(): Promise<Lists> {
+  const [sources, destinations, connections, transformations] = await Promise.all([
+    readAll<Source>("sources"),
+    readAll<Destination>("destinations"),
+    readAll<Connection>("connections"),
+    readAll<Transformation>("transformations"),
+  ]);
+  return { sources, destinations, connections, transformations };
+}
+
+function index(lists: Lists): Catalog {
+  const records: { id: string; name: string }[] = Object.values(lists).flat();
+  const names = new Map(records.map(({ id, name }) => [id, name]));
+  const sources = new Map(lists.sources.map((source) => [source.id, source]));
+  return { ...lists, source: (id) => sources.get(id), nameOf: (id) => names.get(id) ?? id };
+}
+
+const CatalogContext = createContext<Catalog | null>(null);
+
+export const useCatalog = (): Catalog => use(CatalogContext) as Catalog;
+
+export function CatalogProvider({ children }: { children: ReactNode }): ReactNode {
+  const { data, error } = useQuery({ queryKey: ["catalog"], queryFn: readLists, refetchInterval: 15_000 });
+  const catalog = useMemo(() => data && index(data), [data]);
+  if (!catalog) return error ? <Problem error={error} /> : <Loading />;
+  return <CatalogContext value={catalog}>{children}</CatalogContext>;
+}
+
+export const providerOf = (type: string | undefined): Provider | undefined =>
+  (PROVIDERS as Record<string, Provider>)[type ?? ""];
+
+/** Creates a record, or changes the one with this id. */
+export const save = <Model,>(kind: ResourceKind, id: string | undefined, body: unknown): Promise<Model> =>
+  id ? call("PATCH", `/${kind}/${id}`, body) : call("POST", `/${kind}`, body);

@@ -1,0 +1,155 @@
+import { useQuery } from "@tanstack/react-query";
+import { RotateCw } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { useSearch } from "wouter";
+import type { Page } from "../../model/common";
+import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/recovery";
+import { type EventStatus, isWaiting } from "../../model/vocabulary";
+import { useCatalog } from "../api/catalog";
+import { call, withQuery } from "../api/client";
+import { useAction, useApi } from "../api/queries";
+import { Allowed } from "../api/session";
+import { type ListFilter, UNRESOLVED } from "../history/filters";
+import { plural } from "../lib/format";
+import { Dialog, FormDialog, Opener } from "../ui/dialog";
+import { Loaded, Notice } from "../ui/layout";
+import { pinTime } from "../ui/range-picker";
+import { BULK_KINDS, FilterSummary, OperationProgress } from "./operation";
+
+interface Props {
+  type: BulkType;
+  filter: ListFilter;
+  onClose: () => void;
+}
+
+/** Ends the range at the newest match, so that what arrives after the count is not swept in. */
+async function plan(type: BulkType, given: ListFilter): Promise<DryRun & { filter: ListFilter }> {
+  const { subject } = BULK_KINDS[type];
+  const filter = { ...given, from: pinTime(given.from) };
+  const page = await call<Page<{ created_at: string }>>("GET", withQuery(`/${subject}`, { ...filter, limit: 1 }));
+  const newest = page.models[0];
+  if (!newest && !page.next_cursor) return { filter, total_count: 0, partial: false };
+  if (newest) filter.to = new Date(Date.parse(newest.created_at) + 1).toISOString();
+  return { ...(await call<DryRun>("POST", `/${subject}/bulk_operations`, { type, filter, dry_run: true })), filter };
+}
+
+function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
+  const { connections } = useCatalog();
+  if (type === "event_bulk_cancel") return <p>Cancelled events are not sent. You can retry them later.</p>;
+  if (type !== "event_bulk_retry") {
+    return (
+      <Notice tone="warn">Each request goes through all its source's connections again, under today's rules.</Notice>
+    );
+  }
+  const covers = (ids: string | undefined, id: string): boolean => !ids || ids.split(",").includes(id);
+  const stopped = connections.filter(
+    ({ id, source, destination, paused_at, disabled_at }) =>
+      (paused_at || disabled_at || source.disabled_at || destination.disabled_at) &&
+      covers(filter.connection_id, id) &&
+      covers(filter.source_id, source.id) &&
+      covers(filter.destination_id, destination.id),
+  );
+  return (
+    <>
+      <p>Replays take turns with live traffic and keep to each destination's Max delivery rate.</p>
+      {filter.status?.includes("SUCCESSFUL") && (
+        <Notice tone="warn">Events that were delivered will be sent again.</Notice>
+      )}
+      {stopped.length > 0 && (
+        <Notice tone="warn">
+          Events of a paused or disabled connection cannot be retried: {stopped.map(({ name }) => name).join(", ")}.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Progress({ started, onClose }: { started: BulkOperation; onClose: () => void }): ReactNode {
+  const { subject, verb } = BULK_KINDS[started.type];
+  const query = useApi<BulkOperation>(`/${subject}/bulk_operations/${started.id}`, { every: 1000 });
+  // The link to the replays may lead to this same page under another filter.
+  const search = useSearch();
+  const searchAtStart = useRef(search);
+  useEffect(() => {
+    if (search !== searchAtStart.current) onClose();
+  }, [search, onClose]);
+  return (
+    <Dialog title={`${verb} ${subject}`} onClose={onClose}>
+      <div className="dialog-body stack">
+        <Loaded query={query}>{(operation) => <OperationProgress operation={operation} />}</Loaded>
+        <p className="muted">It goes on if you close this, and is listed under Bulk operations.</p>
+      </div>
+    </Dialog>
+  );
+}
+
+export function BulkDialog({ type, filter, onClose }: Props): ReactNode {
+  const { subject, verb, noun } = BULK_KINDS[type];
+  const [started, setStarted] = useState<BulkOperation>();
+  const planned = useQuery({
+    queryKey: [type, filter],
+    queryFn: () => plan(type, filter),
+    staleTime: "static",
+    gcTime: 0,
+  });
+  const start = useAction(
+    () => call<BulkOperation>("POST", `/${subject}/bulk_operations`, { type, filter: planned.data?.filter }),
+    { onDone: setStarted, inline: true },
+  );
+  if (started) return <Progress started={started} onClose={onClose} />;
+  const { total_count = 0, partial = false } = planned.data ?? {};
+  const amount = `${partial ? "at least " : ""}${plural(total_count, noun)}`;
+  return (
+    <FormDialog
+      title={`${verb} ${subject}`}
+      submit={planned.data ? `${verb} ${amount}` : "Counting…"}
+      blocked={!total_count && !partial}
+      danger={verb !== "Retry"}
+      action={start}
+      onClose={onClose}
+    >
+      <Loaded query={planned}>
+        {(counted) => (
+          <>
+            <p className="figure">{amount}</p>
+            <FilterSummary filter={counted.filter} />
+            <Cautions type={type} filter={filter} />
+          </>
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}
+
+export function BulkButtons({ subject, filter }: { subject: BulkSubject; filter: ListFilter }): ReactNode {
+  const isEvents = subject === "events";
+  const allWaiting = filter.status?.split(",").every((status) => isWaiting(status as EventStatus));
+  // Sending delivered events again is never the default.
+  const failedOnly = isEvents && !filter.status;
+  if (!isEvents && Object.keys(filter).length === 0) return null;
+  return (
+    <Allowed scope="control:execute">
+      {allWaiting && (
+        <Opener label="Cancel all…">
+          {(close) => <BulkDialog type="event_bulk_cancel" filter={filter} onClose={close} />}
+        </Opener>
+      )}
+      <Opener
+        className="primary"
+        label={
+          <>
+            <RotateCw /> {failedOnly ? "Retry failed…" : "Retry all…"}
+          </>
+        }
+      >
+        {(close) => (
+          <BulkDialog
+            type={isEvents ? "event_bulk_retry" : "request_bulk_retry"}
+            filter={failedOnly ? { ...filter, ...UNRESOLVED } : filter}
+            onClose={close}
+          />
+        )}
+      </Opener>
+    </Allowed>
+  );
+}

@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { BulkOperation, BulkSubject, BulkType } from "../../model/recovery";
+import { useCatalog } from "../api/catalog";
+import { call, withQuery } from "../api/client";
+import { useAction } from "../api/queries";
+import { Allowed } from "../api/session";
+import { formatNumber, formatTime, sentence } from "../lib/format";
+import { StatusBadge } from "../ui/badges";
+import { Notice } from "../ui/layout";
+
+export const BULK_KINDS: Record<BulkType, { subject: BulkSubject; verb: string; noun: string; past: string }> = {
+  event_bulk_retry: { subject: "events", verb: "Retry", noun: "event", past: "replayed" },
+  event_bulk_cancel: { subject: "events", verb: "Cancel", noun: "event", past: "cancelled" },
+  request_bulk_retry: { subject: "requests", verb: "Retry", noun: "request", past: "replayed" },
+  request_bulk_erase: { subject: "requests", verb: "Erase", noun: "request", past: "erased" },
+};
+
+export function FilterSummary({ filter }: { filter: Record<string, unknown> }): ReactNode {
+  const { nameOf } = useCatalog();
+  const describe = (key: string, value: unknown): string =>
+    key === "from" || key === "to" ? formatTime(value as string) : `${value}`.split(",").map(nameOf).join(", ");
+  return (
+    <ul className="chips" aria-label="Filter">
+      {Object.entries(filter).map(
+        ([key, value]) =>
+          value !== undefined && (
+            <li key={key} className="chip">
+              <span className="muted">{key === "q" ? "Search" : sentence(key.replace(/_id$/, ""))}</span>{" "}
+              {describe(key, value)}
+            </li>
+          ),
+      )}
+    </ul>
+  );
+}
+
+export function OperationProgress({ operation }: { operation: BulkOperation }): ReactNode {
+  const { id, status, total_count, done_count, failed_count, failure_message } = operation;
+  const { subject, past } = BULK_KINDS[operation.type];
+  const stop = useAction(() => call("POST", `/${subject}/bulk_operations/${id}/cancel`), {
+    done: "Operation cancelled",
+  });
+  const share = status === "COMPLETED" ? 1 : (done_count + failed_count) / (total_count || 1);
+  return (
+    <>
+      <progress aria-label="Progress" value={share} />
+      <div className="row spread">
+        <span className="row">
+          <StatusBadge status={status} />
+          {formatNumber(done_count)} of {formatNumber(total_count)} {past}
+          {failed_count > 0 && <span className="outcome bad">{formatNumber(failed_count)} could not be</span>}
+        </span>
+        <span className="row">
+          {past === "replayed" && done_count > 0 && (
+            <Link className="button small" href={withQuery(`/${subject}`, { batch_operation_id: id })}>
+              See the replays
+            </Link>
+          )}
+          {operation.cancelable && (
+            <Allowed scope="control:execute">
+              <button type="button" className="small" disabled={stop.isPending} onClick={() => stop.mutate()}>
+                Cancel operation
+              </button>
+            </Allowed>
+          )}
+        </span>
+      </div>
+      {failure_message && <Notice tone="bad">{failure_message}</Notice>}
+    </>
+  );
+}

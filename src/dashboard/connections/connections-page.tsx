@@ -1,0 +1,139 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Connection } from "../../model/connections";
+import type { Source } from "../../model/sources";
+import { useCatalog } from "../api/catalog";
+import { Allowed } from "../api/session";
+import { rateOf, targetOf } from "../destinations/destination-table";
+import { HealthBadge, type InstanceHealth, toneOf, useHealth } from "../health/health";
+import { requestsHref } from "../history/filters";
+import { formatNumber } from "../lib/format";
+import { useUrlState } from "../lib/url-state";
+import { FormButton, PauseButton, PowerButton } from "../resources/controls";
+import { RuleChips } from "../rules/rule-chips";
+import { sourceKind } from "../sources/source-auth";
+import { SourceDialog } from "../sources/source-dialog";
+import { SourceBadge } from "../sources/sources-page";
+import { CopyButton } from "../ui/copy";
+import { Empty, Page, Problem } from "../ui/layout";
+
+function SourceNode({ source }: { source: Source }): ReactNode {
+  const { url } = source;
+  return (
+    <div className="card node source">
+      <div className="row spread">
+        <Link className="record clip" href={requestsHref({ source_id: source.id })}>
+          {source.name}
+        </Link>
+        {url && (
+          <span className="row tight">
+            <CopyButton name={`Copy the URL of ${source.name}`} text={() => url} />
+            <FormButton of={source}>{(close) => <SourceDialog source={source} onClose={close} />}</FormButton>
+          </span>
+        )}
+      </div>
+      <div className="row">
+        <small>{sourceKind(source)}</small>
+        <SourceBadge source={source} />
+      </div>
+    </div>
+  );
+}
+
+function Branch({ connection, health }: { connection: Connection; health: InstanceHealth }): ReactNode {
+  const { id, name, rules, destination, paused_at, disabled_at } = connection;
+  const state = health.ofConnection(connection);
+  const backlog = health.statusOf(destination.id)?.backlog;
+  const note = [backlog && `${formatNumber(backlog)} waiting`, rateOf(destination)].filter(Boolean).join(" · ");
+  return (
+    <li className={`branch ${toneOf(state)} ${paused_at || disabled_at ? "stopped" : ""}`}>
+      <div className="card node">
+        <div className="row spread">
+          <span className="row">
+            <Link className="record clip" href={`/connections/${id}`}>
+              {name}
+            </Link>
+            <HealthBadge health={state} />
+          </span>
+          <span className="row tight">
+            <PowerButton kind="connections" record={connection} />
+            <PauseButton connection={connection} />
+          </span>
+        </div>
+        <RuleChips rules={rules} />
+      </div>
+      <span className="wire" />
+      <div className="card node">
+        <Link className="record clip" href={`/destinations/${destination.id}`}>
+          {destination.name}
+        </Link>
+        <small className="clip">{targetOf(destination)}</small>
+        {note && <small className="clip">{note}</small>}
+      </div>
+    </li>
+  );
+}
+
+export function ConnectionsPage(): ReactNode {
+  const { sources, connections } = useCatalog();
+  const health = useHealth();
+  const [{ q = "" }, change] = useUrlState();
+  const matches = ({ name }: { name: string }): boolean => name.toLowerCase().includes(q.toLowerCase());
+  const groups = sources
+    .map((source) => ({
+      source,
+      branches: connections.filter(
+        (each) => each.source_id === source.id && [each, source, each.destination].some(matches),
+      ),
+    }))
+    .filter(({ source, branches }) => branches.length > 0 || matches(source));
+  const actions = (
+    <>
+      <input
+        type="search"
+        aria-label="Filter by name"
+        placeholder="Filter by name"
+        value={q}
+        onChange={({ target }) => change({ q: target.value }, { replace: true })}
+      />
+      <Allowed scope="control:write">
+        <Link className="button primary" href="/connections/new">
+          New connection
+        </Link>
+      </Allowed>
+    </>
+  );
+  return (
+    <Page
+      title="Connections"
+      lead="Each takes a source's requests through its rules to a destination."
+      actions={actions}
+    >
+      <Problem error={health.error} />
+      {groups.length === 0 && (
+        <div className="card">
+          <Empty title="No connections">
+            {q ? "None has such a name." : <Link href="/">The overview leads you through the first.</Link>}
+          </Empty>
+        </div>
+      )}
+      {groups.map(({ source, branches }) => (
+        <div key={source.id} className="flow">
+          <SourceNode source={source} />
+          <ul aria-label={`Connections of ${source.name}`}>
+            {branches.map((connection) => (
+              <Branch key={connection.id} connection={connection} health={health} />
+            ))}
+            {branches.length === 0 && (
+              <li className="branch plain stopped">
+                <Link className="node vacant" href={`/connections/new?source=${source.id}`}>
+                  Not connected. Add a connection
+                </Link>
+              </li>
+            )}
+          </ul>
+        </div>
+      ))}
+    </Page>
+  );
+}

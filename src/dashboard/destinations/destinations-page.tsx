@@ -1,0 +1,25 @@
+import type { ReactNode } from "react";
+import { useCatalog } from "../api/catalog";
+import { useHealth } from "../health/health";
+import { FormButton } from "../resources/controls";
+import { Empty, Page, Problem } from "../ui/layout";
+import { DestinationDialog } from "./destination-dialog";
+import { DestinationTable } from "./destination-table";
+
+export function DestinationsPage(): ReactNode {
+  const { destinations } = useCatalog();
+  const health = useHealth();
+  const create = <FormButton of="destination">{(close) => <DestinationDialog onClose={close} />}</FormButton>;
+  return (
+    <Page title="Destinations" lead="The services that events are delivered to." actions={create}>
+      <Problem error={health.error} />
+      <div className="card">
+        {destinations.length === 0 ? (
+          <Empty title="No destinations">Create one for each receiver.</Empty>
+        ) : (
+          <DestinationTable destinations={destinations} health={health} />
+        )}
+      </div>
+    </Page>
+  );
+}

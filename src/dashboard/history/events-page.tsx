@@ -1,0 +1,45 @@
+import type { ReactNode } from "react";
+import type { EventRecord } from "../../model/history";
+import { useCatalog } from "../api/catalog";
+import { formatRelative } from "../lib/format";
+import { Badge, Outcome, StatusBadge, Time } from "../ui/badges";
+import { RecordList } from "./record-list";
+import { RecordType } from "./record-type";
+
+export const traceHref = (requestId: string, eventId: string): string => `/requests/${requestId}?event=${eventId}`;
+const href = (event: EventRecord): string => traceHref(event.request_id, event.id);
+
+export function EventBadge({ event }: { event: EventRecord }): ReactNode {
+  if (!event.ignored_reason) return <StatusBadge status={event.status} />;
+  return <Badge>{event.ignored_reason === "filter" ? "Filtered" : "Duplicate"}</Badge>;
+}
+
+function result(event: EventRecord): ReactNode {
+  const next = event.status === "SCHEDULED" && event.next_attempt_at;
+  return (
+    <>
+      <Outcome of={event} />
+      {next && Date.parse(next) > Date.now() && <span className="muted"> next {formatRelative(next)}</span>}
+    </>
+  );
+}
+
+export function EventsPage(): ReactNode {
+  const { nameOf } = useCatalog();
+  const route = (event: EventRecord): string => `${nameOf(event.source_id)} → ${nameOf(event.destination_id)}`;
+  return (
+    <RecordList<EventRecord>
+      subject="events"
+      lead="One for each request and connection: what is sent to your destinations."
+      href={href}
+      columns={[
+        { title: "Event", kind: "main", cell: (event) => <RecordType record={event} href={href(event)} /> },
+        { title: "Status", cell: (event) => <EventBadge event={event} /> },
+        { title: "Route", cell: (event) => <span className="clip">{route(event)}</span> },
+        { title: "Reply", cell: result },
+        { title: "Attempts", kind: "number", cell: (event) => event.attempts },
+        { title: "Created", cell: (event) => <Time at={event.created_at} /> },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,129 @@
+import { Search, X } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import type { EventFilter, RequestFilter } from "../../model/history";
+import type { BulkSubject } from "../../model/recovery";
+import { EVENT_STATUSES, WAITING_STATUSES } from "../../model/vocabulary";
+import { useCatalog } from "../api/catalog";
+import { withQuery } from "../api/client";
+import { sentence } from "../lib/format";
+import type { UrlState } from "../lib/url-state";
+import { type Option, Select } from "../ui/fields";
+import { RangePicker } from "../ui/range-picker";
+
+export type FilterKey = keyof EventFilter | keyof RequestFilter;
+export type ListFilter = Partial<Record<FilterKey, string>>;
+
+export const WAITING = WAITING_STATUSES.join(",");
+export const UNRESOLVED = { status: "FAILED", unresolved: "true" } as const satisfies ListFilter;
+
+export const eventsHref = (filter: ListFilter): string => withQuery("/events", filter);
+export const requestsHref = (filter: ListFilter): string => withQuery("/requests", filter);
+
+/** Filters with a control of their own. The others arrive by links, and show as chips. */
+const CONTROLLED: Record<BulkSubject, FilterKey[]> = {
+  requests: ["q", "status", "from", "to", "source_id"],
+  events: ["q", "status", "unresolved", "from", "to", "source_id", "connection_id", "destination_id"],
+};
+const LINKED: Record<BulkSubject, FilterKey[]> = {
+  requests: ["is_retry", "retry_kind", "batch_operation_id", "verified"],
+  events: ["is_retry", "retry_kind", "batch_operation_id", "request_id", "response_status", "error_code"],
+};
+
+const STATUS_OPTIONS: Record<BulkSubject, Option[]> = {
+  requests: [
+    ["accepted", "Accepted"],
+    ["rejected", "Rejected"],
+  ],
+  events: [
+    ["unresolved", "Failed, not yet recovered"],
+    [WAITING, "Waiting"],
+    ...EVENT_STATUSES.map(
+      (status): Option => [status, status === "CANCELLED" ? "Cancelled or ignored" : sentence(status)],
+    ),
+  ],
+};
+
+export function filterOf(subject: BulkSubject, state: UrlState): ListFilter {
+  const keys = [...CONTROLLED[subject], ...LINKED[subject]];
+  return Object.fromEntries(keys.flatMap((key) => (state[key] ? [[key, state[key]]] : [])));
+}
+
+function SearchBox({ value, onSearch }: { value: string; onSearch: (text: string) => void }): ReactNode {
+  const [text, setText] = useState(value);
+  useEffect(() => setText(value), [value]);
+  return (
+    <form
+      className="search"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSearch(text.trim());
+      }}
+    >
+      <Search />
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder="Search ids, headers, bodies ↵"
+        value={text}
+        onChange={({ target }) => (target.value ? setText(target.value) : onSearch(""))}
+      />
+    </form>
+  );
+}
+
+interface Props {
+  subject: BulkSubject;
+  filter: ListFilter;
+  onChange: (changes: ListFilter) => void;
+}
+
+export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
+  const { sources, destinations, connections } = useCatalog();
+  const picker = (key: FilterKey, noun: string, records: { id: string; name: string }[]): ReactNode =>
+    CONTROLLED[subject].includes(key) && (
+      <Select
+        aria-label={sentence(noun)}
+        options={[["", `All ${noun}s`], ...records.map(({ id, name }): Option => [id, name])]}
+        value={filter[key] ?? ""}
+        onChange={(id) => onChange({ [key]: id })}
+      />
+    );
+  const keys = Object.keys(filter) as FilterKey[];
+  return (
+    <search className="filters">
+      <SearchBox value={filter.q ?? ""} onSearch={(q) => onChange({ q })} />
+      <Select
+        aria-label="Status"
+        options={[["", "Any status"], ...STATUS_OPTIONS[subject]]}
+        value={filter.unresolved === "true" ? "unresolved" : (filter.status ?? "")}
+        onChange={(status) => onChange(status === "unresolved" ? UNRESOLVED : { status, unresolved: "" })}
+      />
+      {picker("source_id", "source", sources)}
+      {picker("connection_id", "connection", connections)}
+      {picker("destination_id", "destination", destinations)}
+      <RangePicker unbounded range={filter} onChange={onChange} />
+      {keys
+        .filter((key) => LINKED[subject].includes(key))
+        .map((key) => (
+          <button
+            key={key}
+            type="button"
+            className="small"
+            title="Remove this filter"
+            onClick={() => onChange({ [key]: "" })}
+          >
+            {sentence(key)}: {filter[key]} <X />
+          </button>
+        ))}
+      {keys.length > 0 && (
+        <button
+          type="button"
+          className="quiet"
+          onClick={() => onChange(Object.fromEntries(keys.map((key) => [key, ""])))}
+        >
+          Clear
+        </button>
+      )}
+    </search>
+  );
+}

@@ -1,0 +1,82 @@
+import { type ReactNode, useState } from "react";
+import type { Page as ApiPage } from "../../model/common";
+import type { Count } from "../../model/history";
+import type { BulkSubject } from "../../model/recovery";
+import { withQuery } from "../api/client";
+import { useApi } from "../api/queries";
+import { BulkButtons } from "../bulk/bulk-dialog";
+import { formatNumber, sentence } from "../lib/format";
+import { useUrlState } from "../lib/url-state";
+import { Empty, Loaded, Notice, Page } from "../ui/layout";
+import { Pager } from "../ui/pager";
+import { type Column, Table } from "../ui/table";
+import { FilterBar, filterOf } from "./filters";
+
+const PAGE_SIZE = 50;
+
+interface Props<Row> {
+  subject: BulkSubject;
+  lead: string;
+  columns: Column<Row>[];
+  href: (row: Row) => string;
+}
+
+export function RecordList<Row extends { id: string }>({ subject, lead, columns, href }: Props<Row>): ReactNode {
+  const [state, change] = useUrlState();
+  const [live, setLive] = useState(true);
+  // Rows must not move from under the pointer.
+  const [pointing, setPointing] = useState(false);
+  const filter = filterOf(subject, state);
+  // A search reads bodies, which is too much to repeat every few seconds.
+  const canBeLive = !filter.q && !state.cursor;
+  const query = useApi<ApiPage<Row> & Count>(
+    withQuery(`/${subject}`, { ...filter, cursor: state.cursor, limit: PAGE_SIZE, include: "data" }),
+    { every: canBeLive && live && !pointing && 2000, keep: true },
+  );
+  const actions = (
+    <>
+      {canBeLive && (
+        <button
+          type="button"
+          aria-pressed={live}
+          title="Holds still while you point at the list"
+          onClick={() => setLive(!live)}
+        >
+          <span className={`dot ${live && !pointing ? "good" : "plain"}`} /> Live
+        </button>
+      )}
+      <BulkButtons subject={subject} filter={filter} />
+    </>
+  );
+  return (
+    <Page title={sentence(subject)} lead={lead} actions={actions}>
+      <FilterBar subject={subject} filter={filter} onChange={(changes) => change({ ...changes, cursor: "" })} />
+      <Loaded query={query}>
+        {({ models, total, total_exact, partial, next_cursor }) => (
+          <>
+            {partial && (
+              <Notice tone="warn">
+                This search has not covered everything. Go on with Older, or narrow the time range.
+              </Notice>
+            )}
+            <div className="card" aria-busy={query.isPlaceholderData}>
+              {models.length > 0 ? (
+                <div
+                  onPointerMove={(move) => setPointing(move.pointerType === "mouse")}
+                  onPointerLeave={() => setPointing(false)}
+                >
+                  <Table label={sentence(subject)} rows={models} columns={columns} href={href} />
+                </div>
+              ) : (
+                <Empty title={partial ? "Nothing found so far" : `No ${subject}`}>
+                  {Object.keys(filter).length ? "Try a wider filter." : "They appear here as webhooks arrive."}
+                </Empty>
+              )}
+              <Pager next={next_cursor}>{`${formatNumber(total)}${total_exact ? "" : "+"} matching`}</Pager>
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

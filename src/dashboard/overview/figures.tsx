@@ -1,0 +1,44 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { EventPage } from "../../model/history";
+import type { Metrics, MetricsSubject } from "../../model/metrics";
+import { withQuery } from "../api/client";
+import { useApi } from "../api/queries";
+import { type ListFilter, UNRESOLVED } from "../history/filters";
+import { formatNumber } from "../lib/format";
+import { useUrlState } from "../lib/url-state";
+import type { Tone } from "../ui/layout";
+import type { Range } from "../ui/range-picker";
+
+export function useRange(): [Range, (range: Range) => void] {
+  const [{ from = "now-1h", to }, change] = useUrlState();
+  return [{ from, to }, change];
+}
+
+export const useMetrics = (subject: MetricsSubject, filter: ListFilter): UseQueryResult<Metrics> =>
+  useApi(withQuery(`/metrics/${subject}`, filter), { every: 5000, keep: true });
+
+/** Failed events that no replay has made good. A list's total is bounded, where a count is not. */
+export function useUnresolved(filter: ListFilter): { any: boolean; text: string | undefined } {
+  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, ...UNRESOLVED, limit: 1 }), { every: 3000 });
+  return { any: Boolean(data?.total), text: data && formatNumber(data.total) + (data.total_exact ? "" : "+") };
+}
+
+interface Props {
+  label: string;
+  value: string | number | undefined;
+  note?: string;
+  tone?: Tone;
+  href: string;
+}
+
+export function Figure({ label, value = "–", note, tone, href }: Props): ReactNode {
+  return (
+    <Link href={href} className={`card tile ${tone ?? ""}`}>
+      <span className="muted">{label}</span>
+      <span className="figure">{typeof value === "number" ? formatNumber(value) : value}</span>
+      <small>{note}</small>
+    </Link>
+  );
+}

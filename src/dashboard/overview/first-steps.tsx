@@ -1,0 +1,122 @@
+import { Check } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Page } from "../../model/common";
+import type { AttemptRecord } from "../../model/history";
+import type { Source } from "../../model/sources";
+import { useCatalog } from "../api/catalog";
+import { useAction, useApi } from "../api/queries";
+import { Allowed } from "../api/session";
+import { DestinationDialog } from "../destinations/destination-dialog";
+import { traceHref } from "../history/events-page";
+import { shellQuote } from "../lib/curl";
+import { SourceDialog } from "../sources/source-dialog";
+import { Copyable } from "../ui/copy";
+import { Opener } from "../ui/dialog";
+import { Card } from "../ui/layout";
+
+function TestWebhook({ source, url }: { source: Source; url: string }): ReactNode {
+  const send = useAction(
+    async () => {
+      const response = await fetch(new URL(url).pathname, {
+        method: "POST",
+        credentials: "omit",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify({ type: "test.hello", id: Date.now() }),
+      });
+      if (!response.ok) throw new Error(`The source answered ${response.status}.`);
+    },
+    { done: "Webhook sent" },
+  );
+  return (
+    <>
+      <Copyable boxed name="source URL" text={url} />
+      {source.config.auth_type ? (
+        <>
+          <p className="muted">This source verifies its sender. To send a signed test from a terminal:</p>
+          <Copyable boxed name="command" text={`fasthook send ${shellQuote(source.name)}`} />
+        </>
+      ) : (
+        <button type="button" className="primary" disabled={send.isPending} onClick={() => send.mutate()}>
+          Send a test webhook
+        </button>
+      )}
+      <Link href="/requests">See what has arrived</Link>
+    </>
+  );
+}
+
+/** Leads from an empty instance to its first delivered webhook. */
+export function FirstSteps(): ReactNode {
+  const { sources, destinations, connections } = useCatalog();
+  const [guiding, setGuiding] = useState(false);
+  const { data } = useApi<Page<AttemptRecord>>("/attempts?status=SUCCESSFUL&limit=1", { every: guiding && 1500 });
+  const delivered = data?.models[0];
+  // Once shown it stays, so that the last step is seen to succeed.
+  if (!guiding && data && (!delivered || connections.length === 0)) setGuiding(true);
+  if (!guiding) return null;
+
+  const source = connections.find((connection) => connection.source.url)?.source;
+  const steps: [title: string, text: string, done: boolean, action: ReactNode][] = [
+    [
+      "Create a source",
+      "A URL for Stripe, GitHub or your own code to send webhooks to.",
+      sources.length > 0,
+      <Opener key="source" className="primary" label="Create source">
+        {(close) => <SourceDialog onClose={close} />}
+      </Opener>,
+    ],
+    [
+      "Create a destination",
+      "Your service. If you have none yet, the mock API stands in for one.",
+      destinations.length > 0,
+      <Opener key="destination" className="primary" label="Create destination">
+        {(close) => <DestinationDialog onClose={close} />}
+      </Opener>,
+    ],
+    [
+      "Connect them",
+      "A connection holds the rules: retries, deduplication, filters and more.",
+      connections.length > 0,
+      <Link key="connection" className="button primary" href="/connections/new?then=overview">
+        Create connection
+      </Link>,
+    ],
+    [
+      "Send a webhook",
+      "Give the source's URL to the sender, or try it from here.",
+      Boolean(delivered && source),
+      source?.url && <TestWebhook key="test" source={source} url={source.url} />,
+    ],
+  ];
+  const current = steps.findIndex(([, , done]) => !done);
+  if (current < 0 && delivered) {
+    return (
+      <Card
+        title="Your first webhook was delivered"
+        lead="Its trace shows what arrived, what was sent and what your destination answered."
+        actions={
+          <Link className="button primary" href={traceHref(delivered.request_id, delivered.event_id)}>
+            See its trace
+          </Link>
+        }
+      />
+    );
+  }
+  return (
+    <Card title="Deliver your first webhook" lead="Four steps, and nothing to install.">
+      <ol className="guide">
+        {steps.map(([title, text, done, action], index) => (
+          <li key={title} className={done ? "good" : undefined} aria-current={index === current ? "step" : undefined}>
+            <span className="step-mark">{done ? <Check aria-label="Done" /> : index + 1}</span>
+            <div>
+              <b>{title}</b>
+              <p className="muted">{text}</p>
+              {index === current && <Allowed scope="control:write">{action}</Allowed>}
+            </div>
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}

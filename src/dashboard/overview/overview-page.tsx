@@ -1,0 +1,100 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { AlertList, useOpenAlerts } from "../alerts/alert-list";
+import { useCatalog } from "../api/catalog";
+import { DestinationTable } from "../destinations/destination-table";
+import { severity, useHealth } from "../health/health";
+import { eventsHref, requestsHref, UNRESOLVED, WAITING } from "../history/filters";
+import { formatNumber, plural } from "../lib/format";
+import { Card, Page, Problem } from "../ui/layout";
+import { type Range, RangePicker } from "../ui/range-picker";
+import { Chart } from "./chart";
+import { Figure, useMetrics, useRange, useUnresolved } from "./figures";
+import { FirstSteps } from "./first-steps";
+
+const SHOWN_ALERTS = 4;
+const SHOWN_DESTINATIONS = 12;
+
+function OpenAlerts(): ReactNode {
+  const alerts = useOpenAlerts().data?.models ?? [];
+  if (alerts.length === 0) return null;
+  const more = alerts.length > SHOWN_ALERTS && <Link href="/alerts">See all</Link>;
+  return (
+    <Card title={plural(alerts.length, "open alert")} actions={more} flush>
+      <AlertList alerts={alerts.slice(0, SHOWN_ALERTS)} />
+    </Card>
+  );
+}
+
+function Traffic({ range }: { range: Range }): ReactNode {
+  const { destinations } = useCatalog();
+  const health = useHealth();
+  const requests = useMetrics("requests", range);
+  const events = useMetrics("events", range);
+  const unresolved = useUnresolved({});
+  const sum = (key: "backlog" | "held"): number =>
+    destinations.reduce((total, { id }) => total + (health.statusOf(id)?.[key] ?? 0), 0);
+  const { count, delivered_count = 0 } = events.data?.totals ?? {};
+  const worstFirst = destinations
+    .map((destination) => ({ destination, rank: severity(health.ofDestination(destination)) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ destination }) => destination);
+  const more = destinations.length > SHOWN_DESTINATIONS && (
+    <Link href="/destinations">See all {destinations.length}</Link>
+  );
+  return (
+    <>
+      <Problem error={requests.error ?? events.error ?? health.error} />
+      <div className="tiles">
+        <Figure
+          label="Requests"
+          value={requests.data?.totals.count}
+          note={`${formatNumber(requests.data?.totals.rejected_count ?? 0)} rejected`}
+          href={requestsHref(range)}
+        />
+        <Figure
+          label="Delivered"
+          value={events.data?.totals.delivered_count}
+          note={
+            count
+              ? `${Math.floor((delivered_count / count) * 1000) / 10}% of ${plural(count, "event")}`
+              : "No events in this period"
+          }
+          href={eventsHref({ ...range, status: "SUCCESSFUL" })}
+        />
+        <Figure
+          label="Waiting now"
+          value={health.error ? undefined : sum("backlog")}
+          note={`${formatNumber(sum("held"))} on hold`}
+          href={eventsHref({ status: WAITING })}
+        />
+        <Figure
+          label="Failed, not yet recovered"
+          value={unresolved.text}
+          note="All time"
+          tone={unresolved.any ? "bad" : undefined}
+          href={eventsHref(UNRESOLVED)}
+        />
+      </div>
+      <div className="columns">
+        <Chart subject="requests" metrics={requests.data} filter={range} />
+        <Chart subject="events" metrics={events.data} filter={range} />
+      </div>
+      <Card title="Destinations" actions={more} flush>
+        <DestinationTable destinations={worstFirst.slice(0, SHOWN_DESTINATIONS)} health={health} />
+      </Card>
+    </>
+  );
+}
+
+export function OverviewPage(): ReactNode {
+  const [range, setRange] = useRange();
+  const hasRoutes = useCatalog().connections.length > 0;
+  return (
+    <Page title="Overview" actions={hasRoutes && <RangePicker range={range} onChange={setRange} />}>
+      <OpenAlerts />
+      <FirstSteps />
+      {hasRoutes && <Traffic range={range} />}
+    </Page>
+  );
+}

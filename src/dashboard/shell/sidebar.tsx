@@ -1,0 +1,93 @@
+import {
+  Bell,
+  Braces,
+  Gauge,
+  Inbox,
+  KeyRound,
+  Layers,
+  LogIn,
+  LogOut,
+  Menu,
+  Send,
+  Server,
+  Workflow,
+} from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link, useLocation } from "wouter";
+import { useOpenAlerts } from "../alerts/alert-list";
+import { call } from "../api/client";
+import { useAction } from "../api/queries";
+import { useIdentity } from "../api/session";
+import logo from "../logo.svg";
+
+const GROUPS = {
+  Monitor: [
+    ["/", "Overview", Gauge],
+    ["/events", "Events", Send],
+    ["/requests", "Requests", Inbox],
+    ["/operations", "Bulk operations", Layers],
+    ["/alerts", "Alerts", Bell],
+  ],
+  Configure: [
+    ["/connections", "Connections", Workflow],
+    ["/sources", "Sources", LogIn],
+    ["/destinations", "Destinations", Server],
+    ["/transformations", "Transformations", Braces],
+    ["/settings", "Keys", KeyRound],
+  ],
+} as const;
+
+export function Sidebar(): ReactNode {
+  const [path] = useLocation();
+  const [open, setOpen] = useState(false);
+  const identity = useIdentity().data;
+  const alerts = useOpenAlerts().data?.count ?? 0;
+  // Loading the page afresh leaves no payload in memory.
+  const signOut = useAction(() => call("POST", "/auth/logout").then(() => location.assign("/ui")));
+  const section = `/${path.split("/")[1]}`;
+  return (
+    <header className={open ? "sidebar open" : "sidebar"}>
+      <div className="row spread">
+        <Link href="/" className="brand">
+          <img src={logo} alt="" width={26} height={26} /> FastHook
+        </Link>
+        <button
+          type="button"
+          className="icon menu"
+          aria-label="Menu"
+          aria-expanded={open}
+          onClick={() => setOpen(!open)}
+        >
+          <Menu />
+        </button>
+      </div>
+      <nav aria-label="Main">
+        {Object.entries(GROUPS).map(([group, links]) => (
+          <div key={group}>
+            <div className="nav-group">{group}</div>
+            {links.map(([href, label, Icon]) => (
+              <Link
+                key={href}
+                href={href}
+                aria-current={href === section ? "page" : undefined}
+                onClick={() => setOpen(false)}
+              >
+                <Icon /> {label}
+                {href === "/alerts" && alerts > 0 && <span className="count">{alerts}</span>}
+              </Link>
+            ))}
+          </div>
+        ))}
+      </nav>
+      <div className="account">
+        <div>
+          <div className="clip">{identity?.name}</div>
+          <small className="clip">{location.host}</small>
+        </div>
+        <button type="button" className="icon" aria-label="Sign out" title="Sign out" onClick={() => signOut.mutate()}>
+          <LogOut />
+        </button>
+      </div>
+    </header>
+  );
+}
