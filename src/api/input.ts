@@ -29,7 +29,7 @@ function syntaxError(text: string): string | undefined {
 
 /** Whatever the content type says, as curl's default is a form's. Long integers keep their digits. */
 export async function readJsonObject(request: Request): Promise<JsonObject> {
-  const text = (await request.text()).trim() || "{}";
+  const text = new TextDecoder().decode(await request.arrayBuffer()).trim() || "{}";
   const { value } = parseBody({ method: "POST", path: "/", query: "", headers: {}, body: text });
   if (isJsonObject(value)) return value;
   const cause = syntaxError(text);

@@ -5,11 +5,13 @@ import { backupRoutes } from "./backup";
 import { openApiDocument } from "./openapi";
 import { recordRoutes } from "./records";
 import { type Route, route } from "./route";
+import { routesCheckRoute } from "./routes-check";
 import { connectionRoutes } from "./settings/connections";
 import { destinationRoutes } from "./settings/destinations";
 import { sourceRoutes } from "./settings/sources";
 import { transformationRoutes } from "./settings/transformations";
 import { trialRoutes } from "./settings/trials";
+import { testSendRoute } from "./test-send";
 
 let document: Record<string, unknown> | undefined;
 
@@ -39,6 +41,8 @@ export const routes: Route[] = [
   ...destinationRoutes,
   ...connectionRoutes,
   ...transformationRoutes,
+  testSendRoute,
+  routesCheckRoute,
   ...recordRoutes,
   ...authRoutes,
   ...backupRoutes,
