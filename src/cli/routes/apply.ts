@@ -34,7 +34,7 @@ async function confirmSources(doomed: StoredItem[]): Promise<void> {
 /** The API's body for an item: it refers to other records by id. */
 function bodyOf({ kind, name, fields }: Item, ids: Map<string, string>): object {
   if (kind !== "connections") return { name, ...fields };
-  const idOf = (kind: Kind, name: unknown): string | undefined => ids.get(keyOf(kind, `${name}`));
+  const idOf = (kind: Kind, name: unknown): string => ids.get(keyOf(kind, `${name}`)) ?? `${name}`;
   return {
     name,
     description: fields.description,

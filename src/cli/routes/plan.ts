@@ -10,6 +10,7 @@ import { type Difference, differences } from "./diff";
 import type { RouteDocument } from "./document";
 import {
   ALERTS_SOURCE_NAME,
+  type Item,
   itemKey,
   type Kind,
   keyOf,
@@ -54,20 +55,23 @@ function checkConnection(document: RouteDocument, { item, stored }: Pair, known:
   }
 }
 
+/** What a stored secret was given for. The API hands a credential to no other scheme or host. */
+function purposeOf({ kind, fields }: Item): unknown[] {
+  const { auth_type, auth, url } = (fields.config ?? {}) as { auth_type?: string; auth?: JsonObject; url?: string };
+  if (kind === "sources") return [auth_type, auth?.provider];
+  return [auth_type, fields.type, url && new URL(url).origin, auth?.auth_server];
+}
+
 /** A secret that the file leaves out, such as one that a provider's handshake brought, stays. */
 function keepStoredSecrets(document: RouteDocument, { item, stored }: Pair): void {
-  const scheme = ({ fields }: WantedItem | StoredItem): unknown[] => [
-    fields.type,
-    (fields.config as JsonObject | undefined)?.auth_type,
-  ];
   const wanted = vaultOf(item);
-  const held = stored && isDeepStrictEqual(scheme(item), scheme(stored)) ? vaultOf(stored).secretKeys : [];
+  const held = stored && isDeepStrictEqual(purposeOf(item), purposeOf(stored)) ? vaultOf(stored).secretKeys : [];
   if (item.kind === "sources") for (const key of held) wanted.values[key] ??= REDACTED;
   for (const key of wanted.secretKeys) {
     if (wanted.values[key] !== REDACTED || held.includes(key)) continue;
     document.report(
       [...item.path, ...wanted.path, key],
-      "its variable is not set, and there is no stored secret to keep",
+      "its variable is not set, and no stored secret fits this type and host",
     );
   }
 }

@@ -10,7 +10,7 @@ function endFields({ type, config }: Source | Destination): object {
   return { type, config: { ...config, auth: config.auth_type && withoutNulls(config.auth) } };
 }
 
-/** Everything on the instance, the built-in source included. Secrets read "[redacted]". */
+/** Everything on the instance; the built-in source only while it is in use. Secrets read "[redacted]". */
 export async function readStored(client: Client): Promise<StoredItem[]> {
   const oldestFirst = { dir: "asc" };
   const [sources, destinations, transformations, connections] = await Promise.all([

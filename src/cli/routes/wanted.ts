@@ -2,17 +2,30 @@ import { dirname, resolve } from "node:path";
 import { Script } from "node:vm";
 import { DEFAULT_DESTINATION_CONFIG, DESTINATION_AUTH_SCHEMAS } from "../../model/destinations";
 import type { JsonObject } from "../../model/json";
+import { PROVIDERS } from "../../model/providers";
 import { MAX_NAME_LENGTH } from "../../model/resource";
 import { rulesSchema } from "../../model/rules";
 import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
 import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/sources";
 import { codeInput } from "../../model/transformations";
-import { checkSecret } from "../../providers/auth";
+import { checkSecret, secretOf } from "../../providers/auth";
 import { readText } from "../input";
 import type { Path, RouteDocument } from "./document";
 import { ALERTS_SOURCE_NAME, itemKey, type Kind, label, unixLines, type WantedItem, withoutNulls } from "./items";
 import type { ConnectionEntry, DestinationEntry, RouteFile, SourceEntry, TransformationEntry } from "./schema";
+
+function checkSourceAuth(document: RouteDocument, at: Path, auth: SourceAuth): void {
+  const problem = secretOf(auth) === REDACTED ? null : checkSecret(auth);
+  if (problem) document.report(at, problem);
+  if (auth.type !== "PROVIDER_SIGNATURE") return;
+  const { label, needs, optional } = PROVIDERS[auth.provider];
+  for (const key of ["verify_token", "username", "url"] as const) {
+    const [given, needed] = [auth[key] !== undefined, needs.includes(key)];
+    if (needed && !given && auth.secret) document.report([...at, key], `${label} needs it besides the secret`);
+    if (given && !needed && !optional.includes(key)) document.report([...at, key], `${label} has no use for it`);
+  }
+}
 
 function sourceFields(document: RouteDocument, path: Path, entry: SourceEntry): object {
   const type = entry.type ?? "WEBHOOK";
@@ -29,10 +42,7 @@ function sourceFields(document: RouteDocument, path: Path, entry: SourceEntry): 
   if (!auth_type && given) document.report(at, "needs an auth_type, or a provider as the source's type");
   if (provider && given?.provider && given.provider !== provider)
     document.report([...at, "provider"], `must be ${provider}, like type`);
-  if (auth && !Object.values(auth).includes(REDACTED)) {
-    const problem = checkSecret({ type: auth_type, ...auth } as SourceAuth);
-    if (problem) document.report(at, problem);
-  }
+  if (auth) checkSourceAuth(document, at, { type: auth_type, ...auth } as SourceAuth);
   return { type, config: { ...DEFAULT_SOURCE_CONFIG, ...withoutNulls(rest), auth_type, auth } };
 }
 

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Miniflare, type SharedOptions, type WorkerOptions } from "miniflare";
+import { errorCode } from "../files";
 import { packagePath } from "../package-files";
 import { checkPortIsFree, lockDataDir } from "./lock";
 import { applyMigrations } from "./migrations";
@@ -41,7 +42,7 @@ export function makeDataDir(dataDir: string): void {
   try {
     writeFileSync(join(dataDir, ".gitignore"), "*\n", { flag: "wx" });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    if (errorCode(error) !== "EEXIST") throw error;
   }
 }
 

@@ -1,8 +1,12 @@
+import { DEFAULT_PROFILE, readProfiles } from "../profiles";
 import type { Key } from "./variables";
 
 export function welcome(url: string, dataDir: string, key: Key): string {
   // npm sets this for `npm start`, where the command is not on the PATH.
-  const fasthook = process.env.npm_command ? "npx fasthook" : "fasthook";
+  const command = process.env.npm_command ? "npx fasthook" : "fasthook";
+  // A saved profile or FASTHOOK_URL would send these commands to another instance.
+  const elsewhere = process.env.FASTHOOK_URL || readProfiles().has(DEFAULT_PROFILE);
+  const fasthook = elsewhere ? `${command} --url ${url}` : command;
   return `FastHook Edge is listening on ${url}
 
   Dashboard  ${url}/ui${key.file ? `#key=${key.value}` : ""}

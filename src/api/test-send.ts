@@ -1,0 +1,61 @@
+import { withBody } from "../ingress/read-body";
+import { receive, SOURCE_URL } from "../ingress/receive";
+import { ALERTS_SOURCE_ID } from "../model/ids";
+import { invalidInput } from "../model/issues";
+import type { Message } from "../model/message";
+import { Refusal } from "../model/refusal";
+import type { SourceAuth } from "../model/source-auth";
+import { testSendInput, testSendSchema } from "../model/test-send";
+import { signAsProvider } from "../providers";
+import { unsealOrNull } from "../store/sealing";
+import { SOURCES } from "../store/settings/kinds";
+import { requireRow } from "../store/settings/read";
+import { type Route, route } from "./route";
+
+function signed(auth: SourceAuth | null, message: Message, url: string): Message {
+  try {
+    return auth ? signAsProvider(auth, message, { now: Date.now(), url }) : message;
+  } catch (error) {
+    throw new Refusal(409, "cannot_sign", `${(error as Error).message}.`);
+  }
+}
+
+/** `suffix` is a path, a query or both. */
+function urlUnder(sourceUrl: string, suffix: string): URL {
+  const url = new URL(sourceUrl + (/^[/?]|^$/.test(suffix) ? suffix : `/${suffix}`));
+  if (!`${url.origin}${url.pathname}/`.startsWith(`${sourceUrl}/`))
+    throw invalidInput("path", "must stay under the source's URL");
+  return url;
+}
+
+/** The webhook is signed here and handed straight to ingress, so neither secret nor signature reaches the caller. */
+export const testSendRoute: Route = route({
+  method: "POST",
+  path: "/sources/:id/test_send",
+  summary: "Send this call's body to a source as a webhook, signed as its provider would",
+  scope: "control:write",
+  query: testSendInput,
+  response: testSendSchema,
+  async handler({ env, request, url, params, query: { method, path, headers = {} }, waitUntil }) {
+    const source = await requireRow(env.DB, SOURCES, params.id);
+    if (source.id === ALERTS_SOURCE_ID)
+      throw new Refusal(409, "built_in", `Only the gateway sends to "${source.name}".`);
+    const target = urlUnder(`${url.origin}/in/${source.token}`, path);
+    const address = target.origin + target.pathname;
+    const body = await withBody(request, request.headers.get("content-length") ?? undefined, async (read) => read);
+    if (body === null) throw new Refusal(413, "body_too_large", "A webhook's body may have 10 MiB at most.");
+
+    const head = { method, path: SOURCE_URL.exec(address)?.[3] || "/", query: target.search.slice(1) };
+    const hasBody = method !== "GET" && method !== "HEAD";
+    const draft = { ...head, headers: Object.fromEntries(new Headers(headers)), body: hasBody ? body : "" };
+    const message = signed(unsealOrNull<SourceAuth>(env, source.auth), draft, address);
+    const webhook = new Request(message.query ? `${address}?${message.query}` : address, {
+      method,
+      headers: { ...message.headers, "content-length": `${Buffer.byteLength(message.body)}` },
+      body: hasBody ? message.body : null,
+    });
+    const reply = await receive(webhook, SOURCE_URL.exec(webhook.url) ?? [], env, { waitUntil } as ExecutionContext);
+    const text = await reply.text();
+    return { status: reply.status, body: text, request_id: /"request_id":"(req_\w+)"/.exec(text)?.[1] ?? null };
+  },
+});
