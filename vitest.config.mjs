@@ -3,7 +3,11 @@ import { defineConfig } from "vitest/config";
 
 process.env.WRANGLER_SEND_METRICS = "false";
 
-const runtime = { compatibilityDate: "2026-04-26", compatibilityFlags: ["nodejs_compat"] };
+const runtime = {
+  compatibilityDate: "2026-04-26",
+  compatibilityFlags: ["nodejs_compat"],
+  modulesRules: [{ type: "CompiledWasm", include: ["**/*.wasm"] }],
+};
 
 export default defineConfig({
   test: {

@@ -145,10 +145,10 @@ CREATE TABLE `executions` (
 	`request_seq` integer NOT NULL,
 	`error` text,
 	`logs` text NOT NULL,
-	`head` text,
-	`body` text,
 	`size` integer NOT NULL,
 	`object_key` text,
+	`head` text,
+	`body` text,
 	PRIMARY KEY(`connection_id`, `seq`, `step`)
 ) WITHOUT ROWID;
 --> statement-breakpoint
@@ -190,10 +190,10 @@ CREATE TABLE `requests` (
 	`operation_id` text,
 	`detail` text,
 	`pack` text,
-	`head` text,
-	`body` text,
 	`size` integer NOT NULL,
-	`object_key` text
+	`object_key` text,
+	`head` text,
+	`body` text
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `requests_id_unique` ON `requests` (`id`);--> statement-breakpoint

@@ -20,3 +20,6 @@ export interface Message extends MessageHead {
 }
 
 export const MAX_BODY_BYTES = 10 * 2 ** 20;
+
+/** Counts how often a webhook has been delivered by a gateway, so that a loop ends. */
+export const HOPS_HEADER = "x-fasthook-hops";

@@ -100,7 +100,7 @@ export const apiKeys = sqliteTable("api_keys", {
 export const state = sqliteTable("state", { key: text().primaryKey(), value: text().notNull() });
 
 /** See payloads.ts. */
-const payload = () => ({ head: text(), body: text(), size: integer().notNull(), object_key: text() });
+const payload = () => ({ size: integer().notNull(), object_key: text(), head: text(), body: text() });
 
 const isReplay = sql`origin_seq IS NOT NULL`;
 const fromBulk = sql`operation_id IS NOT NULL`;
@@ -144,7 +144,7 @@ export const events = sqliteTable(
     next_attempt_at: integer(),
     failure_message: text(),
     duplicate_of_seq: integer(),
-    /** Set when what is sent is the output of the executions with this `seq`. */
+    /** Set when what is sent is the output of the executions with this `seq`; 0 while the rules have yet to run. */
     payload_seq: integer(),
     /** For a replay of an event or request: the original request. With the connection, it names the delivery. */
     origin_seq: integer(),

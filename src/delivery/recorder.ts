@@ -1,0 +1,96 @@
+import type { Env } from "../env";
+import { logError } from "../log";
+import type { Allowance } from "../runtime/allowance";
+import { Serial, Timer, within } from "../runtime/waiting";
+import { recordOutcomes } from "../store/outcomes";
+import type { Book } from "./book";
+import type { Leases } from "./leases";
+
+/** D1 hears of an unfinished event only once it is this old, so most events are written once, with their result. */
+const GRACE_MS = 200;
+const FIRST_WRITE_MS = 10;
+const WRITE_EVERY_MS = 100;
+const RETRY_MS = 1000;
+const CALL_TIMEOUT_MS = 15_000;
+
+/** Copies a destination's outbox to D1, in batches, and keeps it while D1 is down. */
+export class Recorder {
+  readonly #turns = new Serial();
+  readonly #timer = new Timer(() => void this.#writeInBackground());
+  #notBefore = 0;
+  #writing = false;
+  #stopped = false;
+
+  constructor(
+    private readonly env: Env,
+    private readonly destinationId: string,
+    private readonly book: Book,
+    private readonly leases: Leases,
+    private readonly allowance: Allowance,
+    private readonly afterWrite: () => void,
+  ) {}
+
+  get hasWork(): boolean {
+    return this.#hasWorkNow || this.book.backlog.hasFresh || this.leases.hasUnannounced;
+  }
+
+  get #hasWorkNow(): boolean {
+    return this.book.outbox.rows > 0 || this.book.isSweeping || this.book.cursors().length > 0;
+  }
+
+  schedule(): void {
+    if (this.#writing || this.#stopped || this.allowance.spent) return;
+    const earliest = this.#notBefore - Date.now();
+    if (this.#hasWorkNow) this.#timer.after(Math.max(FIRST_WRITE_MS, earliest));
+    else if (this.hasWork) this.#timer.after(Math.max(GRACE_MS, earliest));
+  }
+
+  /** Resolves once D1 has everything that has happened so far. */
+  async flush(): Promise<void> {
+    while (!(await this.#turns.run(() => this.#write(Number.POSITIVE_INFINITY, false))));
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#timer.cancel();
+  }
+
+  async #writeInBackground(): Promise<void> {
+    this.#writing = true;
+    try {
+      const wroteAll = await this.#turns.run(() => this.#write(Date.now() - GRACE_MS, true));
+      this.#notBefore = wroteAll && !this.book.isSweeping ? Date.now() + WRITE_EVERY_MS : 0;
+    } catch (error) {
+      logError("delivery.record_failed", error, { destination_id: this.destinationId });
+      this.#notBefore = Date.now() + RETRY_MS;
+    }
+    this.#writing = false;
+    if (!this.#stopped) this.afterWrite();
+  }
+
+  /** Returns whether that emptied the outbox. */
+  async #write(unfinishedBefore: number, sweeps: boolean): Promise<boolean> {
+    if (this.#stopped) return true;
+    const { book, leases } = this;
+    leases.settle();
+    const lingering = leases.takeUnannounced(unfinishedBefore);
+    // A sweep adds a page per write, and waits while D1 is not keeping up.
+    const sweepsNow = sweeps && book.isSweeping && book.outbox.rows < 50;
+    if (lingering.length > 0 || sweepsNow || book.backlog.oldestFreshAt < unfinishedBefore) {
+      book.change(() => {
+        book.announce(
+          [...new Set([...book.backlog.spill(unfinishedBefore), ...lingering])].filter(({ stored }) => stored),
+        );
+        if (sweepsNow) book.sweep();
+      });
+    }
+    const delivery = book.outbox.read();
+    const cursors = delivery.isAll ? book.cursors() : [];
+    this.allowance.countStorageCall();
+    await within(CALL_TIMEOUT_MS, recordOutcomes(this.env.DB, delivery, cursors));
+    if (this.#stopped) return true;
+    book.outbox.confirm(delivery.through);
+    for (const [id, ...recorded] of cursors) book.route(id).recorded = recorded;
+    return delivery.isAll;
+  }
+}

@@ -1,0 +1,53 @@
+// What a connection object hands to a destination object. Old and new code overlap during a deploy, so a release may
+// add optional fields to these, and not change the others.
+import type { ErrorCode, IgnoredReason, RetryKind, Trigger } from "./vocabulary";
+
+/** An event that has not finished. */
+export interface Job {
+  connectionId: string;
+  seq: number;
+  requestSeq: number;
+  /** Of its first attempt. */
+  trigger: Trigger;
+  /** The `seq` of each attempt so far. */
+  attempts: number[];
+  /** Not to be sent before this time. */
+  due?: number;
+  /** Jobs of a connection with the same key are sent one at a time. */
+  orderKey?: string;
+  /** See the events table. */
+  payloadSeq?: number;
+  replay?: { kind: RetryKind; originSeq: number; parentSeq?: number; operationId?: string };
+  /** How its latest attempt ended. */
+  last?: { status: number | null; error: ErrorCode | null; message?: string };
+  /** Attempts that probed an open breaker, and so used no retry. */
+  spared?: number;
+}
+
+/** How an event ends without an attempt. */
+export interface Ending {
+  status: "FAILED" | "CANCELLED";
+  error?: ErrorCode;
+  message?: string;
+  ignored?: IgnoredReason;
+  duplicateOfSeq?: number;
+}
+
+/** Requests from the log, or event replays. Each is handed over in order of `seq`. */
+export type Stream = "routed" | "replayed";
+
+export interface Arrival<Parcel> {
+  job: Job;
+  ending?: Ending;
+  /** Saves the destination a read, if it can send soon. */
+  parcel?: Parcel;
+}
+
+/** Safe to repeat: the destination ignores what is not beyond the `through` of an earlier one. */
+export interface Handover<Parcel> {
+  generation: string;
+  connectionId: string;
+  stream: Stream;
+  through: number;
+  arrivals: Arrival<Parcel>[];
+}

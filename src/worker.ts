@@ -1,0 +1,35 @@
+import { runCourier } from "./delivery/courier";
+import type { Env } from "./env";
+import { receive, SOURCE_URL } from "./ingress/receive";
+import { logError } from "./log";
+import type { Ticket } from "./model/ticket";
+
+export { DestinationObject } from "./delivery/destination-object";
+export { ConnectionObject } from "./routing/connection-object";
+
+// All but the path of a webhook is loaded on first use, which keeps start-up short.
+export default {
+  async fetch(request, env, ctx): Promise<Response> {
+    const parts = SOURCE_URL.exec(request.url);
+    if (parts) return receive(request, parts, env, ctx);
+    return (await import("./api/app")).app.fetch(request, env, ctx);
+  },
+
+  /** Never throws: that would slow the Queue down, and upkeep picks up whatever is left undone. */
+  async queue({ messages }, env): Promise<void> {
+    for (const { body: ticket } of messages) {
+      try {
+        if (ticket.type === "courier") await runCourier(env, ticket.destinationId);
+        else await (await import("./recovery/bulk-run")).runOperation(env, ticket.operationId);
+      } catch (error) {
+        logError("ticket.failed", error, { type: ticket.type });
+      }
+    }
+  },
+
+  async scheduled({ cron }, env): Promise<void> {
+    const { upkeep, watchUntilNextTick } = await import("./upkeep/tick");
+    await upkeep(env);
+    if (cron) await watchUntilNextTick(env);
+  },
+} satisfies ExportedHandler<Env, Ticket>;
