@@ -1,6 +1,9 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { describeNetworkError, openRequest } from "../client";
 
+/** The gateway takes this status for a transport error, which every retry rule retries. */
+export const NO_ANSWER = 0;
+
 const KEPT_REPLY_BYTES = 16 * 1024;
 const REPLY_BODY_WAIT_MS = 1000;
 const OWN_HEADERS = /^(host|connection|content-length|transfer-encoding|upgrade|expect)$/i;
@@ -73,7 +76,7 @@ export async function forward(target: URL, request: TunnelRequest): Promise<Tunn
     const { statusCode: status = 0, statusMessage: statusText = "" } = response;
     return { status, statusText, headers: response.headers, body: await readStart(response) };
   } catch (error) {
-    const body = `The tunnel could not reach ${target.origin} (${describeNetworkError(error)})`;
-    return { status: 502, statusText: body, headers: {}, body };
+    const cause = `${target.origin} (${describeNetworkError(error)})`;
+    return { status: NO_ANSWER, statusText: cause, headers: {}, body: cause };
   }
 }

@@ -5,7 +5,7 @@ import type { Destination } from "../../model/destinations";
 import { ApiError, type Client, withQuery } from "../client";
 import { resolveId } from "../filters";
 import { print, safeLine, warn } from "../terminal/output";
-import { forward, parseTarget, type TunnelRequest } from "./forward";
+import { forward, NO_ANSWER, parseTarget, type TunnelRequest } from "./forward";
 
 const PING_INTERVAL_MS = 30_000;
 const FIRST_WAIT_MS = 500;
@@ -32,7 +32,7 @@ async function deliver(socket: WebSocket, target: URL, frame: string): Promise<v
   const started = Date.now();
   const result = await forward(target, request);
   socket.send(JSON.stringify({ type: "delivery_result", jobId, ...result }));
-  const outcome = `${result.status} ${result.statusText}  ${Date.now() - started} ms`;
+  const outcome = `${result.status === NO_ANSWER ? "could not reach" : result.status} ${result.statusText}  ${Date.now() - started} ms`;
   print(safeLine(`${new Date().toISOString()}  ${request.eventId}  ${request.method} ${request.path}  ${outcome}`));
 }
 

@@ -45,7 +45,10 @@ test("a local failure is the event's failure", async () => {
   receiver.close();
   await post({ n: 2 });
   const [event] = await events("FAILED", 2);
-  expect(JSON.stringify(await gateway.api("GET", `/attempts?event_id=${event.id}`))).toContain("could not reach");
+  expect(event).toMatchObject({
+    error_code: "CONNECTION_FAILED",
+    failure_message: expect.stringContaining("could not reach"),
+  });
 });
 
 test("a tunnel that cannot work stops at once", async () => {
@@ -85,7 +88,7 @@ test("whatever a frame says, only the target is called", async () => {
     );
   }
   await until(() => results.size === paths.length);
-  expect(paths.map((path) => results.get(path))).toEqual([200, 200, 200, 502, 502]);
+  expect(paths.map((path) => results.get(path))).toEqual([200, 200, 200, 0, 0]);
   expect(bystander.calls).toEqual([]);
   for (const { url, headers } of target.calls)
     expect([url.slice(0, 7), headers.host]).toEqual(["/hooks/", `127.0.0.1:${target.port}`]);
