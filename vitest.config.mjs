@@ -1,24 +1,48 @@
-import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 
 process.env.WRANGLER_SEND_METRICS = "false";
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
-const runtime = {
-  compatibilityDate: "2026-04-26",
-  compatibilityFlags: ["nodejs_compat"],
-  modulesRules: [{ type: "CompiledWasm", include: ["**/*.wasm"] }],
-};
+const modulesRules = [{ type: "CompiledWasm", include: ["**/*.wasm"] }];
+const runtime = { compatibilityDate: "2026-04-26", compatibilityFlags: ["nodejs_compat"], modulesRules };
+const migrations = await readD1Migrations("migrations");
+
+/** The Worker as wrangler.toml has it. Every test file gets an empty instance of its own. */
+const instance = (name, include, variables) => ({
+  extends: true,
+  plugins: [
+    cloudflareTest({
+      wrangler: { configPath: "wrangler.toml" },
+      miniflare: {
+        modulesRules,
+        bindings: { FASTHOOK_API_KEY: `fhp_${"a".repeat(64)}`, FASTHOOK_ENCRYPTION_KEY: "e".repeat(64), ...variables },
+      },
+    }),
+  ],
+  test: {
+    name,
+    include,
+    provide: { migrations },
+    globalSetup: "test/support/receiver-host.js",
+    setupFiles: "test/support/migrate.js",
+  },
+});
 
 export default defineConfig({
   test: {
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    silent: "passed-only",
     projects: [
       {
         extends: true,
         plugins: [cloudflareTest({ miniflare: runtime })],
         test: { name: "unit", include: ["test/unit/**/*.test.js"] },
       },
+      instance("worker", ["test/worker/**/*.test.js"]),
+      // Under `fasthook serve` a destination needs no couriers, so delivery takes another path.
+      instance("worker-serve", ["test/worker/delivery/*.test.js"], { COURIER_LANES: "256" }),
       { extends: true, test: { name: "node", include: ["test/node/**/*.test.js"] } },
     ],
   },

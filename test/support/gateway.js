@@ -1,0 +1,116 @@
+// The instance as its users see it: source URLs and the API.
+import { env, exports } from "cloudflare:workers";
+import { expect } from "vitest";
+import { startReceiver } from "./receiver";
+import { until } from "./waiting";
+
+export const ORIGIN = "https://gateway.test";
+
+export const request = (url, init) => exports.default.fetch(url, { redirect: "manual", ...init });
+
+const encode = (body) => (body?.constructor === Object ? JSON.stringify(body) : body);
+
+async function answerOf(response) {
+  const { status, headers } = response;
+  const bytes = Buffer.from(await response.arrayBuffer());
+  const text = bytes.toString();
+  const isJson = text && headers.get("content-type")?.startsWith("application/json");
+  return { status, headers, bytes, text, body: isJson ? JSON.parse(text) : text };
+}
+
+/** One call to the API, with the admin key. */
+export async function call(method, path, body) {
+  const headers = { authorization: `Bearer ${env.FASTHOOK_API_KEY}` };
+  return answerOf(await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }));
+}
+
+/** A call that must answer `status`. */
+export async function api(method, path, body, status = 200) {
+  const answer = await call(method, path, body);
+  expect(answer.status, `${method} ${path}: ${answer.text.slice(0, 300)}`).toBe(status);
+  return answer.body;
+}
+
+export const get = (path, query) => api("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+
+/** Up to 255 records, oldest first. */
+export const list = async (path, query) => (await get(path, { limit: 255, dir: "asc", ...query })).models;
+
+export const count = async (path, query) => (await get(`${path}/count`, query)).count;
+
+const create = (path, fields) => api("POST", path, { name: `name-${crypto.randomUUID()}`, ...fields });
+
+export const newSource = (fields) => create("/sources", fields);
+
+export const newDestination = (fields) => create("/destinations", fields);
+
+export const connect = (source, destination, rules = []) =>
+  create("/connections", { source_id: source.id, destination_id: destination.id, rules });
+
+export const scriptOf = (body) => `addHandler("transform", (request, context) => { ${body}; return request; });`;
+
+export async function transformRule(body, fields) {
+  const { id } = await create("/transformations", { code: scriptOf(body), ...fields });
+  return { type: "transform", transformation_id: id };
+}
+
+/** A webhook. An object is sent as JSON. */
+export async function post(source, body, { path = "", method = "POST", headers } = {}) {
+  const type = body?.constructor === Object && { "content-type": "application/json" };
+  return answerOf(await request(source.url + path, { method, headers: { ...type, ...headers }, body: encode(body) }));
+}
+
+/** A webhook that must be accepted. Returns its request's id. */
+export async function send(source, body = {}, options = {}) {
+  const answer = await post(source, body, options);
+  expect(answer.status, answer.text).toBe(200);
+  return answer.body.request_id;
+}
+
+export const range = (length) => Array.from({ length }, (_, n) => n);
+
+/** One after another, so that their order of receipt is known. */
+export async function sendEach(source, bodies) {
+  const ids = [];
+  for (const body of bodies) ids.push(await send(source, body));
+  return ids;
+}
+
+export const sendAtOnce = (source, bodies) => Promise.all(bodies.map((body) => send(source, body)));
+
+/** `{n: 0}`, `{n: 1}` and so on. */
+export const numbered = (length, fields) => range(length).map((n) => ({ n, ...fields }));
+
+export const numbersOf = (calls) => calls.map(({ text }) => JSON.parse(text).n);
+
+/** The events that match, once there are `total` of them. */
+export const events = (query, total = 1) =>
+  until(
+    () => list("/events", query),
+    (found) => found.length === total,
+  );
+
+/**
+ * A source, a connection and a destination with a receiver of its own. `source` holds the source's fields, `config`
+ * and `path` the destination's, and `replies` the receiver's script.
+ */
+export async function newRoute({ source: fields, config, path = "/hook", rules, replies = [] } = {}) {
+  const receiver = await startReceiver(...replies);
+  const source = fields?.id ? fields : await newSource(fields);
+  const destination = await newDestination({ config: { url: receiver.url + path, ...config } });
+  const connection = await connect(source, destination, rules);
+  return {
+    source,
+    destination,
+    connection,
+    receiver,
+    send: (body, options) => send(source, body, options),
+    events: (status, total) => events({ connection_id: connection.id, status }, total),
+    event: async (status) => (await events({ connection_id: connection.id, status }))[0],
+    attempts: () => list("/attempts", { connection_id: connection.id }),
+    /** pause, unpause, disable or enable. */
+    turn: (action) => api("POST", `/connections/${connection.id}/${action}`),
+    configure: (next) => api("PATCH", `/destinations/${destination.id}`, { config: next }),
+    status: () => get(`/destinations/${destination.id}/status`),
+  };
+}
