@@ -6,7 +6,7 @@ const TRANSPORT_HEADER =
 const NOT_PASTEABLE = /[^\P{Cc}\n]|\uFFFD/u;
 export const MAX_INLINE_BODY = 64 * 1024;
 
-export const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 export const canInline = (body: string): boolean => !NOT_PASTEABLE.test(body);
 

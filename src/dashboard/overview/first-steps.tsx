@@ -4,12 +4,13 @@ import { Link } from "wouter";
 import type { Page } from "../../model/common";
 import type { AttemptRecord } from "../../model/history";
 import type { Source } from "../../model/sources";
+import type { TestSendResult } from "../../model/test-send";
 import { useCatalog } from "../api/catalog";
+import { call, withQuery } from "../api/client";
 import { useAction, useApi } from "../api/queries";
 import { Allowed } from "../api/session";
 import { DestinationDialog } from "../destinations/destination-dialog";
 import { traceHref } from "../history/events-page";
-import { shellQuote } from "../lib/curl";
 import { SourceDialog } from "../sources/source-dialog";
 import { Copyable } from "../ui/copy";
 import { Opener } from "../ui/dialog";
@@ -18,30 +19,26 @@ import { Card } from "../ui/layout";
 function TestWebhook({ source, url }: { source: Source; url: string }): ReactNode {
   const send = useAction(
     async () => {
-      const response = await fetch(new URL(url).pathname, {
-        method: "POST",
-        credentials: "omit",
-        headers: { "content-type": "application/json" },
-        body: JSON.stringify({ type: "test.hello", id: Date.now() }),
+      const path = withQuery(`/sources/${source.id}/test_send`, { headers: '{"content-type":"application/json"}' });
+      const { status, body } = await call<TestSendResult>("POST", path, {
+        id: `test_${Date.now()}`,
+        type: "fasthook.test",
       });
-      if (!response.ok) throw new Error(`The source answered ${response.status}.`);
+      if (status >= 300) throw new Error(`The source answered ${status}: ${body}`);
     },
     { done: "Webhook sent" },
   );
   return (
     <>
       <Copyable boxed name="source URL" text={url} />
-      {source.config.auth_type ? (
-        <>
-          <p className="muted">This source verifies its sender. To send a signed test from a terminal:</p>
-          <Copyable boxed name="command" text={`fasthook send ${shellQuote(source.name)}`} />
-        </>
-      ) : (
+      <div className="row">
         <button type="button" className="primary" disabled={send.isPending} onClick={() => send.mutate()}>
           Send a test webhook
         </button>
-      )}
-      <Link href="/requests">See what has arrived</Link>
+        <Link className="button" href="/requests">
+          See what has arrived
+        </Link>
+      </div>
     </>
   );
 }
