@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { Client } from "../client";
 import { announceLocalInstance, withdrawLocalInstance } from "../profiles";
 import { makeDataDir, startRuntime } from "./runtime";
 import { adminKey, encryptionKey, tuningVariables } from "./variables";
@@ -30,14 +31,16 @@ export async function serve({ host, port, data, demo, inspectorPort }: ServeOpti
 
   const { url, exited, stop } = await startRuntime({ dataDir, host, port, variables, inspectorPort });
   const stopping = stopSignal();
+  let stopDemo: (() => Promise<void>) | undefined;
   try {
+    if (demo) stopDemo = await (await import("../demo")).startDemo(new Client({ url, apiKey: key.value }));
     announceLocalInstance({ url, keyFile: key.file });
     console.log(welcome(url, dataDir, key));
     // Ctrl-C reaches workerd too, and its exit can be noticed before our own signal.
     const crashed = exited.then(() => new Promise((done) => setTimeout(done, 100)));
     if ((await Promise.race([stopping, crashed])) !== "signal") throw new Error("workerd stopped unexpectedly.");
   } finally {
-    await stop();
+    await Promise.all([stopDemo?.(), stop()]);
     withdrawLocalInstance(url);
   }
 }

@@ -18,7 +18,7 @@ const isClosed = (url) =>
 test("a first start makes private keys, and the steps that it prints deliver a webhook", async () => {
   const gateway = await scratch().start();
   expect(gateway.url).toMatch(/^http:\/\/127\.0\.0\.1:/);
-  expect(gateway.serve.out).toContain(`${gateway.url}/ui#key=${gateway.key}`);
+  expect(gateway.serve.out).toContain(`${gateway.url}/ui#key=${gateway.read(".fasthook/admin-key")}`);
   for (const file of ["admin-key", "encryption-key"])
     expect(statSync(join(gateway.data, file)).mode & 0o777).toBe(0o600);
   expect(gateway.read(".fasthook/.gitignore")).toBe("*\n");
@@ -81,6 +81,13 @@ test("keys from the environment are neither printed nor stored, and variables re
   expect(gateway.serve.out + gateway.read("config/fasthook-edge/local.json")).not.toContain(env.FASTHOOK_API_KEY);
   expect(["admin-key", "encryption-key"].filter((file) => existsSync(join(gateway.data, file)))).toEqual([]);
   expect((await gateway.run("sources list")).err).toMatch(/^No API key for http/);
+});
+
+test("--demo brings its own folder and traffic", async () => {
+  const gateway = await scratch().start({ args: ["--demo"] });
+  await until(async () => (await gateway.api("GET", "/events/count?status=SUCCESSFUL")).count > 0);
+  expect([gateway.data, `${gateway.data}-demo`].map((folder) => existsSync(folder))).toEqual([false, true]);
+  expect(await gateway.stop("SIGINT")).toBe(0);
 });
 
 test.each([

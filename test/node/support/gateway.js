@@ -55,7 +55,7 @@ export class Gateway {
     this.url = /listening on (\S+)/.exec(serve.out)?.[1];
     if (!this.url) throw new Error(`serve did not start: ${serve.err}`);
     this.port = new URL(this.url).port;
-    this.key = env?.FASTHOOK_API_KEY ?? readFileSync(join(this.data, "admin-key"), "utf8").trim();
+    this.key = env?.FASTHOOK_API_KEY ?? /#key=(\S+)/.exec(serve.out)[1];
     return this;
   }
 
