@@ -20,9 +20,9 @@ export const databaseSize = async (db: D1Database): Promise<number> => (await ru
 
 let serial = 0;
 
-/** Keys sort in order of receipt. */
+/** Keys sort in order of writing: by `ingested_at`, a slow upload would take its batch ahead of earlier ones. */
 export async function spool(env: Env, entries: Entry[]): Promise<void> {
-  const key = `${PREFIX}${entries[0]?.ingested_at}-${`${serial++}`.padStart(10, "0")}-${randomText(8)}`;
+  const key = `${PREFIX}${Date.now()}-${`${serial++}`.padStart(10, "0")}-${randomText(8)}`;
   await env.BUCKET.put(key, JSON.stringify(entries));
 }
 
