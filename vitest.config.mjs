@@ -44,6 +44,7 @@ export default defineConfig({
       // Under `fasthook serve` a destination needs no couriers, so delivery takes another path.
       instance("worker-serve", ["test/worker/delivery/*.test.js"], { COURIER_LANES: "256" }),
       { extends: true, test: { name: "node", include: ["test/node/**/*.test.js"] } },
+      { extends: true, test: { name: "faults", include: ["test/faults/*.test.js"] } },
     ],
   },
 });

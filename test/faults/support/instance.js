@@ -1,0 +1,150 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Miniflare } from "miniflare";
+import { ADMIN_KEY, Client } from "./client.js";
+import { exchange, listen } from "./loopback.js";
+import { wholeTableScans } from "./query-plan.js";
+import { startReceiver } from "./receiver.js";
+import { MIGRATIONS, workersOf } from "./workers.js";
+
+const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: "b".repeat(64) };
+/** By statement. A plan depends on the schema alone, so instances share what they have learnt. */
+const scansByText = new Map();
+
+/** The wrapped Worker in a workerd of its own, with this process as its Queue and its cron. */
+export class Instance extends Client {
+  /** After how long each copy of a Queue message arrives. None loses it. */
+  carry = () => [0];
+  seen = { violations: [], errors: [], tally: {}, peakBodyBytes: 0 };
+  #folder = mkdtempSync(join(tmpdir(), "fasthook-faults-"));
+  #servers = [];
+  #workers;
+  #miniflare;
+  #urls = [];
+  #stopped = false;
+
+  static async start({ entry = "gateway", isolates = 1, variables, tickMs = 1000 } = {}) {
+    const instance = new Instance();
+    try {
+      const queue = await listen((request, response) => instance.#enqueue(request, response));
+      instance.#servers.push(queue);
+      instance.#workers = await workersOf(entry, isolates, { ...KEYS, ...variables, QUEUE_URL: queue.url });
+      await instance.#boot();
+      await instance.batch(MIGRATIONS.map((text) => [text]));
+    } catch (error) {
+      await instance.stop();
+      throw error;
+    }
+    if (tickMs) void instance.#tickEvery(tickMs);
+    return instance;
+  }
+
+  /** Kills workerd and starts another on the same storage. Faults are off afterwards. */
+  async restart() {
+    await this.collect();
+    this.#urls = [];
+    await this.#miniflare.dispose();
+    await this.#boot();
+  }
+
+  async stop() {
+    this.#stopped = true;
+    this.#urls = [];
+    await this.#miniflare?.dispose();
+    for (const server of this.#servers) server.close();
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  async control(name, argument = null, isolate = 0) {
+    const { status, text } = await exchange("POST", `${this.#urls[isolate]}/__test/${name}`, JSON.stringify(argument));
+    if (status !== 200) throw new Error(`${name}: ${text}`);
+    return JSON.parse(text);
+  }
+
+  /** Replaces the plan of worker/faults.js in every isolate. */
+  async faults(plan) {
+    for (const isolate of this.#urls.keys()) {
+      await this.control("faults", { ...plan, seed: (plan.seed ?? 0) * 8 + isolate }, isolate);
+    }
+  }
+
+  /** Reaches D1 past the faults and the guard. */
+  batch(statements) {
+    return this.control("sql", statements);
+  }
+
+  async sql(...statement) {
+    return (await this.batch([statement]))[0].results;
+  }
+
+  /** Sends a webhook. `id` is its request's, if it was accepted. */
+  async post(source, body, { isolate = 0, headers } = {}) {
+    const answer = await exchange("POST", this.#urls[isolate] + new URL(source.url).pathname, body, headers);
+    return { ...answer, id: answer.status === 200 ? JSON.parse(answer.text).request_id : null };
+  }
+
+  async receiver(behave) {
+    const receiver = await startReceiver(behave);
+    this.#servers.push(receiver);
+    return receiver;
+  }
+
+  /** Adds what the isolates have seen to `seen`, and returns that. */
+  async collect() {
+    const { seen } = this;
+    for (const isolate of this.#urls.keys()) {
+      const { violations, statements, tally, errors, peakBodyBytes } = await this.control("journal", null, isolate);
+      seen.violations.push(...violations);
+      seen.errors.push(...errors);
+      seen.peakBodyBytes = Math.max(seen.peakBodyBytes, peakBodyBytes);
+      for (const [kind, n] of Object.entries(tally)) seen.tally[kind] = (seen.tally[kind] ?? 0) + n;
+      for (const [text, parameters] of statements) seen.violations.push(...(await this.#scansOf(text, parameters)));
+    }
+    return seen;
+  }
+
+  async #scansOf(text, parameters) {
+    if (!/\b(FROM|UPDATE)\b/i.test(text)) return [];
+    if (!scansByText.has(text)) {
+      const plan = await this.sql(`EXPLAIN QUERY PLAN ${text}`, ...Array(parameters).fill(null));
+      scansByText.set(text, wholeTableScans(text, plan));
+    }
+    return scansByText.get(text).map((step) => `${step} in ${text.replace(/\s+/g, " ")}`);
+  }
+
+  async #boot() {
+    this.#miniflare = new Miniflare({
+      cf: false,
+      host: "127.0.0.1",
+      port: 0,
+      defaultPersistRoot: this.#folder,
+      workers: this.#workers,
+      // workerd reports every reset object and broken socket.
+      handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
+    });
+    const urls = await Promise.all(this.#workers.map(({ name }) => this.#miniflare.unsafeGetDirectURL(name)));
+    this.#urls = urls.map(({ origin }) => origin);
+    this.url = this.#urls[0];
+  }
+
+  /** Runs the `queue` or `scheduled` handler in the last isolate. */
+  async #trigger(handler, argument) {
+    if (this.#urls.length === 0) return;
+    await this.control(handler, argument, this.#urls.length - 1).catch((error) => this.seen.errors.push(error.message));
+  }
+
+  async #enqueue(request, response) {
+    const messages = await json(request).catch(() => []);
+    response.end();
+    for (const { body, delaySeconds = 0 } of messages) {
+      for (const ms of this.carry()) setTimeout(() => this.#trigger("queue", body), ms + delaySeconds * 1000).unref();
+    }
+  }
+
+  async #tickEvery(ms) {
+    for (await sleep(ms); !this.#stopped; await sleep(ms)) await this.#trigger("tick");
+  }
+}

@@ -1,0 +1,58 @@
+import { Random } from "../support/random.js";
+import { count } from "./journal.js";
+
+/**
+ * What goes wrong in this isolate.
+ * - `down`: services ("D1", "R2", "Queues", "objects") whose every call fails.
+ * - `fail`, `slow`, `stall`, `crash`: the chance of each, both before and after a call takes effect.
+ * - `dropAlarm`: the chance that an alarm does not ring.
+ * - `only`: the start of the names of the invocations that those chances apply to.
+ * - `fatal`: an invocation's name and a service; every such call crashes it.
+ */
+let plan = {};
+let random = new Random(0);
+
+export function setFaults(next) {
+  plan = next;
+  random = new Random(next.seed ?? 0);
+}
+
+export function strikes(kind) {
+  const struck = random.chance(plan[kind]);
+  if (struck) count(`fault.${kind}`);
+  return struck;
+}
+
+async function disturb(invocation, service, answered) {
+  if (!invocation.name.startsWith(plan.only ?? "")) return;
+  if (strikes("slow")) await scheduler.wait(random.between(5, 300));
+  if (strikes("stall")) {
+    // The caller gives up on it, and cannot help its staying open.
+    answered();
+    await scheduler.wait(random.between(1000, plan.stallMs));
+  }
+  if (strikes("crash")) await invocation.crash();
+  if (strikes("fail")) throw new Error(`Injected: ${service} lost the connection`);
+}
+
+/** Makes a call to a service, with whatever goes wrong before or after it takes effect. */
+export async function call(invocation, service, effect) {
+  const answered = invocation.open(service);
+  try {
+    if (plan.down?.includes(service)) {
+      count("fault.down");
+      await scheduler.wait(1);
+      throw new Error(`Injected: ${service} is down`);
+    }
+    if (`${plan.fatal}` === `${[invocation.name, service]}`) {
+      count("fault.fatal");
+      await invocation.crash();
+    }
+    await disturb(invocation, service, answered);
+    const result = await effect();
+    await disturb(invocation, service, answered);
+    return result;
+  } finally {
+    answered();
+  }
+}

@@ -1,0 +1,71 @@
+// The limits that Cloudflare enforces and workerd does not.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { journal } from "./journal.js";
+
+export const LIMITS = {
+  "pending connections": 6,
+  "D1 calls": 1000,
+  subrequests: 10_000,
+  "call depth": 16,
+  parameters: 100,
+  "statement bytes": 100_000,
+  "string bytes": 2_000_000,
+  "message bytes": 128_000,
+  "messages in a batch": 100,
+  // Ours: a sixteenth of an isolate, as a batch is copied several times on its way.
+  "bytes in a batch": 8 * 2 ** 20,
+  // Ours: a list counts up to 10,000 records.
+  "rows read": 15_000,
+};
+
+/** Lets the global `fetch` know whose it is. */
+export const running = new AsyncLocalStorage();
+
+export function bytesOf(value) {
+  if (typeof value === "string") return Buffer.byteLength(value);
+  if (value === null || typeof value !== "object") return 8;
+  return value.byteLength ?? Object.values(value).reduce((sum, part) => sum + bytesOf(part), 0);
+}
+
+/** A handler's run, or a Durable Object, whose background work counts against its latest call. */
+export class Invocation {
+  #pending = 0;
+  /** When each event that a courier holds was granted to it. */
+  grants = new Map();
+
+  constructor(name, { mayScan = false, crash }) {
+    Object.assign(this, { name, mayScan, crash });
+    this.renew(1);
+  }
+
+  renew(depth) {
+    Object.assign(this, { depth, subrequests: 0, d1Calls: 0 });
+    this.check("call depth", depth);
+  }
+
+  check(limit, value, where = "") {
+    if (value > LIMITS[limit]) this.violate(`more than ${LIMITS[limit]} ${limit}`, where);
+  }
+
+  violate(what, where = "") {
+    journal.violations.add(`${this.name}: ${what}${where && ` in ${where.replace(/\s+/g, " ").slice(0, 400)}`}`);
+  }
+
+  checkStatement(text, values) {
+    this.check("parameters", values.length, text);
+    this.check("statement bytes", bytesOf(text), text);
+    for (const value of values) this.check("string bytes", bytesOf(value), text);
+  }
+
+  /** Counts a call, and returns the function that says it has been answered. */
+  open(service) {
+    this.check("subrequests", ++this.subrequests);
+    if (service === "D1") this.check("D1 calls", ++this.d1Calls);
+    let holdsConnection = service !== "objects";
+    if (holdsConnection) this.check("pending connections", ++this.#pending);
+    return () => {
+      if (holdsConnection) this.#pending--;
+      holdsConnection = false;
+    };
+  }
+}
