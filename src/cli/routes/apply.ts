@@ -53,7 +53,7 @@ async function step<T>(item: Item, work: Promise<T>): Promise<T> {
     return await work;
   } catch (error) {
     throw new Error(
-      `Stopped at the ${label(item)}: ${(error as Error).message}\nThe changes above were made. Apply again to finish.`,
+      `Stopped at the ${label(item)}: ${(error as Error).message}\nOnly the changes listed above were made. Apply again to finish.`,
     );
   }
 }

@@ -69,10 +69,7 @@ export function describe({ path, before, after }: Difference, templates: Map<str
     ];
     return lines.length > 0 ? lines : [detail("~", "reordered")];
   }
-  if (name === "code")
-    return [
-      detail(before ? "~" : "+", `${before ? "changed, now " : ""}${`${after}`.trimEnd().split("\n").length} lines`),
-    ];
+  if (name === "code") return [before ? detail("~", "the script changed") : detail("+", "a new script")];
   if (before === undefined || before === null) return [detail("+", shown(after ?? null))];
   if (after === undefined || after === null) return [detail("-", shown(before))];
   if (after === REDACTED) return [detail("~", "the secret changed")];
