@@ -83,7 +83,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
       <div className="tiles">
         <Figure
           label="Backlog"
-          value={status?.backlog ?? 0}
+          value={health.known ? (status?.backlog ?? 0) : undefined}
           note={`${formatNumber(status?.held ?? 0)} on hold, ${formatNumber(status?.in_flight ?? 0)} in flight`}
           href={waiting}
         />

@@ -37,7 +37,11 @@ export function DestinationTable({
         { title: "Name", kind: "main", cell: name },
         { title: "Health", cell: (destination) => <HealthBadge health={health.ofDestination(destination)} /> },
         { title: "Max rate", kind: "wide", cell: (destination) => rateOf(destination) ?? "–" },
-        { title: "Backlog", kind: "number", cell: ({ id }) => formatNumber(health.statusOf(id)?.backlog ?? 0) },
+        {
+          title: "Backlog",
+          kind: "number",
+          cell: ({ id }) => (health.known ? formatNumber(health.statusOf(id)?.backlog ?? 0) : "–"),
+        },
         { title: "Oldest waiting", kind: "number", cell: ({ id }) => oldestWaiting(health.statusOf(id)) },
         { title: "Time to drain", kind: "number", cell: ({ id }) => timeToDrain(health.statusOf(id)) },
       ]}

@@ -54,7 +54,7 @@ export function LatestAttempts({ destinationId }: { destinationId: string }): Re
           models.length ? (
             <Table label="Latest attempts" rows={models} columns={COLUMNS} href={href} />
           ) : (
-            <Empty title="None" />
+            <Empty title={status ? "No failed attempts" : "No attempts yet"} />
           )
         }
       </Loaded>

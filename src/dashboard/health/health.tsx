@@ -36,6 +36,8 @@ const BACKLOG_AGE_MS = 5000;
 
 export interface InstanceHealth {
   error: Error | null;
+  /** False while backlogs are unknown, when zero would be a false comfort. */
+  known: boolean;
   statusOf: (destinationId: string) => DestinationStatus | undefined;
   ofDestination: (destination: Destination) => Health;
   ofConnection: (connection: Connection) => Health;
@@ -67,6 +69,7 @@ export function useHealth(): InstanceHealth {
 
   return {
     error: reads.find(({ error }) => error)?.error ?? null,
+    known: statuses.isSuccess,
     statusOf,
     ofConnection: ({ id, disabled_at, paused_at, destination }) => {
       if (disabled_at || destination.disabled_at) return "Disabled";

@@ -16,8 +16,9 @@ const SHOWN_ALERTS = 4;
 const SHOWN_DESTINATIONS = 12;
 
 function OpenAlerts(): ReactNode {
-  const alerts = useOpenAlerts().data?.models ?? [];
-  if (alerts.length === 0) return null;
+  const { data, error } = useOpenAlerts();
+  const alerts = data?.models ?? [];
+  if (alerts.length === 0) return <Problem error={error} />;
   const more = alerts.length > SHOWN_ALERTS && <Link href="/alerts">See all</Link>;
   return (
     <Card title={plural(alerts.length, "open alert")} actions={more} flush>
@@ -64,7 +65,7 @@ function Traffic({ range }: { range: Range }): ReactNode {
         />
         <Figure
           label="Waiting now"
-          value={health.error ? undefined : sum("backlog")}
+          value={health.known ? sum("backlog") : undefined}
           note={`${formatNumber(sum("held"))} on hold`}
           href={eventsHref({ status: WAITING })}
         />

@@ -19,7 +19,7 @@ export interface PlotSetup {
 const HEIGHT = 170;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 // Mid tones, which read on a light and a dark card alike.
-const AXIS: uPlot.Axis = { stroke: "#7b8496", font: "11px system-ui, sans-serif", ticks: { show: false } };
+const AXIS: uPlot.Axis = { stroke: "#7b8496", font: "11px Inter, system-ui, sans-serif", ticks: { show: false } };
 const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
 function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] {
@@ -72,7 +72,7 @@ export function createPlot(parent: HTMLElement, { series, kind, onPoint, onSelec
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 4 } },
       scales: { y: { range: (_plot, _min, max) => [0, Math.max(max * 1.05, 4)] } },
       axes: [
-        { ...AXIS, grid: { show: false }, size: 26, space: 80, values: timeLabels },
+        { ...AXIS, grid: { show: false }, size: 26, space: 60, values: timeLabels },
         {
           ...AXIS,
           grid: { stroke: "#8891a52b", width: 1 },

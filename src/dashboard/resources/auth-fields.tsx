@@ -46,7 +46,7 @@ export function AuthFields({ fields, stored, value, onChange }: Props): ReactNod
       <TextField
         key={key}
         label={label}
-        hint={hint}
+        hint={!isStored && hint}
         type={secret ? "password" : "text"}
         autoComplete={secret ? "new-password" : "off"}
         required={!optional && text !== REDACTED}
