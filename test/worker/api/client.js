@@ -3,10 +3,11 @@ import { env } from "cloudflare:workers";
 import { expect } from "vitest";
 import { app } from "../../../src/api/app";
 import { unsealOrNull } from "../../../src/store/sealing";
+import { newSource, ORIGIN } from "../../support/gateway";
 
-export const ORIGIN = "https://gateway.test";
+export { newSource, ORIGIN, send } from "../../support/gateway";
 
-/** One call to the API. `key: null` sends none, and `bindings` replace the instance's for this call. */
+/** One call, straight to the app. `key: null` sends none, and `bindings` replace the instance's for this call. */
 export async function call(
   method,
   path,
@@ -34,8 +35,6 @@ export async function api(method, path, body, status = 200, options = {}) {
 }
 
 export const uniqueName = () => `name-${crypto.randomUUID()}`;
-
-export const newSource = (fields) => api("POST", "/sources", { name: uniqueName(), ...fields });
 
 /** Nothing is ever sent to it: tests that post webhooks use MOCK_API. */
 export const newDestination = (config, fields) =>

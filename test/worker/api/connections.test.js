@@ -1,4 +1,4 @@
-import { env, exports } from "cloudflare:workers";
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import {
   api,
@@ -9,16 +9,13 @@ import {
   newTransformation,
   racedBy,
   scriptOf,
+  send,
   storedRow,
   uniqueName,
 } from "./client";
 
 const transformBy = ({ name }) => [{ type: "transform", transformation_id: name }];
 const logHead = () => env.DB.prepare("SELECT max(seq) AS seq FROM requests").first("seq");
-
-async function send({ url }) {
-  expect((await exports.default.fetch(url, { method: "POST", body: "{}" })).status).toBe(200);
-}
 
 test("ends and transformations can be given by name, and are stored by id", async () => {
   const [source, destination, transformation] = [await newSource(), await newDestination(), await newTransformation()];
