@@ -4,6 +4,7 @@ import { logError } from "../log";
 import type { Ending, Handover, Stream } from "../model/job";
 import { Alarm } from "../runtime/alarm";
 import { Allowance } from "../runtime/allowance";
+import { nameOf } from "../runtime/object-name";
 import { Serial, within } from "../runtime/waiting";
 import type { Parcel } from "../store/parcels";
 import { type Breaker, isOpen } from "./breaker";
@@ -28,7 +29,7 @@ export interface LiveStatus {
 
 /** One per destination: owns its waiting events, its token bucket and its retries. */
 export class DestinationObject extends DurableObject<Env> {
-  readonly #id = this.ctx.id.name as string;
+  readonly #id = nameOf(this.ctx);
   readonly #around = {
     env: this.env,
     ctx: this.ctx,

@@ -2,6 +2,7 @@ import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
 import type { Alarm } from "../runtime/alarm";
 import type { Allowance } from "../runtime/allowance";
+import { nameOf } from "../runtime/object-name";
 import { type Serial, Timer, within } from "../runtime/waiting";
 import { loadParcels, type ParcelKey } from "../store/parcels";
 import { Book } from "./book";
@@ -60,7 +61,7 @@ export class Dispatcher {
     settings: DestinationSettings,
   ) {
     const { env, ctx, allowance } = around;
-    this.#id = ctx.id.name as string;
+    this.#id = nameOf(ctx);
     this.#courierLanes = numericVariable(env, "COURIER_LANES");
     this.#credentials = new CredentialCache(settings.auth);
     this.book = new Book(ctx, settings, settings.type === "CLI" && !around.tunnel.socket);

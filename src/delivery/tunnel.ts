@@ -1,5 +1,6 @@
 import { randomText } from "../model/ids";
 import { bodyOfBytes } from "../rules/body";
+import { nameOf } from "../runtime/object-name";
 import { type Answer, NotSent, REPLY_BYTES, type Transport } from "./send";
 
 interface Pending {
@@ -66,7 +67,7 @@ export class Tunnel {
       eventId: headers["x-fasthook-event-id"],
       requestId: headers["x-fasthook-request-id"],
       connectionId: headers["x-fasthook-connection-id"],
-      destinationId: this.ctx.id.name,
+      destinationId: nameOf(this.ctx),
     };
     const jobId = randomText(16);
     try {

@@ -3,6 +3,7 @@ import type { Env } from "../env";
 import { logError } from "../log";
 import { Alarm } from "../runtime/alarm";
 import { Allowance } from "../runtime/allowance";
+import { nameOf } from "../runtime/object-name";
 import { pollUntil, Serial, sleep } from "../runtime/waiting";
 import type { Offer } from "../store/log";
 import { Router } from "./router";
@@ -17,7 +18,7 @@ const MIN_SWEEP_INTERVAL_MS = 600_000;
 
 /** One per connection: follows the log, applies the rules, and holds the pause state and the dedup windows. */
 export class ConnectionObject extends DurableObject<Env> {
-  readonly #id = this.ctx.id.name as string;
+  readonly #id = nameOf(this.ctx);
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #allowance = new Allowance();
   readonly #router = new Router(this.env, this.ctx.storage, this.#id, this.#allowance);
