@@ -59,14 +59,14 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
                 This search has not covered everything. Go on with Older, or narrow the time range.
               </Notice>
             )}
-            <div className="card" aria-busy={query.isPlaceholderData}>
+            <div
+              className="card"
+              aria-busy={query.isPlaceholderData}
+              onPointerMove={(move) => setPointing(move.pointerType === "mouse" && models.length > 0)}
+              onPointerLeave={() => setPointing(false)}
+            >
               {models.length > 0 ? (
-                <div
-                  onPointerMove={(move) => setPointing(move.pointerType === "mouse")}
-                  onPointerLeave={() => setPointing(false)}
-                >
-                  <Table label={sentence(subject)} rows={models} columns={columns} href={href} />
-                </div>
+                <Table label={sentence(subject)} rows={models} columns={columns} href={href} />
               ) : (
                 <Empty title={partial ? "Nothing found so far" : `No ${subject}`}>
                   {Object.keys(filter).length ? "Try a wider filter." : "They appear here as webhooks arrive."}

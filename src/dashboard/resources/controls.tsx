@@ -91,7 +91,7 @@ function DeleteDialog({ kind, record: { id, name }, ...dialog }: DeleteProps & {
       {kind !== "transformations" && (
         <CheckField
           label="Even if it is in use"
-          hint="Its connections go too, and their waiting events are cancelled."
+          hint="Waiting events are cancelled, and connections that use it are deleted."
           value={force}
           onChange={setForce}
         />
