@@ -130,7 +130,14 @@ export async function makePlan(
   // Without --prune, a file may also use what another file manages.
   const known = prune ? declared : new Set([...declared, ...storedByKey.keys()]);
 
+  const lookalikes = new Set(extras.map((extra) => itemKey(extra).normalize()));
   for (const pair of pairs) {
+    if (!pair.stored && lookalikes.has(itemKey(pair.item).normalize())) {
+      document.report(
+        [...pair.item.path, "name"],
+        "encodes its accents unlike the stored name; copy that from `fasthook export`",
+      );
+    }
     if (pair.item.kind === "connections") checkConnection(document, pair, known);
     else keepStoredSecrets(document, pair);
   }

@@ -176,6 +176,8 @@ test("files from Windows mean the same, and JSON gets lines too", async () => {
 
   gateway.write("bad.json", windows('{\n\t"sources": [\n\t\t{ "name": "a", "type": 5 }\n\t]\n}'));
   expect((await gateway.run("apply bad.json")).err).toContain("bad.json, line 3: sources[0].type");
+  gateway.write("infra/routes.yaml", ROUTES.normalize("NFD"));
+  expect((await apply()).err).toContain("line 2: sources[0].name: encodes its accents unlike the stored name");
   gateway.write("empty.yaml", "# nothing yet\n");
   expect((await gateway.run("apply empty.yaml --prune --yes")).err).toContain("holds no routes");
 });
