@@ -24,8 +24,12 @@ export class Machine {
     });
   }
 
-  async serve(data) {
-    const options = { ...this.#options, stdio: ["ignore", "pipe", "inherit"] };
+  async serve(data, variables = {}) {
+    const options = {
+      cwd: this.folder,
+      env: { ...this.#options.env, ...variables },
+      stdio: ["ignore", "pipe", "inherit"],
+    };
     const child = spawn(process.execPath, [BIN, "serve", "--port", "0", "--data", data], options);
     const exited = once(child, "exit");
     const stop = () => child.kill() && exited;

@@ -183,7 +183,8 @@ describe("an instance with finished, held and retrying events", () => {
   async function expectPausedThenDelivered(restored) {
     const { models } = await restored.get("/connections");
     expect(models.map(({ paused_at }) => paused_at !== null)).toEqual([true, true, true, true]);
-    await countBecomes(restored, "status=hold", BODIES.length + 1 + 4);
+    await countBecomes(restored, "status=hold", BODIES.length + 1);
+    await countBecomes(restored, "status=scheduled", 4);
     expect(await history(restored)).toEqual(before);
     expect((await restored.get("/metrics/requests")).totals.count).toBe(before.requests.length);
     expect((await restored.request("GET", "/sources", undefined, readKey)).status).toBe(200);
@@ -280,4 +281,49 @@ test("with traffic between every two reads, all that was acknowledged before is 
   expect((await calm.get(`/attempts?connection_id=${flowing.id}`)).count).toBe(
     await count(calm, `connection_id=${flowing.id}`),
   );
+});
+
+test("a webhook that is still in the spool is delivered after a restore", async () => {
+  const roomy = await machine.serve("full");
+  const route = await addRoute(roomy, "spooled");
+  await roomy.stop();
+  const full = await machine.serve("full", { D1_SIZE_LIMIT_BYTES: "1" });
+  // The first write may be what tells ingress that the database is full.
+  for (const body of ["first", "second"]) await send(full, route, body);
+  await full.stop();
+  expect(await machine.run("backup --data full --to spilled")).toMatchObject({
+    stdout: expect.stringMatching(/^spool: /),
+  });
+
+  folderWithKeyOf("full", "spacious");
+  expect(await machine.run("restore --data spacious --from spilled")).toMatchObject(succeeded);
+  const spacious = await machine.serve("spacious");
+  await spacious.call("POST", `/connections/${route.id}/unpause`);
+  await countBecomes(spacious, `status=successful&connection_id=${route.id}`, 2);
+  expect(receivedAt("/spooled")).toContain(digest("second"));
+});
+
+test("a restore drops records whose request is gone, and cancels unfinished bulk operations", async () => {
+  const bare = await machine.serve("bare");
+  const rowsOf = async (table) => (await bare.get(`/backup/tables/${table}`)).rows;
+  await bare.call("PUT", "/restores/one", { ...(await bare.get("/backup")), key_ids: [] });
+  for (const table of ["events", "executions", "attempts"]) {
+    const rows = JSON.parse(gunzipSync(readFileSync(machine.path(`live/${table}.jsonl.gz`))));
+    await bare.call("PUT", `/restores/one/tables/${table}`, { rows });
+    expect(await rowsOf(table)).toEqual([]);
+  }
+  const unset = { plan_cursor: null, failure_message: null, started_at: null, finished_at: null };
+  const counts = { planned_slices: 0, done_slices: 0, total_count: 0, done_count: 0, failed_count: 0 };
+  const operation = {
+    id: "bch_1",
+    type: "event_bulk_retry",
+    status: "RUNNING",
+    filter: "{}",
+    created_at: 1,
+    advanced_at: 1,
+  };
+  const load = (row) => bare.call("PUT", "/restores/one/tables/bulk_operations", { rows: [row] });
+  await expect(load(operation)).rejects.toThrow("has no plan_cursor");
+  await load({ ...operation, ...unset, ...counts });
+  expect(await rowsOf("bulk_operations")).toMatchObject([{ status: "CANCELLED", finished_at: expect.any(Number) }]);
 });
