@@ -1,12 +1,21 @@
 // The instance as its users see it: source URLs and the API.
+import { createExecutionContext, runInDurableObject, waitOnExecutionContext } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect } from "vitest";
+import worker from "../../src/worker";
 import { startReceiver } from "./receiver";
 import { until } from "./waiting";
 
 export const ORIGIN = "https://gateway.test";
 
-export const request = (url, init) => exports.default.fetch(url, { redirect: "manual", ...init });
+/** `bindings` replace the instance's bindings and variables for this request. */
+export async function request(url, init, bindings) {
+  if (!bindings) return exports.default.fetch(url, { redirect: "manual", ...init });
+  const context = createExecutionContext();
+  const response = await worker.fetch(new Request(url, init), { ...env, ...bindings }, context);
+  await waitOnExecutionContext(context);
+  return response;
+}
 
 const encode = (body) => (body?.constructor === Object ? JSON.stringify(body) : body);
 
@@ -19,9 +28,9 @@ async function answerOf(response) {
 }
 
 /** One call to the API, with the admin key. */
-export async function call(method, path, body) {
+export async function call(method, path, body, bindings) {
   const headers = { authorization: `Bearer ${env.FASTHOOK_API_KEY}` };
-  return answerOf(await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }));
+  return answerOf(await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }, bindings));
 }
 
 /** A call that must answer `status`. */
@@ -55,9 +64,11 @@ export async function transformRule(body, fields) {
 }
 
 /** A webhook. An object is sent as JSON. */
-export async function post(source, body, { path = "", method = "POST", headers } = {}) {
+export async function post(source, body, { path = "", method = "POST", headers, bindings } = {}) {
   const type = body?.constructor === Object && { "content-type": "application/json" };
-  return answerOf(await request(source.url + path, { method, headers: { ...type, ...headers }, body: encode(body) }));
+  return answerOf(
+    await request(source.url + path, { method, headers: { ...type, ...headers }, body: encode(body) }, bindings),
+  );
 }
 
 /** A webhook that must be accepted. Returns its request's id. */
@@ -113,4 +124,46 @@ export async function newRoute({ source: fields, config, path = "/hook", rules, 
     configure: (next) => api("PATCH", `/destinations/${destination.id}`, { config: next }),
     status: () => get(`/destinations/${destination.id}/status`),
   };
+}
+
+/** A body of undeclared length. */
+export function streamOf(bytes, chunkSize = 50_000) {
+  let offset = 0;
+  return new ReadableStream({
+    pull(controller) {
+      if (offset >= bytes.length) return controller.close();
+      controller.enqueue(bytes.slice(offset, offset + chunkSize));
+      offset += chunkSize;
+    },
+  });
+}
+
+export const retryEvent = async ({ id }) => (await api("POST", `/events/${id}/retry`, undefined, 202)).replay_event_id;
+
+export const retryRequest = async (id, body) =>
+  (await api("POST", `/requests/${id}/retry`, body, 202)).replay_request_id;
+
+export const startBulk = (subject, body) => api("POST", `/${subject}/bulk_operations`, body, 201);
+
+export const finished = (subject, { id }) =>
+  until(
+    () => get(`/${subject}/bulk_operations/${id}`),
+    ({ finished_at }) => finished_at !== null,
+  );
+
+/** Runs a bulk operation to its end. */
+export const bulk = async (subject, body) => finished(subject, await startBulk(subject, body));
+
+export const triggersOf = (calls) => calls.map(({ headers }) => headers["x-fasthook-trigger"]);
+
+/** Milliseconds from each call to the next. */
+export const gapsOf = (calls) => calls.slice(1).map(({ at }, n) => at - calls[n].at);
+
+/** Ends a route's two objects, as a deploy does: they keep only what is on disk. */
+export async function restart({ connection, destination }) {
+  for (const stub of [env.CONNECTIONS.getByName(connection.id), env.DESTINATIONS.getByName(destination.id)]) {
+    await runInDurableObject(stub, (_, state) => state.storage.sync().then(() => state.abort("restart"))).catch(
+      () => {},
+    );
+  }
 }

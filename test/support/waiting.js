@@ -17,3 +17,6 @@ export async function until(read, isReady = Boolean) {
     await sleep(Math.min(20 + waited / 5, 250));
   }
 }
+
+/** How long a test watches for something that must not happen. */
+export const QUIET_MS = 300;

@@ -1,0 +1,54 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { chunksOf } from "../../../src/runtime/chunks";
+import { MemoryBudget, OutOfRoom } from "../../../src/runtime/memory-budget";
+import { mapInParallel, Serial, sleep, within } from "../../../src/runtime/waiting";
+import { SEEDED } from "../rules/support";
+
+test("chunks keep the order, and only a lone item may be too heavy", () => {
+  const property = fc.property(fc.array(fc.nat(15)), (weights) => {
+    const chunks = chunksOf(weights, 10, (weight) => weight);
+    expect(chunks.flat()).toEqual(weights);
+    expect(chunks.filter((chunk) => chunk.length !== 1 && chunk.reduce((a, b) => a + b) > 10)).toEqual([]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("mapInParallel runs five at a time, and gives every item its turn before it throws", async () => {
+  let [open, peak, done] = [0, 0, 0];
+  const mapping = mapInParallel([...Array(12).keys()], async (item) => {
+    peak = Math.max(peak, ++open);
+    await sleep(1);
+    open--;
+    if (item === 0) throw new Error("first");
+    done++;
+  });
+  await expect(mapping).rejects.toThrow("first");
+  expect([peak, done]).toEqual([5, 11]);
+  expect(await mapInParallel([9, 1], (ms) => sleep(ms).then(() => ms))).toEqual([9, 1]);
+});
+
+test("Serial goes on after a task that failed", async () => {
+  const [serial, order] = [new Serial(), []];
+  const slow = serial.run(async () => {
+    await sleep(5);
+    order.push("slow");
+    throw new Error("failed");
+  });
+  await Promise.allSettled([slow, serial.run(async () => order.push("next"))]);
+  expect(order).toEqual(["slow", "next"]);
+});
+
+test("within stops waiting", async () => {
+  await expect(within(5, new Promise(() => {}))).rejects.toThrow("No answer within 5 ms");
+});
+
+test("a memory budget refuses what does not fit, until room is given back", async () => {
+  const budget = new MemoryBudget(10, 20);
+  const use = (bytes) => budget.use(bytes, async () => "ran");
+  await budget.use(6, async () => {
+    expect(await use(4)).toBe("ran");
+    await expect(use(5)).rejects.toThrow(OutOfRoom);
+  });
+  expect(await use(50)).toBe("ran");
+});
