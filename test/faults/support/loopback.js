@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 // Idle sockets are dropped before workerd closes them, so a request never meets one that is closing.
 const agent = new Agent({ keepAlive: true, timeout: 1000 });
+const ignore = () => {};
 
 export async function listen(handler) {
   const server = createServer({ keepAliveTimeout: 600_000 }, handler);
@@ -25,6 +26,8 @@ export function exchange(method, url, body, headers) {
       const { statusCode: status, headers } = response;
       text(response).then((text) => done({ status, headers, text }), failed);
     }).on("error", failed);
+    // A refusal can come while the body is still being written, and then the request no longer watches its socket.
+    outgoing.on("socket", (socket) => socket.off("error", ignore).on("error", ignore));
     if (body instanceof Readable) body.pipe(outgoing);
     else outgoing.end(body);
   });
