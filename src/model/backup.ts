@@ -17,6 +17,7 @@ export const BACKUP_TABLES = [
   "destinations",
   "api_keys",
   "alerts",
+  "failures",
   "nonces",
   "rejection_budgets",
   "bulk_operations",

@@ -5,7 +5,7 @@ import { Refusal } from "../model/refusal";
 import { appliedMigrations, list, nameList, shapeOf, tuple } from "./backup";
 import { currentSealPrefix } from "./sealing";
 import { batch, first, raw, rowsOf, run, type Sql, sql } from "./sql";
-import { readState, setState, writeState } from "./state";
+import { readState, setState, stateValue, writeState } from "./state";
 
 const MAX_PARAMETERS = 100;
 
@@ -123,9 +123,15 @@ async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<n
   return rowsOf<{ n: number }>(results.at(-1))[0]?.n ?? 0;
 }
 
+/** Packing may have gone on after `state` was read, and would trip over its own packs. */
+const SKIP_PACKED = setState(
+  "packed_through",
+  sql`max(CAST(coalesce(${stateValue("packed_through")}, 0) AS INTEGER), (SELECT coalesce(max(last_seq), 0) FROM packs))`,
+);
+
 /** What upkeep counted of the half-loaded tables is dropped, and counted anew. */
 export const activateRestore = (db: D1Database, now: number): Promise<number> =>
-  startOver(db, now, sql`DELETE FROM counts`, sql`DELETE FROM state WHERE key GLOB 'counted_*'`);
+  startOver(db, now, SKIP_PACKED, sql`DELETE FROM counts`, sql`DELETE FROM state WHERE key GLOB 'counted_*'`);
 
 export async function endRestore(db: D1Database): Promise<void> {
   await run(db, sql`DELETE FROM state WHERE key = 'restoring'`);

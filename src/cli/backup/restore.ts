@@ -13,6 +13,7 @@ const LOAD_RANK: Record<BackupPart, number> = {
   transformations: 0,
   api_keys: 0,
   alerts: 0,
+  failures: 0,
   nonces: 0,
   rejection_budgets: 0,
   bulk_operations: 0,

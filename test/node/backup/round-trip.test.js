@@ -303,7 +303,7 @@ test("a webhook that is still in the spool is delivered after a restore", async 
   expect(receivedAt("/spooled")).toContain(digest("second"));
 });
 
-test("a restore drops records whose request is gone, and cancels unfinished bulk operations", async () => {
+test("a restore drops orphaned records, cancels unfinished bulk operations and does not pack twice", async () => {
   const bare = await machine.serve("bare");
   const rowsOf = async (table) => (await bare.get(`/backup/tables/${table}`)).rows;
   await bare.call("PUT", "/restores/one", { ...(await bare.get("/backup")), key_ids: [] });
@@ -326,4 +326,8 @@ test("a restore drops records whose request is gone, and cancels unfinished bulk
   await expect(load(operation)).rejects.toThrow("has no plan_cursor");
   await load({ ...operation, ...unset, ...counts });
   expect(await rowsOf("bulk_operations")).toMatchObject([{ status: "CANCELLED", finished_at: expect.any(Number) }]);
+
+  await bare.call("PUT", "/restores/one/tables/packs", { rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }] });
+  await bare.call("POST", "/restores/one/finish");
+  expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
 });
