@@ -153,6 +153,14 @@ CREATE TABLE `executions` (
 ) WITHOUT ROWID;
 --> statement-breakpoint
 CREATE INDEX `executions_transformation` ON `executions` (`transformation_id`,`seq`);--> statement-breakpoint
+CREATE TABLE `failures` (
+	`second` integer NOT NULL,
+	`connection_id` text NOT NULL,
+	`error_code` text NOT NULL,
+	`n` integer NOT NULL,
+	PRIMARY KEY(`second`, `connection_id`, `error_code`)
+) WITHOUT ROWID;
+--> statement-breakpoint
 CREATE TABLE `litter` (
 	`place` text PRIMARY KEY NOT NULL
 );

@@ -27,9 +27,9 @@ export default {
     }
   },
 
-  async scheduled({ cron }, env): Promise<void> {
+  async scheduled({ cron, scheduledTime }, env): Promise<void> {
     const { upkeep, watchUntilNextTick } = await import("./upkeep/tick");
     await upkeep(env);
-    if (cron) await watchUntilNextTick(env);
+    if (cron) await watchUntilNextTick(env, scheduledTime);
   },
 } satisfies ExportedHandler<Env, Ticket>;

@@ -11,7 +11,7 @@ import { type Breaker, isOpen } from "./breaker";
 import type { Assignment, Visit } from "./dispatch";
 import { Dispatcher } from "./dispatcher";
 import { loadSettings } from "./settings";
-import { tokensLeft } from "./token-bucket";
+import { type RateLimit, tokensLeft } from "./token-bucket";
 import { Tunnel } from "./tunnel";
 
 /** Settings are pushed on every change. This only catches up with a database that was rewound. */
@@ -22,6 +22,7 @@ const CANCELLED: Ending = { status: "CANCELLED" };
 
 export interface LiveStatus {
   inFlight: number;
+  rate: RateLimit | null;
   tokensLeft: number | null;
   breaker: (Breaker & { open: boolean }) | null;
   tunnelConnected: boolean | null;
@@ -95,6 +96,7 @@ export class DestinationObject extends DurableObject<Env> {
     const { rate, type, config } = settings;
     return {
       inFlight: dispatcher.leases.inFlight,
+      rate,
       tokensLeft: rate && tokensLeft(state.spends, rate, Date.now()),
       breaker: config.circuit_breaker && { ...state.breaker, open: isOpen(state.breaker, config.circuit_breaker) },
       tunnelConnected: type === "CLI" ? !unreachable : null,

@@ -14,7 +14,7 @@ import { acceptedReply, errorReply, rejectedReply, responseOf } from "./replies"
 import { findSource, type Source } from "./source-cache";
 
 /** Not `new URL`, which is slower, and would re-encode what some providers sign. */
-export const SOURCE_URL = /^(https?:\/\/[^/]+)\/in\/([^/?]*)([^?]*)\??(.*)$/s;
+export const SOURCE_URL = /^https?:\/\/[^/]+\/in\/([^/?]*)([^?]*)\??(.*)$/s;
 
 const MAX_HOPS = 5;
 const FACETS = ([0, 1] as const).map((verified) => JSON.stringify(["accepted", verified, null] satisfies RequestFacet));
@@ -25,13 +25,12 @@ interface Arrival {
   source: Source;
   head: StoredHead;
   url: string;
-  origin: string;
   receivedAt: number;
 }
 
 /** Answers a request to a source's URL. `parts` is its match of SOURCE_URL. */
 export async function receive(request: Request, parts: string[], env: Env, ctx: ExecutionContext): Promise<Response> {
-  const [url = "", origin = "", token = "", path, query = ""] = parts;
+  const [url = "", token = "", path, query = ""] = parts;
   const receivedAt = Date.now();
   let source: Source | null = null;
   try {
@@ -43,7 +42,7 @@ export async function receive(request: Request, parts: string[], env: Env, ctx: 
     if (hops >= MAX_HOPS)
       return errorReply(508, "loop_detected", `This webhook has passed the gateway ${MAX_HOPS} times`);
     if (hops > 0) head.hops = Math.ceil(hops);
-    const arrival = { source, head, url, origin, receivedAt };
+    const arrival = { source, head, url, receivedAt };
     return await withBody(request, headers["content-length"], (body) => answer(env, ctx, arrival, body));
   } catch (error) {
     logError("ingress.unavailable", error, { source_id: source?.id ?? null });

@@ -23,8 +23,7 @@ export interface Rejection {
   head: StoredHead;
   /** Null when it was too large to read. */
   body: Body | null;
-  /** As received; some providers sign it. */
-  origin: string;
+  url: string;
   receivedAt: number;
 }
 
@@ -84,7 +83,7 @@ async function store(env: Env, rejections: Rejection[]): Promise<void> {
 }
 
 async function entryOf(env: Env, rejection: Rejection): Promise<Entry> {
-  const { source, cause, message, body, origin, receivedAt } = rejection;
+  const { source, cause, message, body, url, receivedAt } = rejection;
   const id = newRequestId(receivedAt);
   const head: StoredHead = { ...rejection.head, headers: { ...rejection.head.headers } };
   if (body === null) head.form = "omitted";
@@ -96,7 +95,7 @@ async function entryOf(env: Env, rejection: Rejection): Promise<Entry> {
     head.headers[name] = REDACTED;
   }
   if (Object.keys(credentials).length > 0) head.credentials = seal(env, credentials);
-  const detail = JSON.stringify({ cause, message, origin } satisfies RequestDetail);
+  const detail = JSON.stringify({ cause, message, url } satisfies RequestDetail);
   const payload = await storePayload(env, bodyKey(id), head, body ?? "");
   return { id, source_id: source.id, facet: FACET, ingested_at: receivedAt, detail, ...payload };
 }

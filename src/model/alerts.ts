@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { listInput, pageInput, timeOutput, wordInput } from "./common";
+import { urlInput } from "./resource";
 
 export const ALERT_TYPES = [
   "delivery_failed",
@@ -46,10 +47,7 @@ export const alertSettingsSchema = z.strictObject({
   backlog_events: threshold.describe("Waiting events of a destination"),
   backlog_age: duration.nullable().describe("Milliseconds that a destination's oldest due event has waited"),
   silent_sources: z.record(z.string(), duration).describe("Source id to the milliseconds it may stay silent"),
-  heartbeat_url: z
-    .url({ protocol: /^https?$/ })
-    .nullable()
-    .describe("Fetched on every upkeep tick"),
+  heartbeat_url: urlInput.nullable().describe("Fetched on every upkeep tick"),
 });
 export const alertSettingsInput = alertSettingsSchema.partial();
 

@@ -1,8 +1,8 @@
-// Trying a filter or a transformation on a sample webhook. Nothing is stored or sent.
+// Trying a rule on a sample webhook. Nothing is stored or sent.
 import { z } from "zod";
 import { dataSchema, logLineSchema } from "./history";
 import { referenceInput } from "./resource";
-import { filterSchema } from "./rules";
+import { filterSchema, ruleSchema } from "./rules";
 import { codeInput, envInput } from "./transformations";
 
 const fields = z.record(z.string(), z.unknown());
@@ -22,6 +22,12 @@ export const filterTestInput = z.object({
   input: sampleInput,
 });
 export const filterTestSchema = z.object({ matched: z.boolean() });
+
+export const keyTestInput = z.object({ rule: ruleSchema.describe("A deduplicate or order rule"), input: sampleInput });
+export const keyTestSchema = z.object({
+  key: z.string().describe("Equal for duplicates, or for events that are sent one at a time"),
+  fields: z.array(z.object({ path: z.string(), found: z.boolean() })),
+});
 
 export const transformationRunInput = z.object({
   code: codeInput.optional().describe("Runs in place of stored code, and never with a stored env"),

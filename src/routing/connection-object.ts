@@ -4,7 +4,7 @@ import { logError } from "../log";
 import { Alarm } from "../runtime/alarm";
 import { Allowance } from "../runtime/allowance";
 import { nameOf } from "../runtime/object-name";
-import { pollUntil, Serial, sleep } from "../runtime/waiting";
+import { Serial, sleep } from "../runtime/waiting";
 import type { Offer } from "../store/log";
 import { Router } from "./router";
 
@@ -39,7 +39,12 @@ export class ConnectionObject extends DurableObject<Env> {
   /** Wakes, and waits a while for routing to catch up. Returns whether it has. */
   async catchUp(patienceMs: number): Promise<boolean> {
     this.wake();
-    return pollUntil(() => !this.#running && !this.#router.hasWork, 2, patienceMs);
+    const deadline = Date.now() + patienceMs;
+    while (await this.#turns.run(async () => this.#router.isBehind)) {
+      if (Date.now() >= deadline) return false;
+      await sleep(2);
+    }
+    return true;
   }
 
   /** Reads the settings from D1. They hold from the moment that this returns. */

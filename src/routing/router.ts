@@ -136,9 +136,9 @@ export class Router {
       if (!this.#unread.routed) return { events: 0 };
       this.#unread.routed = false;
       const sourceId = this.#settings?.source_id as string;
-      const { entries, last } = await this.#call(readLog(this.env, sourceId, progress.routed, epoch.through));
+      const { entries, last, isAll } = await this.#call(readLog(this.env, sourceId, progress.routed, epoch.through));
       if (last === null && isLatest) return { events: 0 };
-      this.#unread.routed = true;
+      this.#unread.routed ||= !isAll || !isLatest;
       this.#entries = entries;
       if (entries.length === 0) return this.#hand("routed", last ?? epoch.through, { arrivals: [] });
     }

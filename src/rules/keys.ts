@@ -30,6 +30,9 @@ export function compileOrderKey(rule: OrderRule): (envelope: Envelope) => string
   return (envelope) => keyOf(scope, readFields(envelope, paths));
 }
 
+export const hasField = (envelope: Envelope, path: string): boolean =>
+  readFields(envelope, parsePaths([path]))[0] !== undefined;
+
 function parsePaths(paths: string[] = []): FieldPath[] {
   return paths.toSorted().flatMap((path) => parseFieldPath(path) ?? []);
 }

@@ -1,11 +1,11 @@
-// `counts` holds how many records there are per second, minute and hour, by facet, for each owner and for all together.
+// `counts` holds how many records there are per second, minute, hour and day, by facet, per owner and in all.
 // It covers exactly the records below a watermark, which upkeep keeps a few seconds behind the clock; readers count the
 // rest from the index. So the hot path writes no counts, and only a write below the watermark has to correct them.
 import type { Ledger } from "./lanes";
 import { type Sql, sql } from "./sql";
 import { stateValue } from "./state";
 
-export const GRAINS = [3600, 60, 1] as const;
+export const GRAINS = [86_400, 3600, 60, 1] as const;
 export const EVERY_OWNER = "";
 
 export const watermark = ({ name }: Ledger): Sql => sql`CAST(coalesce(${stateValue(`counted_${name}`)}, 0) AS INTEGER)`;

@@ -9,8 +9,8 @@ import { all, among, batch, CLOCK, each, raw, rowsOf, type Sql, sql, tupleColumn
 export interface RequestDetail {
   cause?: RejectionCause;
   message?: string;
-  /** The scheme and host at which a rejected request arrived. */
-  origin?: string;
+  /** At which a rejected request arrived; some providers sign it. */
+  url?: string;
   /** The request that this one replays. */
   parent_id?: string;
   /** A replay is for these connections only. */
@@ -101,14 +101,16 @@ export const READ_BYTES = 2 ** 21;
 /** What a row with payload columns takes once it is loaded. */
 export const ROW_WEIGHT = raw(`(coalesce(octet_length(t.head), 1000) + iif(t.size > ${INLINE_BYTES}, 0, t.size))`);
 
-/** The first of the requests that `seqs` selects, in order, as many as make `maxBytes` (and at least one). */
-export function firstRequests(seqs: Sql, maxBytes: number): Sql {
-  return sql`SELECT * FROM requests WHERE seq IN (
-      SELECT seq FROM (
-        SELECT t.seq, sum(${ROW_WEIGHT}) OVER (ORDER BY t.seq) - ${ROW_WEIGHT} AS before
+/** The first of the requests that `seqs` selects, as many as make READ_BYTES (at least one), and how many it selects. */
+export async function firstRequests(db: D1Database, seqs: Sql): Promise<(RequestRow & { selected: number })[]> {
+  const rows = await all<RequestRow & { selected: number }>(
+    db,
+    sql`SELECT r.*, w.selected FROM (
+        SELECT t.seq, count(*) OVER () AS selected, sum(${ROW_WEIGHT}) OVER (ORDER BY t.seq) - ${ROW_WEIGHT} AS before
         FROM requests t WHERE t.seq IN (${seqs})
-      ) WHERE before < ${maxBytes}
-    ) ORDER BY seq`;
+      ) w CROSS JOIN requests r ON r.seq = w.seq WHERE w.before < ${READ_BYTES}`,
+  );
+  return rows.sort((a, b) => a.seq - b.seq);
 }
 
 /** A source's next accepted requests after `after`, up to `through`. `last` is null when there are none. */
@@ -117,18 +119,21 @@ export async function readLog(
   sourceId: string,
   after: number,
   through: number,
-): Promise<{ entries: LoggedEntry[]; last: number | null }> {
-  const next = sql`SELECT seq FROM requests INDEXED BY requests_lane
-    WHERE source_id = ${sourceId} AND facet IN ${ACCEPTED_FACETS} AND seq > ${after} AND seq <= ${through}
-    ORDER BY seq LIMIT ${raw(`${READ_ROWS}`)}`;
-  const rows = await all<RequestRow>(env.DB, firstRequests(next, READ_BYTES));
-  return { entries: await unpack(env, rows), last: rows.at(-1)?.seq ?? null };
+): Promise<{ entries: LoggedEntry[]; last: number | null; isAll: boolean }> {
+  const rows = await firstRequests(
+    env.DB,
+    sql`SELECT seq FROM requests INDEXED BY requests_lane
+      WHERE source_id = ${sourceId} AND facet IN ${ACCEPTED_FACETS} AND seq > ${after} AND seq <= ${through}
+      ORDER BY seq LIMIT ${READ_ROWS}`,
+  );
+  const isAll = rows.length < READ_ROWS && rows.length === (rows[0]?.selected ?? 0);
+  return { entries: await unpack(env, rows), last: rows.at(-1)?.seq ?? null, isAll };
 }
 
 /** Requests by `seq`, in order, a bounded run at a time. Those that no longer exist are left out. */
 export async function* readRequests(env: Env, seqs: number[]): AsyncGenerator<(RequestRow & Payload)[]> {
   for (let left = seqs; left.length > 0; ) {
-    const rows = await all<RequestRow>(env.DB, firstRequests(sql`SELECT value FROM ${each(left)}`, READ_BYTES));
+    const rows = await firstRequests(env.DB, sql`SELECT value FROM ${each(left)}`);
     const last = rows.at(-1)?.seq ?? Number.POSITIVE_INFINITY;
     left = left.filter((seq) => seq > last);
     yield await unpack(env, rows);

@@ -79,6 +79,18 @@ function insertAttempts(attempts: AttemptTuple[]): Sql[] {
   return counted(ATTEMPTS, keys.rowsOf("attempts"), keys.earliest, insert);
 }
 
+/** A repeated write counts twice. That is harmless here: these only open alerts. */
+function noteFailures(events: EventTuple[]): Sql[] {
+  const failed = events.flatMap(([id, , [status, , error], , , stamp]) =>
+    status === "FAILED" ? [[Math.floor(stamp / 1e6), id, error]] : [],
+  );
+  if (failed.length === 0) return [];
+  return [
+    sql`INSERT INTO failures (second, connection_id, error_code, n) SELECT ${tupleColumns(3)}, count(*)
+      FROM ${each(failed)} WHERE true GROUP BY 1, 2, 3 ON CONFLICT DO UPDATE SET n = n + excluded.n`,
+  ];
+}
+
 const advanceCursors = (cursors: CursorTuple[]): Sql =>
   sql`UPDATE connections SET routed_seq = max(routed_seq, value ->> 1), replayed_seq = max(replayed_seq, value ->> 2)
     FROM ${each(cursors)} WHERE connections.id = value ->> 0`;
@@ -91,6 +103,7 @@ export async function recordOutcomes(
 ): Promise<void> {
   const statements = [
     ...(events.length > 0 ? upsertEvents(events) : []),
+    ...noteFailures(events),
     ...(attempts.length > 0 ? insertAttempts(attempts) : []),
     ...(cursors.length > 0 ? [advanceCursors(cursors)] : []),
   ];

@@ -224,6 +224,18 @@ export const packs = sqliteTable("packs", {
 /** R2 objects, or byte ranges of packs, that D1 no longer refers to and that are still to be wiped. */
 export const litter = sqliteTable("litter", { place: text().primaryKey() });
 
+/** Events that failed for good, by when they failed, for as long as alerts look back. */
+export const failures = sqliteTable(
+  "failures",
+  {
+    second: integer().notNull(),
+    connection_id: text().notNull(),
+    error_code: text().notNull(),
+    n: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.second, table.connection_id, table.error_code] })],
+);
+
 export const rejectionBudgets = sqliteTable("rejection_budgets", {
   source_id: text().primaryKey(),
   day: integer().notNull(),

@@ -10,6 +10,7 @@ export type StateKey =
   | "alert_settings"
   | "retention"
   | "packed_through"
+  | "exported_through"
   | "stash"
   | `counted_${"requests" | "events" | "attempts"}`;
 

@@ -1,4 +1,4 @@
-// Counts over a span of time: whole hours, minutes and seconds from `counts`, and the rest from the index.
+// Counts over a span of time: whole days, hours, minutes and seconds from `counts`, and the rest from the index.
 import { EVERY_OWNER, GRAINS, watermark } from "./counts";
 import { type LaneFilter, laneRows, perLane, withLanes } from "./lanes";
 import { all, each, first, raw, type Sql, sql } from "./sql";
@@ -94,3 +94,5 @@ export function tally(db: D1Database, filter: LaneFilter, span: Span, by: number
       ) GROUP BY 1, 2, 3 HAVING sum(n) != 0`,
   );
 }
+
+export const sumOf = (tallies: { n: number }[]): number => tallies.reduce((sum, { n }) => sum + n, 0);

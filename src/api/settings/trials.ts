@@ -5,12 +5,15 @@ import { Refusal } from "../../model/refusal";
 import {
   filterTestInput,
   filterTestSchema,
+  keyTestInput,
+  keyTestSchema,
   type TransformationRun,
   transformationRunInput,
   transformationRunSchema,
 } from "../../model/trials";
 import { describeMessage, envelopeOf, messageOf } from "../../rules/envelope";
 import { compileFilter } from "../../rules/filter";
+import { compileDedupKey, compileOrderKey, hasField } from "../../rules/keys";
 import type { LogLine, Script } from "../../rules/sandbox";
 import { unsealOrNull } from "../../store/sealing";
 import { TRANSFORMATIONS } from "../../store/settings/kinds";
@@ -52,6 +55,24 @@ export const trialRoutes: Route[] = [
     maxBodyBytes: MAX_SAMPLE_BYTES,
     response: filterTestSchema,
     handler: ({ body }) => ({ matched: compileFilter(body.filter)(envelopeOf(messageOf(body.input))) }),
+  }),
+  route({
+    method: "POST",
+    path: "/keys/test",
+    summary: "Try a deduplicate or order rule's key on a sample webhook",
+    scope: "control:read",
+    body: keyTestInput,
+    maxBodyBytes: MAX_SAMPLE_BYTES,
+    response: keyTestSchema,
+    handler({ body: { rule, input } }) {
+      if (rule.type !== "deduplicate" && rule.type !== "order") {
+        throw invalidInput("rule.type", "must be deduplicate or order");
+      }
+      const envelope = envelopeOf(messageOf(input));
+      const keyOf = rule.type === "order" ? compileOrderKey(rule) : compileDedupKey(rule);
+      const paths = rule.type === "order" ? rule.key_fields : (rule.include_fields ?? rule.exclude_fields);
+      return { key: keyOf(envelope), fields: (paths ?? []).map((path) => ({ path, found: hasField(envelope, path) })) };
+    },
   }),
   route({
     method: ["PUT", "POST"],

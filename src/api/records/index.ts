@@ -1,0 +1,15 @@
+import type { Route } from "../route";
+import { bulkRoutes } from "./bulk";
+import { eventRoutes } from "./events";
+import { monitoringRoutes } from "./monitoring";
+import { requestRoutes } from "./requests";
+import { routingRoutes } from "./routing";
+
+/** Bulk routes come first, or `/events/:id` would take them. */
+export const recordRoutes: Route[] = [
+  ...bulkRoutes,
+  ...requestRoutes,
+  ...eventRoutes,
+  ...monitoringRoutes,
+  ...routingRoutes,
+];

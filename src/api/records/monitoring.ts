@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { metricsOf } from "../../history/metrics";
+import { prometheusText } from "../../history/prometheus";
+import { selectAttempts, selectEvents, selectRequests } from "../../history/selection";
+import { destinationStatuses } from "../../history/status";
+import { alertListInput, alertSchema, alertSettingsInput, alertSettingsSchema } from "../../model/alerts";
+import { pageSchema } from "../../model/common";
+import { type DestinationStatus, destinationStatusSchema, metricsInputs, metricsSchema } from "../../model/metrics";
+import { DESTINATIONS, SOURCES } from "../../store/settings/kinds";
+import { requireRow } from "../../store/settings/read";
+import { changeAlertSettings, readAlertSettings } from "../../upkeep/alert-settings";
+import { listAlerts } from "../../upkeep/alerts";
+import { type Route, route } from "../route";
+
+const reading = { method: "GET", scope: "control:read" } as const;
+
+export const monitoringRoutes: Route[] = [
+  route({
+    ...reading,
+    path: "/metrics/requests",
+    summary: "Count requests over time",
+    query: metricsInputs.requests,
+    response: metricsSchema,
+    handler: async ({ env, query }) => metricsOf(env.DB, await selectRequests(env.DB, query), query),
+  }),
+  route({
+    ...reading,
+    path: "/metrics/events",
+    summary: "Count events over time, by their present status",
+    query: metricsInputs.events,
+    response: metricsSchema,
+    handler: async ({ env, query }) => metricsOf(env.DB, await selectEvents(env.DB, query, "too"), query),
+  }),
+  route({
+    ...reading,
+    path: "/metrics/attempts",
+    summary: "Count attempts over time, with their latency",
+    query: metricsInputs.attempts,
+    response: metricsSchema,
+    handler: async ({ env, query }) => metricsOf(env.DB, await selectAttempts(env.DB, query), query),
+  }),
+  route({
+    ...reading,
+    path: "/metrics/prometheus",
+    summary: "Get metrics in Prometheus's text format",
+    handler: async ({ env }) =>
+      new Response(await prometheusText(env.DB), {
+        headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
+      }),
+  }),
+  route({
+    ...reading,
+    path: "/destinations/status",
+    summary: "Get the live status of every destination that has a backlog",
+    response: z.object({ models: z.array(destinationStatusSchema) }),
+    handler: async ({ env }) => ({ models: await destinationStatuses(env) }),
+  }),
+  route({
+    ...reading,
+    path: "/destinations/:id/status",
+    summary: "Get a destination's live status",
+    response: destinationStatusSchema,
+    async handler({ env, params }) {
+      const { id } = await requireRow(env.DB, DESTINATIONS, params.id);
+      return (await destinationStatuses(env, id))[0] as DestinationStatus;
+    },
+  }),
+  route({
+    ...reading,
+    path: "/alerts",
+    summary: "List alerts",
+    query: alertListInput,
+    response: pageSchema(alertSchema),
+    handler: ({ env, query }) => listAlerts(env.DB, query),
+  }),
+  route({
+    ...reading,
+    path: "/alerts/settings",
+    summary: "Get the alerts' thresholds",
+    response: alertSettingsSchema,
+    handler: ({ env }) => readAlertSettings(env.DB),
+  }),
+  route({
+    method: ["PATCH", "PUT"],
+    path: "/alerts/settings",
+    summary: "Change the alerts' thresholds or the heartbeat URL",
+    scope: "control:write",
+    body: alertSettingsInput,
+    response: alertSettingsSchema,
+    async handler({ env, body }) {
+      if (!body.silent_sources) return changeAlertSettings(env.DB, body);
+      const silent_sources: Record<string, number> = {};
+      for (const [reference, ms] of Object.entries(body.silent_sources)) {
+        silent_sources[(await requireRow(env.DB, SOURCES, reference)).id] = ms;
+      }
+      return changeAlertSettings(env.DB, { ...body, silent_sources });
+    },
+  }),
+];

@@ -1,0 +1,84 @@
+// What routes have seen, for trying rules on real input; and the tunnel.
+import { z } from "zod";
+import { destinationObject } from "../../env";
+import { findExecution, listExecutions } from "../../history/executions";
+import { dataOf } from "../../history/viewer";
+import { isoTime, pageInput, pageSchema } from "../../model/common";
+import { executionSchema, latestInputSchema } from "../../model/history";
+import { seqToMs } from "../../model/ids";
+import { Refusal } from "../../model/refusal";
+import { ACCEPTED_FACETS } from "../../store/facets";
+import { CONNECTIONS, DESTINATIONS, TRANSFORMATIONS } from "../../store/settings/kinds";
+import { requireRow } from "../../store/settings/read";
+import { first, sql } from "../../store/sql";
+import { type Route, route } from "../route";
+
+export const routingRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/connections/:id/latest-input",
+    summary: "Get the latest request of a connection's source, as its rules see it",
+    scope: "control:read",
+    response: latestInputSchema,
+    async handler({ env, params }) {
+      const { id, source_id } = await requireRow(env.DB, CONNECTIONS, params.id);
+      const latest = await first<{ id: string; seq: number }>(
+        env.DB,
+        sql`SELECT id, seq FROM requests
+          WHERE seq = (SELECT max(seq) FROM requests WHERE source_id = ${source_id} AND facet IN ${ACCEPTED_FACETS})`,
+      );
+      const [data] = await dataOf(env, latest ? [["", latest.seq, null]] : [], "whole");
+      if (!latest || !data) return { connection_id: id, latest_input: null };
+      const { method, path, parsed_query: query, headers, body } = data;
+      const input = { method, path, query, headers, body };
+      return {
+        connection_id: id,
+        latest_input: { request_id: latest.id, created_at: isoTime(seqToMs(latest.seq)), input },
+      };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/transformations/:id/executions",
+    summary: "List a transformation's executions",
+    scope: "control:read",
+    query: pageInput,
+    response: pageSchema(executionSchema),
+    handler: async ({ env, params, query }) =>
+      listExecutions(env, (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id, query),
+  }),
+  route({
+    method: "GET",
+    path: "/transformations/:id/executions/:execution_id",
+    summary: "Get an execution with its input, output and logs",
+    scope: "control:read",
+    response: executionSchema,
+    handler: async ({ env, params }) =>
+      findExecution(env, (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id, params.execution_id),
+  }),
+  route({
+    method: "GET",
+    path: "/connect",
+    summary: "Attach a tunnel client to a CLI destination, over a WebSocket",
+    scope: "tunnel:connect",
+    query: z.object({ destination_id: z.string() }),
+    status: 101,
+    async handler({ env, query, request }) {
+      const { id, name, type } = await requireRow(env.DB, DESTINATIONS, query.destination_id);
+      if (type !== "CLI")
+        throw new Refusal(
+          409,
+          "not_a_cli_destination",
+          `The destination "${name}" has type ${type}. A tunnel needs type CLI.`,
+        );
+      if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+        throw new Refusal(
+          400,
+          "websocket_expected",
+          "Open this URL as a WebSocket, for example with `fasthook tunnel`.",
+        );
+      }
+      return destinationObject(env, id).fetch(request.url, { headers: { upgrade: "websocket" } });
+    },
+  }),
+];

@@ -1,0 +1,88 @@
+import type { Env } from "../env";
+import type { Data } from "../model/history";
+import type { Body, Message } from "../model/message";
+import { type DestinationAuth, REDACTED } from "../model/settings";
+import type { SourceAuth } from "../model/source-auth";
+import { credentialHeaders } from "../providers";
+import { describeMessage } from "../rules/envelope";
+import { type ParcelKey, parcelRuns } from "../store/parcels";
+import { BodyGone, headOf, type Payload, withMessage } from "../store/payloads";
+import { unseal } from "../store/sealing";
+import { all, sql } from "../store/sql";
+
+const ALWAYS_HIDDEN = ["authorization", "proxy-authorization", "cookie", "set-cookie"];
+/** The one credential that travels in a body: Microsoft Graph's. */
+const CLIENT_STATE = /("clientState"\s*:\s*")(?:[^"\\]|\\.)*/g;
+/** What one answer holds of bodies, when it shows several. */
+const LIST_BYTES = 8 * 2 ** 20;
+
+/** Payloads as the API may show them, and as a search may see them: without credentials. */
+export class Viewer {
+  #listBytes = 0;
+
+  private constructor(
+    private readonly env: Env,
+    private readonly hidden: string[],
+  ) {}
+
+  /** A header that carries any source's or destination's credential is hidden everywhere. */
+  static async open(env: Env): Promise<Viewer> {
+    const rows = await all<{ kind: string; auth: string }>(
+      env.DB,
+      sql`SELECT 'source' AS kind, auth FROM sources WHERE auth IS NOT NULL
+        UNION ALL SELECT 'destination', auth FROM destinations WHERE auth IS NOT NULL`,
+    );
+    const names = rows.flatMap(({ kind, auth: sealed }) => {
+      if (kind === "source") return credentialHeaders(unseal<SourceAuth>(env, sealed));
+      const auth = unseal<DestinationAuth>(env, sealed);
+      return auth.type === "CUSTOM_HEADER" ? auth.header_name.toLowerCase() : [];
+    });
+    return new Viewer(env, [...new Set([...ALWAYS_HIDDEN, ...names])]);
+  }
+
+  /** Null if the body is gone. */
+  async view<Result>(payload: Payload, use: (message: Message) => Result): Promise<Result | null> {
+    try {
+      return await withMessage(this.env, payload, (message, head) => {
+        const headers = { ...message.headers };
+        for (const name of this.hidden) if (Object.hasOwn(headers, name)) headers[name] = REDACTED;
+        return use({ ...message, headers, body: head.secret ? withoutCredential(message.body) : message.body });
+      });
+    } catch (error) {
+      if (error instanceof BodyGone) return null;
+      throw error;
+    }
+  }
+
+  /** One of several: a large body is left out, and so are all once the answer has grown large. */
+  listed(payload: Payload): Promise<Data> {
+    if (payload.body !== null) this.#listBytes += payload.size;
+    return this.data(payload, payload.body !== null && this.#listBytes <= LIST_BYTES);
+  }
+
+  async data(payload: Payload, withBody = true): Promise<Data> {
+    const head = headOf(payload);
+    const whole = withBody && head.form !== "omitted" ? await this.view(payload, describeMessage) : null;
+    if (whole) return { ...whole, body_size: payload.size, body_omitted: false };
+    const headAlone = { ...payload, head: JSON.stringify({ ...head, secret: undefined }), body: "" };
+    const described = (await this.view(headAlone, describeMessage)) as ReturnType<typeof describeMessage>;
+    return { ...described, body: null, body_encoding: null, body_size: payload.size, body_omitted: true };
+  }
+}
+
+export type Show = "listed" | "whole";
+
+/** The API's `data` for each key; null where there is no payload. */
+export async function dataOf(env: Env, keys: ParcelKey[], show: Show): Promise<(Data | null)[]> {
+  if (keys.length === 0) return [];
+  const viewer = await Viewer.open(env);
+  const data: (Data | null)[] = [];
+  for await (const parcels of parcelRuns(env, keys)) {
+    for (const parcel of parcels)
+      data.push(parcel && (await (show === "whole" ? viewer.data(parcel) : viewer.listed(parcel))));
+  }
+  return data;
+}
+
+const withoutCredential = (body: Body): Body =>
+  typeof body === "string" ? body.replace(CLIENT_STATE, `$1${REDACTED}`) : body;
