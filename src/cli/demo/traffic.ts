@@ -32,7 +32,8 @@ export async function sendTraffic(client: Client, sender: Sender, signal: AbortS
   while (!signal.aborted) {
     const webhook = WEBHOOKS[sender.name]();
     try {
-      await (randomInt(60) === 0 ? sendUnsigned(sender, webhook) : sendWebhook(client, sender, webhook));
+      const unsigned = sender.name === "shopify" && randomInt(30) === 0;
+      await (unsigned ? sendUnsigned(sender, webhook) : sendWebhook(client, sender, webhook));
       if (randomInt(15) === 0) await sendWebhook(client, sender, webhook);
     } catch (error) {
       if (!signal.aborted) console.error(`The demo could not send a webhook: ${(error as Error).message}`);

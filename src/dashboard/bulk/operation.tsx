@@ -18,8 +18,14 @@ export const BULK_KINDS: Record<BulkType, { subject: BulkSubject; verb: string; 
 
 export function FilterSummary({ filter }: { filter: Record<string, unknown> }): ReactNode {
   const { nameOf } = useCatalog();
-  const describe = (key: string, value: unknown): string =>
-    key === "from" || key === "to" ? formatTime(value as string) : `${value}`.split(",").map(nameOf).join(", ");
+  const describe = (key: string, value: string): string => {
+    if (key === "from" || key === "to") return formatTime(value);
+    if (key === "q") return value;
+    return value
+      .split(",")
+      .map(key.includes("_id") ? nameOf : sentence)
+      .join(", ");
+  };
   return (
     <ul className="chips" aria-label="Filter">
       {Object.entries(filter).map(
@@ -27,7 +33,7 @@ export function FilterSummary({ filter }: { filter: Record<string, unknown> }): 
           value !== undefined && (
             <li key={key} className="chip">
               <span className="muted">{key === "q" ? "Search" : sentence(key.replace(/_id$/, ""))}</span>{" "}
-              {describe(key, value)}
+              {describe(key, `${value}`)}
             </li>
           ),
       )}

@@ -19,7 +19,7 @@ function result(event: EventRecord): ReactNode {
   return (
     <>
       <Outcome of={event} />
-      {next && Date.parse(next) > Date.now() && <span className="muted"> next {formatRelative(next)}</span>}
+      {next && Date.parse(next) > Date.now() + 500 && <span className="muted"> next {formatRelative(next)}</span>}
     </>
   );
 }

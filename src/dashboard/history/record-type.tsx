@@ -14,6 +14,7 @@ export function RecordType({ record, href }: { record: EventRecord | RequestReco
       </Link>
       {record.is_retry && <span className="tag">replay</span>}
       {record.retried_at && <span className="tag">retried</span>}
+      {record.data && <code className="aside">{record.id}</code>}
     </span>
   );
 }

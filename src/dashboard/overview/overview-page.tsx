@@ -12,7 +12,7 @@ import { Chart } from "./chart";
 import { Figure, useMetrics, useRange, useUnresolved } from "./figures";
 import { FirstSteps } from "./first-steps";
 
-const SHOWN_ALERTS = 4;
+const SHOWN_ALERTS = 3;
 const SHOWN_DESTINATIONS = 12;
 
 function OpenAlerts(): ReactNode {

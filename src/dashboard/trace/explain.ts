@@ -27,7 +27,7 @@ function whyWaiting(event: EventRecord, connection?: Connection, status?: Destin
 
 function whyFailed(event: EventRecord, connection?: Connection): string {
   if (event.attempts === 0) return `Nothing was sent. ${event.failure_message ?? sentence(event.error_code ?? "")}`;
-  const cause = event.failure_message ?? `The receiver answered ${event.response_status}`;
+  const cause = event.failure_message ?? `The receiver answered ${event.response_status}.`;
   const noRule = connection && !connection.rules.some(({ type }) => type === "retry");
   return `Gave up after ${plural(event.attempts, "attempt")}${noRule ? " (the connection has no retry rule)" : ""}. ${cause}`;
 }
