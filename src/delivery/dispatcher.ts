@@ -3,7 +3,7 @@ import { logError } from "../log";
 import type { Alarm } from "../runtime/alarm";
 import type { Allowance } from "../runtime/allowance";
 import { nameOf } from "../runtime/object-name";
-import { type Serial, Timer, within } from "../runtime/waiting";
+import { pollUntil, type Serial, Timer, within } from "../runtime/waiting";
 import { loadParcels, type ParcelKey } from "../store/parcels";
 import { Book } from "./book";
 import { CredentialCache } from "./credentials";
@@ -54,6 +54,8 @@ export class Dispatcher {
   #errandIsOut = false;
   #errandNotBefore = 0;
   #tickets = { pending: 0, until: 0 };
+  /** A call to the Queue that is no longer waited for still holds a connection, which the lanes have to spare. */
+  #queueIsLate = false;
   #stopped = false;
 
   constructor(
@@ -127,7 +129,8 @@ export class Dispatcher {
 
   get #freeLanes(): number {
     const usesConnections = this.book.settings.type === "HTTP";
-    return (usesConnections ? Math.max(1, this.#courierLanes - 1) : Number.POSITIVE_INFINITY) - this.#ownSends;
+    const lanes = Math.max(1, this.#courierLanes - 1 - Number(this.#queueIsLate));
+    return (usesConnections ? lanes : Number.POSITIVE_INFINITY) - this.#ownSends;
   }
 
   #fillLanes(): void {
@@ -162,7 +165,7 @@ export class Dispatcher {
     if (this.#errandIsOut || now < this.#errandNotBefore || this.around.allowance.spent) return;
     const queued = lines.reduce((sum, line) => sum + line.queued, 0);
     const room = Math.min(this.leases.room(now), queued);
-    const wantsCouriers = this.book.settings.type === "HTTP" && this.#freeLanes <= 0;
+    const wantsCouriers = this.book.settings.type === "HTTP" && this.#freeLanes <= 0 && !this.#queueIsLate;
     const pending = now < this.#tickets.until ? Math.max(0, this.#tickets.pending) : 0;
     const tickets = wantsCouriers ? Math.min(Math.ceil(room / this.#courierLanes), MAX_TICKETS) - pending : 0;
     // The first of every line, then the second of every line: a long line must not keep the others waiting.
@@ -202,10 +205,17 @@ export class Dispatcher {
     const messages = Array.from({ length: count }, () => ({
       body: { type: "courier" as const, destinationId: this.#id },
     }));
+    let isAnswered = false;
+    const sending = this.around.env.WORK.sendBatch(messages).finally(() => {
+      isAnswered = true;
+      this.#queueIsLate = false;
+    });
     try {
-      await within(RETRY_MS, this.around.env.WORK.sendBatch(messages));
+      await within(RETRY_MS, sending);
     } catch (error) {
       logError("delivery.ticket_failed", error, { destination_id: this.#id });
+      this.#queueIsLate = !isAnswered;
+      await pollUntil(() => this.#freeLanes >= 0, SETTLE_MS, CALL_TIMEOUT_MS);
     }
   }
 }
