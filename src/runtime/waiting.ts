@@ -26,10 +26,11 @@ export async function within<Result>(ms: number, work: Promise<Result>): Promise
 /** An invocation may wait on six connections; this leaves one to the caller's other work. */
 const WIDTH = 5;
 
-/** Gives every item its turn, five at a time, and then throws the first failure. */
+/** Gives every item its turn, `width` at a time, and then throws the first failure. */
 export async function mapInParallel<Item, Result>(
   items: readonly Item[],
   task: (item: Item) => Promise<Result>,
+  width = WIDTH,
 ): Promise<Result[]> {
   const results: Result[] = [];
   const failures: unknown[] = [];
@@ -43,7 +44,7 @@ export async function mapInParallel<Item, Result>(
       }
     }
   };
-  await Promise.all(items.slice(0, WIDTH).map(lane));
+  await Promise.all(items.slice(0, width).map(lane));
   if (failures.length > 0) throw failures[0];
   return results;
 }

@@ -24,9 +24,13 @@ export function parsePlace(place: string): PackPlace {
 export const packLine = ({ head, body }: PackablePayload): Buffer => Buffer.from(`${JSON.stringify([head, body])}\n`);
 
 /** Fills in packed payloads, with one read per pack. Rows whose payload has been erased meanwhile are left out. */
-export async function unpack<Row extends PackablePayload>(env: Env, rows: Row[]): Promise<(Row & Payload)[]> {
+export async function unpack<Row extends PackablePayload>(
+  env: Env,
+  rows: Row[],
+  width?: number,
+): Promise<(Row & Payload)[]> {
   const packed = rows.flatMap((row) => (row.pack === null ? [] : [{ row, ...parsePlace(row.pack) }]));
-  await mapInParallel([...Map.groupBy(packed, ({ key }) => key)], async ([key, places]) => {
+  const readPack = async ([key, places]: [string, typeof packed]): Promise<void> => {
     const start = Math.min(...places.map(({ offset }) => offset));
     const end = Math.max(...places.map(({ offset, length }) => offset + length));
     const object = await env.BUCKET.get(key, { range: { offset: start, length: end - start } });
@@ -35,6 +39,7 @@ export async function unpack<Row extends PackablePayload>(env: Env, rows: Row[])
       const line = bytes.toString("utf8", offset - start, offset - start + length).trim();
       if (line) [row.head, row.body] = JSON.parse(line);
     }
-  });
+  };
+  await mapInParallel([...Map.groupBy(packed, ({ key }) => key)], readPack, width);
   return rows.filter((row): row is Row & Payload => row.head !== null);
 }

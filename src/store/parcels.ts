@@ -49,7 +49,8 @@ export async function loadParcels(env: Env, keys: ParcelKey[]): Promise<(Parcel 
       WHERE k.before < ${LOAD_BYTES}`,
   );
   const parcels: (Parcel | null)[] = rows.map(() => null);
-  for (const { position, request_id, head, body, size, object_key } of await unpack(env, rows)) {
+  // One pack at a time: a destination object needs its other connections for sending.
+  for (const { position, request_id, head, body, size, object_key } of await unpack(env, rows, 1)) {
     if (request_id !== null) parcels[position] = { request_id, head, body, size, object_key };
   }
   return parcels;
