@@ -7,6 +7,15 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 const modulesRules = [{ type: "CompiledWasm", include: ["**/*.wasm"] }];
 const runtime = { compatibilityDate: "2026-04-26", compatibilityFlags: ["nodejs_compat"], modulesRules };
 const migrations = await readD1Migrations("migrations");
+const LIBRARIES = [
+  "zod",
+  "drizzle-orm",
+  "drizzle-orm/d1",
+  "drizzle-orm/sqlite-core",
+  "hono",
+  "hono/body-limit",
+  "hono/route",
+];
 
 /** The Worker as wrangler.toml has it. Every test file gets an empty instance of its own. */
 const instance = (name, include, variables) => ({
@@ -23,6 +32,8 @@ const instance = (name, include, variables) => ({
   test: {
     name,
     include,
+    // Unbundled, these are hundreds of modules that every test file would fetch one by one.
+    deps: { optimizer: { ssr: { enabled: true, include: LIBRARIES } } },
     provide: { migrations },
     globalSetup: "test/support/receiver-host.js",
     setupFiles: "test/support/migrate.js",

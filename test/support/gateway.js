@@ -2,13 +2,17 @@
 import { createExecutionContext, runInDurableObject, waitOnExecutionContext } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect } from "vitest";
+import { chunksOf } from "../../src/runtime/chunks";
 import worker from "../../src/worker";
 import { startReceiver } from "./receiver";
 import { until } from "./waiting";
 
 export const ORIGIN = "https://gateway.test";
 
-/** `bindings` replace the instance's bindings and variables for this request. */
+/**
+ * With `bindings`, which replace some of the instance's, the handler is called directly. Without, the request is an
+ * invocation of its own; the test pool makes each of those slower than the last, so polling and bulk do not use them.
+ */
 export async function request(url, init, bindings) {
   if (!bindings) return exports.default.fetch(url, { redirect: "manual", ...init });
   const context = createExecutionContext();
@@ -28,7 +32,7 @@ async function answerOf(response) {
 }
 
 /** One call to the API, with the admin key. */
-export async function call(method, path, body, bindings) {
+export async function call(method, path, body, bindings = {}) {
   const headers = { authorization: `Bearer ${env.FASTHOOK_API_KEY}` };
   return answerOf(await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }, bindings));
 }
@@ -87,7 +91,12 @@ export async function sendEach(source, bodies) {
   return ids;
 }
 
-export const sendAtOnce = (source, bodies) => Promise.all(bodies.map((body) => send(source, body)));
+export const sendAtOnce = (source, bodies, options) => Promise.all(bodies.map((body) => send(source, body, options)));
+
+/** For a backlog of hundreds. */
+export async function sendMany(source, bodies) {
+  for (const chunk of chunksOf(bodies, 200)) await sendAtOnce(source, chunk, { bindings: {} });
+}
 
 /** `{n: 0}`, `{n: 1}` and so on. */
 export const numbered = (length, fields) => range(length).map((n) => ({ n, ...fields }));
@@ -166,4 +175,11 @@ export async function restart({ connection, destination }) {
       () => {},
     );
   }
+}
+
+/** An operation whose ticket never reaches the Queue, so that it stays where it is until upkeep finds it. */
+export async function startStalledBulk(subject, body) {
+  const answer = await call("POST", `/${subject}/bulk_operations`, body, { WORK: { send: async () => {} } });
+  expect(answer.status, answer.text).toBe(201);
+  return answer.body;
 }

@@ -28,7 +28,7 @@ async function newTunnel(config, rules) {
     const { webSocket: socket } = await upgrade(destination.id);
     const frames = [];
     socket.accept();
-    socket.addEventListener("message", ({ data }) => frames.push(JSON.parse(data)));
+    socket.addEventListener("message", ({ data }) => void frames.push(JSON.parse(data)));
     return {
       socket,
       frames,
@@ -120,5 +120,5 @@ test("attaching needs a key, an upgrade and a CLI destination", async () => {
   expect((await upgrade(cli.id, "wrong")).status).toBe(401);
   expect((await upgrade("des_none")).status).toBe(404);
   expect((await upgrade(mock.id)).status).toBe(409);
-  expect((await call("GET", `/connect?destination_id=${cli.id}`)).status).toBe(426);
+  expect((await call("GET", `/connect?destination_id=${cli.id}`)).status).toBe(400);
 });

@@ -14,8 +14,8 @@ import {
   numbersOf,
   range,
   send,
-  sendAtOnce,
   sendEach,
+  sendMany,
   triggersOf,
 } from "../../support/gateway";
 import { QUIET_MS, sleep, until } from "../../support/waiting";
@@ -90,11 +90,7 @@ describe.concurrent("pausing", () => {
   test("a backlog larger than an object keeps in memory is sent once each", async () => {
     const route = await newRoute();
     await route.turn("pause");
-    for (const hundred of range(11))
-      await sendAtOnce(
-        route.source,
-        range(100).map((n) => ({ n: hundred * 100 + n })),
-      );
+    await sendMany(route.source, numbered(1100));
     const counted = (status) =>
       until(
         () => count("/events", { connection_id: route.connection.id, status }),

@@ -16,9 +16,10 @@ import {
   post,
   range,
   retryEvent,
-  sendAtOnce,
   sendEach,
+  sendMany,
   startBulk,
+  startStalledBulk,
   triggersOf,
 } from "../../support/gateway";
 import { githubHeaders, providerSource } from "../../support/signatures";
@@ -33,21 +34,12 @@ const counted = (query, total) =>
 /** A route whose receiver has failed so many events and is well again. */
 async function afterOutage(total, settings) {
   const route = await newRoute({ replies: [{ status: 500, times: total }], ...settings });
-  const bodies = numbered(total);
-  while (bodies.length > 0) await sendAtOnce(route.source, bodies.splice(0, 100));
+  await sendMany(route.source, numbered(total));
   const own = { connection_id: route.connection.id };
   const failed = { ...own, status: "FAILED" };
   await counted(failed, total);
   const replayed = async () => (await route.receiver.calls()).slice(total);
   return { route, own, failed, replayed };
-}
-
-/** An operation whose ticket never reaches the Queue, so that it stays where it is until upkeep finds it. */
-async function startStalled(subject, body) {
-  const WORK = { send: async () => {}, sendBatch: async () => {} };
-  const { status, body: operation } = await call("POST", `/${subject}/bulk_operations`, body, { WORK });
-  expect(status).toBe(201);
-  return operation;
 }
 
 test.each([
@@ -118,7 +110,7 @@ test("an event and its replays count as one delivery, and an operation never tak
 
 test("two operations at once do not send a failed delivery twice", async () => {
   const { own, failed, replayed } = await afterOutage(20);
-  const operations = [await startStalled("events", failed), await startStalled("events", failed)];
+  const operations = [await startStalledBulk("events", failed), await startStalledBulk("events", failed)];
   await Promise.all(operations.map(({ id }) => runOperation(env, id)));
   const [first, second] = await Promise.all(operations.map((operation) => finished("events", operation)));
   expect(first.done_count + second.done_count).toBe(20);
@@ -138,7 +130,7 @@ test("an operation of several slices repeats no item when its ticket arrives mor
 
 test("an operation whose ticket was lost is taken up by upkeep, and covers only what matched when it was made", async () => {
   const { route, failed } = await afterOutage(3, { replies: [{ status: 500, times: 4 }] });
-  const operation = await startStalled("events", failed);
+  const operation = await startStalledBulk("events", failed);
   await route.send({ n: 3 });
   await route.events("FAILED", 4);
   const read = () => upkeep(env).then(() => get(`/events/bulk_operations/${operation.id}`));
@@ -147,7 +139,7 @@ test("an operation whose ticket was lost is taken up by upkeep, and covers only 
 
 test("cancelling stops further items, and moves the operation to the history", async () => {
   const { own, failed } = await afterOutage(3);
-  const { id, cancelable } = await startStalled("events", failed);
+  const { id, cancelable } = await startStalledBulk("events", failed);
   const isIn = async (bucket) => (await list("/events/bulk_operations", { bucket })).some((found) => found.id === id);
   expect([cancelable, await isIn("ongoing"), await isIn("history")]).toEqual([true, true, false]);
   expect(await api("POST", `/events/bulk_operations/${id}/cancel`)).toMatchObject({

@@ -1,0 +1,16 @@
+import { env } from "cloudflare:workers";
+import { upkeep } from "../../src/upkeep/tick";
+import { until } from "./waiting";
+
+/** Cron does not fire in tests. `variables` replace the instance's for this tick. */
+export const tick = (variables) => upkeep({ ...env, ...variables });
+
+export const tickUntil = (read, isReady, variables) => until(() => tick(variables).then(read), isReady);
+
+/** Ticks until every record so far is below its watermark, and so counted from the rolled-up counts. */
+export async function rollUp() {
+  for (const table of ["requests", "events", "attempts"]) {
+    const query = `SELECT max(seq) < (SELECT CAST(value AS INTEGER) FROM state WHERE key = 'counted_${table}') AS done FROM ${table}`;
+    await tickUntil(() => env.DB.prepare(query).first("done"));
+  }
+}
