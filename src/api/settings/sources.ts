@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import { z } from "zod";
 import type { Env } from "../../env";
 import { isoTimeOrNull } from "../../model/common";
 import { ALERTS_SOURCE_ID, randomText } from "../../model/ids";
@@ -17,6 +18,7 @@ import {
 } from "../../model/sources";
 import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
+import { requireRow } from "../../store/settings/read";
 import { type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
@@ -92,5 +94,19 @@ export const sourceRoutes: Route[] = [
           rotateSourceAuth(auth, body.secret, body.overlap),
         ),
       })),
+  }),
+  route({
+    method: "GET",
+    path: "/sources/:id/verification_token",
+    summary: "Get the token that Notion sent in its handshake, which Notion asks to have pasted back",
+    scope: "admin",
+    response: z.object({ verification_token: z.string().nullable() }),
+    async handler({ env, params }) {
+      const auth = unsealOrNull<SourceAuth>(env, (await requireRow(env.DB, SOURCES, params.id)).auth);
+      if (auth?.type !== "PROVIDER_SIGNATURE" || auth.provider !== "NOTION") {
+        throw new Refusal(409, "not_a_notion_source", "Only a source of type NOTION shows its secret.");
+      }
+      return { verification_token: auth.secret ?? null };
+    },
   }),
 ];

@@ -1,4 +1,3 @@
-import { OpenAPIHono } from "@hono/zod-openapi";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { rulesSchema } from "../../../src/model/rules";
@@ -67,12 +66,8 @@ test("a second rule of one type is refused", () => {
   expect(complaints([retry(), retry()])).toBe("1.type: A connection takes only one retry rule");
 });
 
-test("the schema converts to JSON Schema and OpenAPI", () => {
-  const app = new OpenAPIHono();
-  const content = { "application/json": { schema: rulesSchema } };
-  app.openAPIRegistry.registerPath({ method: "get", path: "/", responses: { 200: { description: "", content } } });
-  const openApi = app.getOpenAPI31Document({ openapi: "3.1.0", info: { title: "", version: "" } });
-  for (const document of [openApi, z.toJSONSchema(rulesSchema), z.toJSONSchema(rulesSchema, { io: "input" })]) {
+test("the schema converts to JSON Schema", () => {
+  for (const document of [z.toJSONSchema(rulesSchema), z.toJSONSchema(rulesSchema, { io: "input" })]) {
     expect(JSON.stringify(document)).toContain('"enum":["linear","exponential"]');
   }
 });

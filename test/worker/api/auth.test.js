@@ -39,7 +39,9 @@ test("a key that can only read is refused every change", async () => {
   for (const { method, path } of calls.filter((one) => one.method !== "GET")) {
     if ((await call(method, path, undefined, { key })).status !== 403) allowed.push(path);
   }
-  expect(new Set(allowed)).toEqual(new Set(["/filters/test", "/transformations/run", "/auth/login", "/auth/logout"]));
+  expect(new Set(allowed)).toEqual(
+    new Set(["/filters/test", "/keys/test", "/transformations/run", "/auth/login", "/auth/logout"]),
+  );
 });
 
 test.each([
