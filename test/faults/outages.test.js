@@ -64,6 +64,26 @@ test("with Queues down, deliveries and bulk operations go on", async () => {
   expect(route.received()).toHaveLength(120);
 });
 
+test("a Queue that hangs neither stops deliveries nor takes their connections", async () => {
+  const instance = await guardedInstance();
+  const route = await createRoute(instance, { behave: () => ({ afterMs: 300 }) });
+  await instance.faults({ hung: ["Queues"] });
+  await route.postMany(50, 20);
+  await route.events("SUCCESSFUL", 50);
+  expect((await instance.collect()).tally["fault.hung"]).toBe(1);
+});
+
+test("an event whose alarm is lost goes out all the same", async () => {
+  const instance = await guardedInstance();
+  const route = await createRoute(instance, { rules: [{ type: "delay", delay: 7000 }] });
+  await instance.faults({ dropAlarm: 1 });
+  const id = await route.post({});
+  await route.events("SCHEDULED", 1);
+  await instance.control("reset", route.destination.id);
+  await until("it arrives", () => route.received().length > 0);
+  expect(route.received()).toEqual([id]);
+});
+
 test("with R2 down, a large webhook waits and uses no retry", async () => {
   const instance = await guardedInstance();
   const route = await createRoute(instance);

@@ -176,10 +176,3 @@ export async function restart({ connection, destination }) {
     );
   }
 }
-
-/** An operation whose ticket never reaches the Queue, so that it stays where it is until upkeep finds it. */
-export async function startStalledBulk(subject, body) {
-  const answer = await call("POST", `/${subject}/bulk_operations`, body, { WORK: { send: async () => {} } });
-  expect(answer.status, answer.text).toBe(201);
-  return answer.body;
-}

@@ -1,4 +1,6 @@
 import { env } from "cloudflare:workers";
+import { eventFilterSchema } from "../../src/model/history";
+import { createOperation } from "../../src/recovery/bulk-plan";
 import { upkeep } from "../../src/upkeep/tick";
 import { until } from "./waiting";
 
@@ -14,3 +16,6 @@ export async function rollUp() {
     await tickUntil(() => env.DB.prepare(query).first("done"));
   }
 }
+
+/** A bulk retry whose invocation died straight after storing it: it stays where it is until upkeep finds it. */
+export const stalledBulkRetry = (filter) => createOperation(env, "event_bulk_retry", eventFilterSchema.parse(filter));

@@ -42,8 +42,8 @@ export async function signupSender(world, random) {
   await Promise.all(sending);
 }
 
-/** Pauses, edits, disables, retries and cancels. */
-export async function operator(world, random) {
+/** Pauses, disables and edits. */
+export async function configurer(world, random) {
   const { instance, connections, destinations } = world;
   const insist = (method, path, body) =>
     until(`${method} ${path} succeeds`, async () => {
@@ -62,14 +62,6 @@ export async function operator(world, random) {
   };
   const togglePause = (connection) => flip(connection, connection.paused, "pause", "unpause");
   const toggleDisabled = (connection) => flip(connection, connection.disabled, "disable", "enable");
-  const onRecentEvent = async (status, action) => {
-    const list = await instance.attempt("GET", `/events?status=${status}&limit=5`);
-    const event = list.status === 200 && random.pick(JSON.parse(list.text).models);
-    if (!event) return;
-    if (action === "cancel") world.cancelled.add(event.id);
-    const answer = await instance.attempt("POST", `/events/${event.id}/${action}`);
-    if (answer.status === 202) world.replayIds.push(JSON.parse(answer.text).replay_event_id);
-  };
   const actions = [
     () => togglePause(random.pick(connections)),
     () => togglePause(connections[0]),
@@ -79,17 +71,33 @@ export async function operator(world, random) {
       return insist("PATCH", `/connections/${id}`, { rules: [...ownRules, retryRule(random)] });
     },
     () => insist("PATCH", `/destinations/${random.pick(destinations).id}`, { config: { path: `/${random.next()}` } }),
+  ];
+  await repeat(world, random, 1000, () => random.pick(actions)());
+  for (const connection of connections) {
+    if (connection.paused.some(({ offAt }) => !offAt)) await togglePause(connection);
+    if (connection.disabled.some(({ offAt }) => !offAt)) await toggleDisabled(connection);
+  }
+}
+
+/** Retries and cancels. A call that fails may have taken effect, so none is repeated. */
+export async function recoverer(world, random) {
+  const { instance, connections } = world;
+  const onRecentEvent = async (status, action) => {
+    const list = await instance.attempt("GET", `/events?status=${status}&limit=5`);
+    const event = list.status === 200 && random.pick(JSON.parse(list.text).models);
+    if (!event) return;
+    if (action === "cancel") world.cancelled.add(event.id);
+    const answer = await instance.attempt("POST", `/events/${event.id}/${action}`);
+    if (answer.status === 202) world.replayIds.push(JSON.parse(answer.text).replay_event_id);
+  };
+  const actions = [
     () => instance.attempt("POST", "/events/bulk_operations", { status: "FAILED" }),
     () => instance.attempt("POST", "/events/bulk_operations", { connection_id: random.pick(connections).id }),
     () => instance.attempt("POST", "/requests/bulk_operations", { from: "now-1s" }),
     () => onRecentEvent("FAILED,SCHEDULED,QUEUED", "retry"),
     () => onRecentEvent("SCHEDULED,HOLD,QUEUED", "cancel"),
   ];
-  await repeat(world, random, 600, () => random.pick(actions)());
-  for (const connection of connections) {
-    if (connection.paused.some(({ offAt }) => !offAt)) await togglePause(connection);
-    if (connection.disabled.some(({ offAt }) => !offAt)) await toggleDisabled(connection);
-  }
+  await repeat(world, random, 1200, () => random.pick(actions)());
 }
 
 /** Each seed leaves some kinds of fault out, so that the others are also seen alone. */

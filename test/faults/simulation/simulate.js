@@ -1,16 +1,16 @@
 import { Instance } from "../support/instance.js";
 import { range, until } from "../support/loopback.js";
 import { Random } from "../support/random.js";
-import { operator, orderSender, saboteur, signupSender } from "./actors.js";
+import { configurer, orderSender, recoverer, saboteur, signupSender } from "./actors.js";
 import { CHECKS, join, losses } from "./checks.js";
 import { createRoutes } from "./routes.js";
 
 const FAULTS_MS = 7000;
 const REST_WITHIN_MS = 90_000;
-const ACTORS = [saboteur, operator, signupSender, ...range(5).map(orderSender)];
+const ACTORS = [saboteur, configurer, recoverer, signupSender, ...range(5).map(orderSender)];
 const STATUSES = "QUEUED,SCHEDULED,HOLD,SUCCESSFUL,FAILED,CANCELLED";
 /** Errors that follow from the faults. Any other is a finding. */
-const EXPECTED_ERROR = /Injected|No answer within|The shared write failed/;
+const EXPECTED_ERROR = /Injected|No answer within|The shared write failed|not yet in force/;
 
 const UNFINISHED = `SELECT
   (SELECT count(*) FROM events WHERE facet ->> 0 IN ('QUEUED', 'SCHEDULED', 'HOLD')) AS events,

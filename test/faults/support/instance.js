@@ -59,7 +59,8 @@ export class Instance extends Client {
   }
 
   async control(name, argument = null, isolate = 0) {
-    const { status, text } = await exchange("POST", `${this.#urls[isolate]}/__test/${name}`, JSON.stringify(argument));
+    const url = `${this.#urls[isolate]}/__test/${name}`;
+    const { status, text } = await exchange("POST", url, JSON.stringify(argument));
     if (status !== 200) throw new Error(`${name}: ${text}`);
     return JSON.parse(text);
   }

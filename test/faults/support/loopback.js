@@ -1,11 +1,9 @@
 import { once } from "node:events";
-import { Agent, createServer, request } from "node:http";
+import { createServer, request } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-// Idle sockets are dropped before workerd closes them, so a request never meets one that is closing.
-const agent = new Agent({ keepAlive: true, timeout: 1000 });
 const ignore = () => {};
 
 export async function listen(handler) {
@@ -22,7 +20,8 @@ export async function listen(handler) {
 export function exchange(method, url, body, headers) {
   return new Promise((done) => {
     const failed = (error) => done({ status: 0, text: error.message });
-    const outgoing = request(url, { method, headers, agent }, (response) => {
+    // A socket of its own, as a kept one may be closing.
+    const outgoing = request(url, { method, headers, agent: false }, (response) => {
       const { statusCode: status, headers } = response;
       text(response).then((text) => done({ status, headers, text }), failed);
     }).on("error", failed);

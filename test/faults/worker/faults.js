@@ -4,6 +4,7 @@ import { count } from "./journal.js";
 /**
  * What goes wrong in this isolate.
  * - `down`: services ("D1", "R2", "Queues", "objects") whose every call fails.
+ * - `hung`: services that never answer.
  * - `fail`, `slow`, `stall`, `crash`: the chance of each, both before and after a call takes effect.
  * - `dropAlarm`: the chance that an alarm does not ring.
  * - `only`: the start of the names of the invocations that those chances apply to.
@@ -27,8 +28,8 @@ async function disturb(invocation, service, answered) {
   if (!invocation.name.startsWith(plan.only ?? "")) return;
   if (strikes("slow")) await scheduler.wait(random.between(5, 300));
   if (strikes("stall")) {
-    // The caller gives up on it, and cannot help its staying open.
-    answered();
+    // The caller gives up on storage that stalls, and cannot help the call staying open. It can do without the Queue.
+    if (service !== "Queues") answered();
     await scheduler.wait(random.between(1000, plan.stallMs));
   }
   if (strikes("crash")) await invocation.crash();
@@ -43,6 +44,10 @@ export async function call(invocation, service, effect) {
       count("fault.down");
       await scheduler.wait(1);
       throw new Error(`Injected: ${service} is down`);
+    }
+    if (plan.hung?.includes(service)) {
+      count("fault.hung");
+      await scheduler.wait(600_000);
     }
     if (`${plan.fatal}` === `${[invocation.name, service]}`) {
       count("fault.fatal");

@@ -1,7 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { runOperation } from "../../../src/recovery/bulk-run";
-import { upkeep } from "../../../src/upkeep/tick";
 import {
   api,
   bulk,
@@ -19,10 +18,10 @@ import {
   sendEach,
   sendMany,
   startBulk,
-  startStalledBulk,
   triggersOf,
 } from "../../support/gateway";
 import { githubHeaders, providerSource } from "../../support/signatures";
+import { stalledBulkRetry, tickUntil } from "../../support/upkeep";
 import { until } from "../../support/waiting";
 
 const counted = (query, total) =>
@@ -110,7 +109,7 @@ test("an event and its replays count as one delivery, and an operation never tak
 
 test("two operations at once do not send a failed delivery twice", async () => {
   const { own, failed, replayed } = await afterOutage(20);
-  const operations = [await startStalledBulk("events", failed), await startStalledBulk("events", failed)];
+  const operations = [await stalledBulkRetry(failed), await stalledBulkRetry(failed)];
   await Promise.all(operations.map(({ id }) => runOperation(env, id)));
   const [first, second] = await Promise.all(operations.map((operation) => finished("events", operation)));
   expect(first.done_count + second.done_count).toBe(20);
@@ -128,18 +127,19 @@ test("an operation of several slices repeats no item when its ticket arrives mor
   expect(numbersOf(await replayed()).sort((a, b) => a - b)).toEqual(range(1100));
 });
 
-test("an operation whose ticket was lost is taken up by upkeep, and covers only what matched when it was made", async () => {
+test("an operation that has stalled is taken up by upkeep, and covers only what matched when it was made", async () => {
   const { route, failed } = await afterOutage(3, { replies: [{ status: 500, times: 4 }] });
-  const operation = await startStalledBulk("events", failed);
+  const operation = await stalledBulkRetry(failed);
   await route.send({ n: 3 });
   await route.events("FAILED", 4);
-  const read = () => upkeep(env).then(() => get(`/events/bulk_operations/${operation.id}`));
-  expect(await until(read, ({ status }) => status === "COMPLETED")).toMatchObject({ total_count: 3, done_count: 3 });
+  const read = () => get(`/events/bulk_operations/${operation.id}`);
+  expect(await tickUntil(read, ({ status }) => status === "COMPLETED")).toMatchObject({ total_count: 3, done_count: 3 });
 });
 
 test("cancelling stops further items, and moves the operation to the history", async () => {
   const { own, failed } = await afterOutage(3);
-  const { id, cancelable } = await startStalledBulk("events", failed);
+  const { id } = await stalledBulkRetry(failed);
+  const { cancelable } = await get(`/events/bulk_operations/${id}`);
   const isIn = async (bucket) => (await list("/events/bulk_operations", { bucket })).some((found) => found.id === id);
   expect([cancelable, await isIn("ongoing"), await isIn("history")]).toEqual([true, true, false]);
   expect(await api("POST", `/events/bulk_operations/${id}/cancel`)).toMatchObject({

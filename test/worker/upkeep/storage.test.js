@@ -16,11 +16,10 @@ import {
   retryRequest,
   sendAtOnce,
   sendEach,
-  startStalledBulk,
   transformRule,
 } from "../../support/gateway";
 import { objectKeys, placesHolding } from "../../support/storage";
-import { rollUp, tick, tickUntil } from "../../support/upkeep";
+import { rollUp, stalledBulkRetry, tick, tickUntil } from "../../support/upkeep";
 import { QUIET_MS, sleep, until } from "../../support/waiting";
 
 const NO_RETENTION = { RETENTION_DAYS: "0.000001" };
@@ -96,7 +95,7 @@ describe("retention", () => {
     const route = await newRoute({ replies: [{ status: 500, times: 1 }] });
     const id = await route.send("wanted");
     await route.event("FAILED");
-    const operation = await startStalledBulk("events", { connection_id: route.connection.id });
+    const operation = await stalledBulkRetry({ connection_id: route.connection.id });
     await sleep(QUIET_MS);
     await tick(NO_RETENTION);
     expect(await exists(id)).toBe(true);
