@@ -1,0 +1,39 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { createServer } from "node:net";
+import { cpus, totalmem } from "node:os";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const LOOPBACK = "127.0.0.1";
+
+export const projectPath = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+export const findProgram = (name, moreFolders = []) =>
+  [...process.env.PATH.split(delimiter), ...moreFolders].map((folder) => join(folder, name)).find(existsSync);
+
+/** Resolves to the server's origin. */
+export async function listen(server) {
+  await once(server.listen(0, LOOPBACK, 4096), "listening");
+  return `http://${LOOPBACK}:${server.address().port}`;
+}
+
+export async function freePort() {
+  const server = createServer();
+  const { port } = new URL(await listen(server));
+  await once(server.close(), "close");
+  return Number(port);
+}
+
+/** The resident memory, in MB, of the workerd that a process has started. */
+export function workerdMegabytes(parentPid) {
+  const processes = execFileSync("ps", ["-A", "-o", "ppid=,rss=,comm="], { encoding: "utf8" }).split("\n");
+  const [, kilobytes] = processes
+    .map((line) => line.trim().split(/\s+/))
+    .find(([parent, , name]) => Number(parent) === parentPid && name.endsWith("workerd"));
+  return kilobytes / 1024;
+}
+
+export const describeMachine = () =>
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}`;
