@@ -69,7 +69,9 @@ const stuck = pipelinePart(GATEWAYS, async (trial, scaled) => {
   const [count, stuckCount] = [scaled(6000), scaled(100_000)];
   const route = await trial.route({ isOrdered: true, retry: { interval: 3_600_000 } });
   const moving = trial.flow(route);
-  const before = await trial.warmRate(moving, count);
+  // A long warm-up, or the second rate would gain from all that is sent in between.
+  await trial.rate(moving, count);
+  const before = await trial.rate(moving, count);
   await trial.flow(route, { keys: 1, keyPrefix: "stuck", refuses: () => true }).send(stuckCount, FILLING_CONNECTIONS);
   await untilWaiting(trial.subject, stuckCount);
   const after = await trial.rate(moving, count);

@@ -10,10 +10,15 @@ export const TRANSFORMATION = `addHandler("transform", (request) => {
   return request;
 });`;
 
+const ROUTES_AT_ONCE = 20;
+
 const throughput = (label, { subjects = GATEWAYS, count, connections, routes = 1, route, flow }) =>
   pipelinePart(subjects, async (trial, scaled) => {
     const made = [];
-    while (made.length < routes) made.push(await trial.route(route));
+    while (made.length < routes) {
+      const length = Math.min(ROUTES_AT_ONCE, routes - made.length);
+      made.push(...(await Promise.all(Array.from({ length }, () => trial.route(route)))));
+    }
     return { [`${label}, per second`]: await trial.warmRate(trial.flow(made, flow), scaled(count), connections) };
   });
 
@@ -36,7 +41,7 @@ export const THROUGHPUT_PARTS = {
   routes: relayed("200 sources and destinations", { count: 4000, routes: 200 }),
   signed: throughput("HMAC-signed", { count: 6000, route: { secret: SECRET }, flow: { secret: SECRET } }),
   transformed: throughput("Transformed", { count: 4000, route: { code: TRANSFORMATION } }),
-  ordered: throughput("Ordered, 1,000 keys", { count: 6000, route: { isOrdered: true } }),
+  ordered: throughput("Ordered, 1,000 keys", { count: PLAIN_COUNT, route: { isOrdered: true } }),
   slow: throughput("500 ms receiver, 200 at once (at best 400)", {
     count: 2000,
     route: { concurrency: 200 },
