@@ -16,6 +16,7 @@ import {
 } from "../../model/backup";
 import { ApiError, type Client, withQuery } from "../client";
 import { Archive } from "./archive";
+import { LatePacks } from "./late-packs";
 import { mapObjects, patiently } from "./transfer";
 
 /** Reads one instance, part by part. */
@@ -23,6 +24,7 @@ class Reader {
   readonly keyIds = new Set<string>();
   /** Per connection, how far it had routed when it was read. */
   private readonly routed = new Map<unknown, number>();
+  private readonly latePacks = new LatePacks();
 
   constructor(
     private readonly client: Client,
@@ -35,6 +37,8 @@ class Reader {
       const slice = await patiently(() => this.client.get<Slice>(`/backup/tables/${table}`, { after }));
       for (const id of slice.key_ids) this.keyIds.add(id);
       if (table === "connections") for (const row of slice.rows) this.routed.set(row.id, Number(row.routed_seq));
+      if (table === "state") this.latePacks.noteState(slice.rows);
+      if (table === "requests") this.latePacks.noteRequests(slice.rows);
       yield ["events", "executions"].includes(table) ? slice.rows.filter((row) => this.wasRouted(row)) : slice.rows;
       after = slice.next ?? undefined;
     } while (after);
@@ -51,7 +55,8 @@ class Reader {
       let cursor: string | undefined;
       do {
         const page = await patiently(() => this.client.get<ObjectList>("/backup/objects", { prefix, cursor }));
-        yield (await mapObjects(page.keys, (key) => this.copy(key))).filter((record) => record !== null);
+        const keys = page.keys.filter((key) => !this.latePacks.isUnused(key));
+        yield (await mapObjects(keys, (key) => this.copy(key))).filter((record) => record !== null);
         cursor = page.next ?? undefined;
       } while (cursor);
     }
@@ -61,7 +66,7 @@ class Reader {
   private async copy(key: string): Promise<ObjectRecord | null> {
     try {
       const { body } = await patiently(() => this.client.raw("GET", withQuery("/backup/object", { key })));
-      return await this.archive.writeObject(key, body);
+      return await this.archive.writeObject(key, this.latePacks.withoutUnusedLines(key, body));
     } catch (error) {
       if (error instanceof ApiError && error.code === "not_found") return null;
       throw error;

@@ -1,29 +1,13 @@
 import { createHash } from "node:crypto";
-import {
-  appendFileSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { BACKUP_TABLES } from "../../../src/model/backup";
-import { Machine } from "./instances.js";
+import { countBecomes, refused, send, succeeded, TOKEN, useMachine } from "./fixtures.js";
 
-vi.setConfig({ testTimeout: 180_000, hookTimeout: 180_000 });
+const { machine, receiver, addRoute, folderWithKeyOf } = useMachine();
 
-const machine = new Machine();
-const succeeded = { status: 0, stderr: "" };
-const refused = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
-const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
-const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");
-
-const TOKEN = "the-receivers-token";
 const BODIES = [
   Buffer.from('{"id":12345678901234567890,"name":"Zoë \\u0000 😀"}'),
   Buffer.from([0, 255, 254, 1, 10, 13]),
@@ -33,50 +17,12 @@ const BODIES = [
   ...Array.from({ length: 10 }, (_, n) => Buffer.alloc(120_000 + n, 1)),
 ];
 
-let received = [];
-let receiverIsDown = true;
-let receiver;
+const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const receivedAt = (path) =>
-  received
+  receiver.calls
     .filter((one) => one.path === path)
     .map(({ body }) => digest(body))
     .sort();
-
-async function addRoute(instance, name, rules = []) {
-  const source = await instance.call("POST", "/sources", { name });
-  const config = { url: `${receiver}/${name}`, auth_type: "BEARER_TOKEN", auth: { token: TOKEN } };
-  const destination = await instance.call("POST", "/destinations", { name, config });
-  const { id } = await instance.call("POST", "/connections", {
-    source_id: source.id,
-    destination_id: destination.id,
-    rules,
-  });
-  return { id, path: new URL(source.url).pathname };
-}
-
-async function send(instance, route, body, type = "application/octet-stream") {
-  const response = await fetch(instance.url + route.path, { method: "POST", body, headers: { "content-type": type } });
-  expect(response.status).toBe(200);
-  await response.arrayBuffer();
-}
-
-const count = async (instance, query) => (await instance.get(`/events/count?${query}`)).count;
-const countBecomes = (instance, query, n) => eventually(async () => expect(await count(instance, query)).toBe(n));
-
-function folderWithKeyOf(original, name) {
-  mkdirSync(machine.path(name));
-  cpSync(machine.path(original, "encryption-key"), machine.path(name, "encryption-key"));
-}
-
-beforeAll(async () => {
-  receiver = await machine.listen(({ url, body, headers }) => {
-    if (url === "/retrying" && receiverIsDown) return [503, "down \0 for now"];
-    received.push({ path: url, body, authorization: headers.authorization });
-    return [200, "ok"];
-  });
-});
-
-afterAll(() => machine.cleanUp());
 
 test("every table is backed up, or derived", () => {
   const folder = resolve(import.meta.dirname, "../../../migrations/meta");
@@ -101,6 +47,7 @@ describe("an instance with finished, held and retrying events", () => {
   let readKey;
 
   beforeAll(async () => {
+    receiver.down.add("/retrying");
     original = await machine.serve("original");
     const code = 'addHandler("transform", (request) => ({ ...request, body: { tag: process.env.TAG } }));';
     const { id } = await original.call("POST", "/transformations", { name: "tag", code, env: { TAG: "sealed" } });
@@ -159,10 +106,10 @@ describe("an instance with finished, held and retrying events", () => {
 
   test("a stopped folder is backed up without sending what is due", async () => {
     await original.stop();
-    received = [];
-    receiverIsDown = false;
+    receiver.calls = [];
+    receiver.down.clear();
     expect(await machine.run("backup --data original --to stopped")).toMatchObject(succeeded);
-    expect(received).toEqual([]);
+    expect(receiver.calls).toEqual([]);
   });
 
   test("a wrong name, or a damaged backup, touches nothing", async () => {
@@ -190,7 +137,7 @@ describe("an instance with finished, held and retrying events", () => {
     expect((await restored.request("GET", "/sources", undefined, readKey)).status).toBe(200);
     await send(restored, routes.done, "new");
     await countBecomes(restored, `status=hold&connection_id=${routes.done.id}`, 1);
-    expect(received).toEqual([]);
+    expect(receiver.calls).toEqual([]);
 
     for (const { id } of models) await restored.call("POST", `/connections/${id}/unpause`);
     await countBecomes(restored, "status=successful", before.requests.length + 1);
@@ -198,8 +145,8 @@ describe("an instance with finished, held and retrying events", () => {
     expect(receivedAt("/retrying")).toEqual(BODIES.slice(0, 4).map(digest).sort());
     expect(receivedAt("/transformed")).toEqual([digest('{"tag":"sealed"}')]);
     expect(receivedAt("/done")).toEqual([digest("new")]);
-    expect(new Set(received.map(({ authorization }) => authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
-    received = [];
+    expect(new Set(receiver.calls.map(({ authorization }) => authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
+    receiver.calls = [];
     await restored.stop();
   }
 
@@ -249,85 +196,33 @@ describe("an instance with finished, held and retrying events", () => {
     expect(await machine.run("restore --data rebuilt --rebuild")).toMatchObject(succeeded);
     await expectPausedThenDelivered(rebuilt);
   });
-});
 
-test("with traffic between every two reads, all that was acknowledged before is delivered exactly once", async () => {
-  const busy = await machine.serve("busy");
-  const [flowing, held] = [await addRoute(busy, "flowing"), await addRoute(busy, "waiting")];
-  await busy.call("POST", `/connections/${held.id}/pause`);
-  const early = Array.from({ length: 1100 }, (_, n) => `early ${n}`);
-  for (let n = 0; n < early.length; n += 50)
-    await Promise.all(early.slice(n, n + 50).map((body) => send(busy, held, body)));
+  test("a restore drops orphaned records, cancels unfinished bulk operations and does not pack twice", async () => {
+    const bare = await machine.serve("bare");
+    const rowsOf = async (table) => (await bare.get(`/backup/tables/${table}`)).rows;
+    await bare.call("PUT", "/restores/one", { ...(await bare.get("/backup")), key_ids: [] });
+    for (const table of ["events", "executions", "attempts"]) {
+      const rows = JSON.parse(gunzipSync(readFileSync(machine.path(`live/${table}.jsonl.gz`))));
+      await bare.call("PUT", `/restores/one/tables/${table}`, { rows });
+      expect(await rowsOf(table)).toEqual([]);
+    }
+    const unset = { plan_cursor: null, failure_message: null, started_at: null, finished_at: null };
+    const counts = { planned_slices: 0, done_slices: 0, total_count: 0, done_count: 0, failed_count: 0 };
+    const operation = {
+      id: "bch_1",
+      type: "event_bulk_retry",
+      status: "RUNNING",
+      filter: "{}",
+      created_at: 1,
+      advanced_at: 1,
+    };
+    const load = (row) => bare.call("PUT", "/restores/one/tables/bulk_operations", { rows: [row] });
+    await expect(load(operation)).rejects.toThrow("has no plan_cursor");
+    await load({ ...operation, ...unset, ...counts });
+    expect(await rowsOf("bulk_operations")).toMatchObject([{ status: "CANCELLED", finished_at: expect.any(Number) }]);
 
-  let late = 0;
-  const url = await machine.proxy(busy, async () => {
-    late++;
-    await Promise.all([flowing, held].map((route) => send(busy, route, `late ${late}`)));
-    await countBecomes(busy, "status=successful", late);
+    await bare.call("PUT", "/restores/one/tables/packs", { rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }] });
+    await bare.call("POST", "/restores/one/finish");
+    expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
   });
-  expect(await machine.run(`backup --url ${url} --api-key ${busy.key} --to moving`)).toMatchObject(succeeded);
-  await busy.stop();
-  received = [];
-
-  folderWithKeyOf("busy", "calm");
-  expect(await machine.run("restore --data calm --from moving")).toMatchObject(succeeded);
-  const calm = await machine.serve("calm");
-  for (const { id } of [flowing, held]) await calm.call("POST", `/connections/${id}/unpause`);
-  await countBecomes(calm, "status=successful", (await calm.get("/requests/count")).count);
-  const bodies = received.filter(({ path }) => path === "/waiting").map(({ body }) => `${body}`);
-  expect(bodies.filter((body) => body.startsWith("early")).sort()).toEqual(early.sort());
-  expect(new Set(bodies).size).toBe(bodies.length);
-  // One attempt each: none is left over from an event that was routed anew.
-  expect((await calm.get(`/attempts?connection_id=${flowing.id}`)).count).toBe(
-    await count(calm, `connection_id=${flowing.id}`),
-  );
-});
-
-test("a webhook that is still in the spool is delivered after a restore", async () => {
-  const roomy = await machine.serve("full");
-  const route = await addRoute(roomy, "spooled");
-  await roomy.stop();
-  const full = await machine.serve("full", { D1_SIZE_LIMIT_BYTES: "1" });
-  // The first write may be what tells ingress that the database is full.
-  for (const body of ["first", "second"]) await send(full, route, body);
-  await full.stop();
-  expect(await machine.run("backup --data full --to spilled")).toMatchObject({
-    stdout: expect.stringMatching(/^spool: /),
-  });
-
-  folderWithKeyOf("full", "spacious");
-  expect(await machine.run("restore --data spacious --from spilled")).toMatchObject(succeeded);
-  const spacious = await machine.serve("spacious");
-  await spacious.call("POST", `/connections/${route.id}/unpause`);
-  await countBecomes(spacious, `status=successful&connection_id=${route.id}`, 2);
-  expect(receivedAt("/spooled")).toContain(digest("second"));
-});
-
-test("a restore drops orphaned records, cancels unfinished bulk operations and does not pack twice", async () => {
-  const bare = await machine.serve("bare");
-  const rowsOf = async (table) => (await bare.get(`/backup/tables/${table}`)).rows;
-  await bare.call("PUT", "/restores/one", { ...(await bare.get("/backup")), key_ids: [] });
-  for (const table of ["events", "executions", "attempts"]) {
-    const rows = JSON.parse(gunzipSync(readFileSync(machine.path(`live/${table}.jsonl.gz`))));
-    await bare.call("PUT", `/restores/one/tables/${table}`, { rows });
-    expect(await rowsOf(table)).toEqual([]);
-  }
-  const unset = { plan_cursor: null, failure_message: null, started_at: null, finished_at: null };
-  const counts = { planned_slices: 0, done_slices: 0, total_count: 0, done_count: 0, failed_count: 0 };
-  const operation = {
-    id: "bch_1",
-    type: "event_bulk_retry",
-    status: "RUNNING",
-    filter: "{}",
-    created_at: 1,
-    advanced_at: 1,
-  };
-  const load = (row) => bare.call("PUT", "/restores/one/tables/bulk_operations", { rows: [row] });
-  await expect(load(operation)).rejects.toThrow("has no plan_cursor");
-  await load({ ...operation, ...unset, ...counts });
-  expect(await rowsOf("bulk_operations")).toMatchObject([{ status: "CANCELLED", finished_at: expect.any(Number) }]);
-
-  await bare.call("PUT", "/restores/one/tables/packs", { rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }] });
-  await bare.call("POST", "/restores/one/finish");
-  expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
 });
