@@ -1,14 +1,12 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { type Env, numericVariable } from "../env";
 import { routesCheckInput, routesCheckSchema } from "../model/routes-check";
+import { safeEqual } from "../providers/hmac";
 import { unsealOrNull } from "../store/sealing";
 import { DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../store/settings/kinds";
 import { isAmong, selectRows } from "../store/settings/read";
 import { type Route, route } from "./route";
 
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-const isSame = (given: string, stored: unknown): boolean =>
-  typeof stored === "string" && timingSafeEqual(digest(given), digest(stored));
+const isSame = (given: string, stored: unknown): boolean => typeof stored === "string" && safeEqual(given, stored);
 
 /** Each record's sealed auth or env, by id. */
 async function readSealed({ DB }: Env, ids: string[]): Promise<Map<string, string | null>> {

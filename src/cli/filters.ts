@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { looksLikeId } from "../model/ids";
 import { isJsonObject, type JsonObject } from "../model/json";
 import { type Client, pathSegment } from "./client";
 import type { Flag } from "./flags.static";
@@ -32,7 +33,7 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
 
 /** Ids pass without a look-up: history outlives the records it refers to. */
 export async function resolveId(client: Client, kind: string, idOrName: string): Promise<string> {
-  if (/^(src|des|web)_[0-9a-v]{12}$/.test(idOrName)) return idOrName;
+  if (looksLikeId(idOrName)) return idOrName;
   return (await client.get<{ id: string }>(`/${kind}/${pathSegment(idOrName)}`)).id;
 }
 

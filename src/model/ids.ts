@@ -23,6 +23,9 @@ export const newRequestId = (now: number): string => `req_${now.toString(36)}${r
 /** The built-in source on which alerts arrive as webhooks. */
 export const ALERTS_SOURCE_ID = "src_alerts";
 
+export const looksLikeId = (text: string): boolean =>
+  /^(src|des|web|trs)_[0-9a-v]{12}$/.test(text) || text === ALERTS_SOURCE_ID;
+
 /** Where an event, attempt or execution is stored. `seq` is its creation time in microseconds. */
 export interface RecordKey {
   connectionId: string;

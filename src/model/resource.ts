@@ -2,12 +2,9 @@
 import { z } from "zod";
 import { urlProblem } from "./addresses";
 import { pageInput, timeInput, timeOutput, wordInput } from "./common";
-import { ALERTS_SOURCE_ID } from "./ids";
+import { looksLikeId } from "./ids";
 
 export const MAX_NAME_LENGTH = 200;
-
-export const looksLikeId = (text: string): boolean =>
-  /^(src|des|web|trs)_[0-9a-v]{12}$/.test(text) || text === ALERTS_SOURCE_ID;
 
 export const nameInput = z
   .string()

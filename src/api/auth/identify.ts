@@ -1,7 +1,7 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { Env } from "../../env";
 import { type ApiKey, grantedBy, type Identity, type Permission } from "../../model/keys";
 import { Refusal } from "../../model/refusal";
+import { safeEqual } from "../../providers/hmac";
 import { apiKeyWithId, apiKeyWithText } from "../../store/settings/api-keys";
 import type { Access } from "../route";
 import { ADMIN, requireDashboardRequest, sessionKeyId } from "./session";
@@ -18,8 +18,6 @@ function adminKey(env: Env): string {
   return key;
 }
 
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-
 function holderOf(key: ApiKey | undefined): Identity {
   if (!key) throw unauthorized("The API key is not valid for this instance, or was deleted.");
   return { id: key.id, name: key.name, admin: false, scopes: grantedBy(key.scopes) };
@@ -27,7 +25,7 @@ function holderOf(key: ApiKey | undefined): Identity {
 
 /** The admin key is checked without storage, so it works while D1 is down. */
 export async function identifyKey(env: Env, key: string): Promise<Identity> {
-  return timingSafeEqual(digest(key), digest(adminKey(env))) ? OWNER : holderOf(await apiKeyWithText(env.DB, key));
+  return safeEqual(key, adminKey(env)) ? OWNER : holderOf(await apiKeyWithText(env.DB, key));
 }
 
 async function identify(env: Env, request: Request, url: URL): Promise<Identity> {

@@ -1,8 +1,7 @@
+import { checkPositive, TENANT_VARIABLES } from "../instance-variables";
+
 export const LOCATIONS = ["weur", "eeur", "apac", "oc", "wnam", "enam"];
 export const TENANT_PLACEHOLDER = "{tenant}";
-
-/** Not those of wrangler.toml, which every deploy would set back. */
-const VARIABLES = ["RETENTION_DAYS", "MAX_DEDUP_WINDOW_MS", "D1_SIZE_LIMIT_BYTES", "REJECTED_BYTES_PER_DAY"];
 
 /** Leaves room for the longest prefix in Cloudflare's 63 characters. */
 const MAX_TENANT_LENGTH = 40;
@@ -43,8 +42,8 @@ function domainOf(tenant: string, pattern: string): string {
 function parseVariable(text: string): [string, string] {
   const [, name, value] = /^([A-Z][A-Z0-9_]*)=(.+)$/.exec(text) ?? [];
   if (!name || !value) throw new Error("--var takes NAME=value, such as RETENTION_DAYS=90.");
-  if (!VARIABLES.includes(name)) throw new Error(`--var sets ${VARIABLES.join(", ")}, not ${name}.`);
-  if (!(Number(value) > 0)) throw new Error(`${name} must be a positive number, not ${JSON.stringify(value)}.`);
+  if (!TENANT_VARIABLES.includes(name)) throw new Error(`--var sets ${TENANT_VARIABLES.join(", ")}, not ${name}.`);
+  checkPositive(name, value);
   return [name, value];
 }
 

@@ -1,17 +1,12 @@
-import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { readIfPresent, writePrivateFile } from "../files";
+import { SECRET_GENERATORS, type SecretName } from "../instance-variables";
 import { configDir } from "../profiles";
 import { orMissing, type Wrangler } from "./wrangler";
 
-const GENERATORS = {
-  FASTHOOK_API_KEY: (): string => `fhp_${randomBytes(32).toString("hex")}`,
-  FASTHOOK_ENCRYPTION_KEY: (): string => randomBytes(32).toString("hex"),
-};
-type SecretName = keyof typeof GENERATORS;
 export type Secrets = Partial<Record<SecretName, string>>;
-export const SECRET_NAMES = Object.keys(GENERATORS) as SecretName[];
+export const SECRET_NAMES = Object.keys(SECRET_GENERATORS) as SecretName[];
 
 const HOLDS_SEALED_VALUES = `SELECT EXISTS (SELECT 1 FROM state WHERE key = 'signing_secrets')
   OR EXISTS (SELECT 1 FROM sources WHERE auth IS NOT NULL)
@@ -25,7 +20,7 @@ const readText = (file: string): string => readIfPresent(file)?.trim() ?? "";
 export const readSecrets = (file: string): Secrets => parseEnv(readText(file));
 
 function addSecrets(file: string, names: SecretName[]): void {
-  const lines = [readText(file), ...names.map((name) => `${name}=${GENERATORS[name]()}`)];
+  const lines = [readText(file), ...names.map((name) => `${name}=${SECRET_GENERATORS[name]()}`)];
   writePrivateFile(file, `${lines.filter(Boolean).join("\n")}\n`);
 }
 

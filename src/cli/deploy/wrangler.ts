@@ -27,7 +27,7 @@ interface Entry {
   targets?: string[];
 }
 
-export class WranglerError extends Error {
+class WranglerError extends Error {
   constructor(
     message: string,
     /** With Cloudflare's error code, if that is the cause. */

@@ -98,7 +98,7 @@ function connectionFields(
   return { source, destination, rules: rules ?? [] };
 }
 
-export const defaultConnectionName = (source: unknown, destination: unknown): string =>
+const defaultConnectionName = (source: unknown, destination: unknown): string =>
   `${source}-to-${destination}`.slice(0, MAX_NAME_LENGTH).trim();
 
 /** What the file asks for. Whatever the API would refuse in an entry is reported on the document. */

@@ -1,9 +1,9 @@
 import { and, asc, type Column, desc, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { PageInput } from "../../model/common";
+import { looksLikeId } from "../../model/ids";
 import { invalidInput } from "../../model/issues";
 import { notFound, Refusal } from "../../model/refusal";
-import { looksLikeId } from "../../model/resource";
 import type { Kind, NamedRow } from "./kinds";
 
 /** Takes one parameter, however long the list. */

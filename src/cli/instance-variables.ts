@@ -1,0 +1,20 @@
+// The variables and secrets of src/env.ts, as `serve` and `deploy` both set them.
+import { randomBytes } from "node:crypto";
+
+/** Not those of wrangler.toml, which every deploy would set back. */
+export const TENANT_VARIABLES = [
+  "RETENTION_DAYS",
+  "MAX_DEDUP_WINDOW_MS",
+  "D1_SIZE_LIMIT_BYTES",
+  "REJECTED_BYTES_PER_DAY",
+];
+
+export const SECRET_GENERATORS = {
+  FASTHOOK_API_KEY: (): string => `fhp_${randomBytes(32).toString("hex")}`,
+  FASTHOOK_ENCRYPTION_KEY: (): string => randomBytes(32).toString("hex"),
+};
+export type SecretName = keyof typeof SECRET_GENERATORS;
+
+export function checkPositive(name: string, value: string): void {
+  if (!(Number(value) > 0)) throw new Error(`${name} must be a positive number, not ${JSON.stringify(value)}.`);
+}
