@@ -36,7 +36,7 @@ function copyOf(column, moved) {
   return `t."${column}"`;
 }
 
-/** Each copy is the sample stretched over its own share of the month, so that there are no empty hours. */
+/** Each copy is the sample stretched over its own share of the month, so that `counts` grows as it would in use. */
 async function multiply({ sql }, copies) {
   const [{ start }] = (await sql("SELECT min(seq) AS start FROM requests")).results;
   const period = 2 * Math.floor(HISTORY_MICROSECONDS / copies / 2);
