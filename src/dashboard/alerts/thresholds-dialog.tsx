@@ -10,7 +10,7 @@ import { CheckField, DurationField, NumberField, TextField } from "../ui/fields"
 
 const COUNTS = [
   ["failed_events", "Failed events of a destination"],
-  ["failed_transformations", "Failed transformations of a connection"],
+  ["failed_transformations", "Script errors of a connection"],
   ["rejected_requests", "Rejected requests of a source"],
   ["backlog_events", "Waiting events of a destination"],
 ] as const;

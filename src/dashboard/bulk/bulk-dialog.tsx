@@ -83,7 +83,7 @@ function Progress({ started, onClose }: { started: BulkOperation; onClose: () =>
   );
 }
 
-export function BulkDialog({ type, filter, onClose }: Props): ReactNode {
+function BulkDialog({ type, filter, onClose }: Props): ReactNode {
   const { subject, verb, noun } = BULK_KINDS[type];
   const [started, setStarted] = useState<BulkOperation>();
   const planned = useQuery({

@@ -16,11 +16,14 @@ export const BULK_KINDS: Record<BulkType, { subject: BulkSubject; verb: string; 
   request_bulk_erase: { subject: "requests", verb: "Erase", noun: "request", past: "erased" },
 };
 
+const FILTER_LABELS: Record<string, string> = { q: "Search", unresolved: "Not yet recovered" };
+
 export function FilterSummary({ filter }: { filter: Record<string, unknown> }): ReactNode {
   const { nameOf } = useCatalog();
   const describe = (key: string, value: string): string => {
     if (key === "from" || key === "to") return formatTime(value);
     if (key === "q") return value;
+    if (key === "unresolved") return value === "true" ? "Yes" : "No";
     return value
       .split(",")
       .map(key.includes("_id") ? nameOf : sentence)
@@ -32,7 +35,7 @@ export function FilterSummary({ filter }: { filter: Record<string, unknown> }): 
         ([key, value]) =>
           value !== undefined && (
             <li key={key} className="chip">
-              <span className="muted">{key === "q" ? "Search" : sentence(key.replace(/_id$/, ""))}</span>{" "}
+              <span className="muted">{FILTER_LABELS[key] ?? sentence(key.replace(/_id$/, ""))}</span>{" "}
               {describe(key, `${value}`)}
             </li>
           ),

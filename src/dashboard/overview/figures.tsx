@@ -3,16 +3,26 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { EventPage } from "../../model/history";
 import type { Metrics, MetricsSubject } from "../../model/metrics";
+import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { type ListFilter, UNRESOLVED } from "../history/filters";
-import { formatNumber } from "../lib/format";
+import { DURATION_UNITS, formatNumber } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import type { Tone } from "../ui/layout";
 import type { Range } from "../ui/range-picker";
 
+/** The last hour, or less on a new instance, whose traffic would be a sliver at the chart's edge. */
+function useDefaultStart(): string {
+  const { sources, destinations } = useCatalog();
+  const age = Math.max(...[...sources, ...destinations].map(({ created_at }) => Date.now() - Date.parse(created_at)));
+  const minutes = [5, 15].find((span) => age < span * DURATION_UNITS.min);
+  return minutes ? `now-${minutes}m` : "now-1h";
+}
+
 export function useRange(): [Range, (range: Range) => void] {
-  const [{ from = "now-1h", to }, change] = useUrlState();
+  const start = useDefaultStart();
+  const [{ from = start, to }, change] = useUrlState();
   return [{ from, to }, change];
 }
 

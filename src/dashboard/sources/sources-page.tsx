@@ -80,8 +80,8 @@ export function SourcesPage(): ReactNode {
             rows={sources}
             columns={[
               { title: "Name", cell: name },
-              { title: "Provider", cell: sourceKind },
               { title: "Status", cell: (source) => <SourceBadge source={source} /> },
+              { title: "Provider", cell: sourceKind },
               {
                 title: "URL",
                 kind: "main",
