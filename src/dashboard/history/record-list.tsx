@@ -69,7 +69,8 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
                 <Table label={sentence(subject)} rows={models} columns={columns} href={href} />
               ) : (
                 <Empty title={partial ? "Nothing found so far" : `No ${subject}`}>
-                  {Object.keys(filter).length ? "Try a wider filter." : "They appear here as webhooks arrive."}
+                  {!partial &&
+                    (Object.keys(filter).length ? "Try a wider filter." : "They appear here as webhooks arrive.")}
                 </Empty>
               )}
               <Pager next={next_cursor}>{`${formatNumber(total)}${total_exact ? "" : "+"} matching`}</Pager>

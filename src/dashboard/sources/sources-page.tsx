@@ -81,7 +81,7 @@ export function SourcesPage(): ReactNode {
             columns={[
               { title: "Name", cell: name },
               { title: "Status", cell: (source) => <SourceBadge source={source} /> },
-              { title: "Provider", cell: sourceKind },
+              { title: "Provider", kind: "wide", cell: sourceKind },
               {
                 title: "URL",
                 kind: "main",
