@@ -2,6 +2,7 @@ import { destinationObject, type Env, numericVariable } from "../env";
 import { logError } from "../log";
 import { randomText } from "../model/ids";
 import { sleep, within } from "../runtime/waiting";
+import { Deadlines } from "./deadlines";
 import { type Assignment, LEASE_MS, type Report } from "./dispatch";
 import { overHttp } from "./http";
 import { send } from "./send";
@@ -22,7 +23,8 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
   const courierId = randomText(12);
   const lanes = numericVariable(env, "COURIER_LANES");
   const startedAt = Date.now();
-  const sending = new Map<number, AbortController>();
+  const sending = new Set<number>();
+  let deadlines = new Deadlines();
   const reports: Report[] = [];
   let [turn, sends, renewedAt] = [0, 0, startedAt];
   let onResult = (): void => {};
@@ -31,10 +33,9 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
   const start = ({ target, dispatches }: Assignment): void => {
     for (const dispatch of dispatches) {
       const { attemptSeq, job } = dispatch;
-      const controller = new AbortController();
-      sending.set(attemptSeq, controller);
+      sending.add(attemptSeq);
       sends++;
-      void send(env, target as NonNullable<typeof target>, dispatch, overHttp, controller).then((outcome) => {
+      void send(env, target as NonNullable<typeof target>, dispatch, overHttp, deadlines).then((outcome) => {
         sending.delete(attemptSeq);
         reports.push({ attemptSeq, job, outcome });
         onResult();
@@ -46,7 +47,7 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
     const calledAt = Date.now();
     const onShift = calledAt - startedAt < SHIFT_MS && sends < SHIFT_SENDS;
     const freeLanes = onShift ? lanes - sending.size : 0;
-    const visit = { courierId, turn: ++turn, reports: [...reports], sending: [...sending.keys()], freeLanes };
+    const visit = { courierId, turn: ++turn, reports: [...reports], sending: [...sending], freeLanes };
     let assignment: Assignment;
     try {
       assignment = await within(CALL_TIMEOUT_MS, destinationObject(env, destinationId).visit(visit));
@@ -61,7 +62,8 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
     clearTimeout(cutOff);
     cutOff = setTimeout(
       () => {
-        for (const controller of sending.values()) controller.abort();
+        deadlines.abandon();
+        deadlines = new Deadlines();
       },
       calledAt + CUT_OFF_MS - Date.now(),
     );

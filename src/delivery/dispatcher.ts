@@ -7,6 +7,7 @@ import { pollUntil, type Serial, Timer, within } from "../runtime/waiting";
 import { loadParcels, type ParcelKey } from "../store/parcels";
 import { Book } from "./book";
 import { CredentialCache } from "./credentials";
+import { Deadlines } from "./deadlines";
 import type { Assignment, Dispatch, Outcome, Target, Visit } from "./dispatch";
 import { overHttp, toNowhere } from "./http";
 import type { Item } from "./job-table";
@@ -49,6 +50,7 @@ export class Dispatcher {
   readonly #id: string;
   readonly #courierLanes: number;
   readonly #timer = new Timer(() => this.tend());
+  readonly #deadlines = new Deadlines();
   #credentials: CredentialCache;
   #ownSends = 0;
   #errandIsOut = false;
@@ -147,7 +149,7 @@ export class Dispatcher {
     const { leases } = this;
     this.#ownSends++;
     allowance.countSubrequests(dispatch.parcel?.object_key ? 3 : 1);
-    const outcome = await send(env, target, dispatch, transport);
+    const outcome = await send(env, target, dispatch, transport, this.#deadlines);
     this.#ownSends--;
     if (this.#stopped) return;
     if (isRefusal(outcome)) this.#credentials.refused();

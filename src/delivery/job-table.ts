@@ -1,6 +1,6 @@
 import type { Job } from "../model/job";
 import type { Parcel } from "../store/parcels";
-import { among, each, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
+import { among, each, eachTuple, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
 
 /** A job's slot is one of these, or the time at which it falls due. */
 export const BLOCKED = -1;
@@ -43,7 +43,7 @@ export class JobTable {
   put(items: Item[]): void {
     if (items.length === 0) return;
     const tuples = items.map(({ job, slot }) => [lineOf(job), slot, job.seq, orderKeyOf(job), job]);
-    exec(this.storage, sql`INSERT OR REPLACE INTO jobs SELECT ${tupleColumns(5)} FROM ${each(tuples)}`);
+    exec(this.storage, sql`INSERT OR REPLACE INTO jobs SELECT ${tupleColumns(5)} FROM ${eachTuple(tuples)}`);
     for (const item of items) item.stored = true;
   }
 

@@ -1,4 +1,4 @@
-import type { Ending, Job } from "../model/job";
+import { GONE, type Job } from "../model/job";
 import { nextRetryDelay } from "../rules/retry";
 import type { Book } from "./book";
 import { afterAttempt, isOpen, isOutage } from "./breaker";
@@ -19,7 +19,6 @@ interface Lease {
 const MAX_SPARED = 100;
 /** After a fault of our own, such as R2 being down. */
 const REST_MS = 500;
-const GONE: Ending = { status: "FAILED", error: "PAYLOAD_UNAVAILABLE", message: "The payload is no longer stored" };
 
 /** Who may send what, within the rate limit, the concurrency limit and the breaker; and what follows from results. */
 export class Leases {

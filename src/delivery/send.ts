@@ -3,6 +3,7 @@ import { logError } from "../log";
 import type { Body } from "../model/message";
 import { REDACTED } from "../model/settings";
 import { BodyGone, headOf, inlineBody, openBody, withMessage } from "../store/payloads";
+import type { Deadlines } from "./deadlines";
 import type { Attempt, Dispatch, Outcome, Target } from "./dispatch";
 import { needsSigning, type Outbound, outboundOf, sign } from "./outbound";
 
@@ -24,13 +25,13 @@ export type Transport = (
 /** Thrown by a transport that did not get as far as sending. */
 export class NotSent extends Error {}
 
-/** Makes one attempt. Never throws. Aborting `controller` from outside gives the attempt up without a result. */
+/** Makes one attempt. Never throws. */
 export async function send(
   env: Env,
   target: Target,
   dispatch: Dispatch,
   transport: Transport,
-  controller = new AbortController(),
+  deadlines: Deadlines,
 ): Promise<Outcome> {
   let request: Awaited<ReturnType<typeof prepare>>;
   try {
@@ -60,21 +61,18 @@ export async function send(
     retryAfter,
   });
   if (credentials.failure) return attempt(null, "CONNECTION_FAILED", credentials.failure);
-  let timedOut = false;
-  const timer = setTimeout(() => {
-    timedOut = true;
-    controller.abort();
-  }, config.timeout);
+  const deadline = deadlines.start(config.timeout);
+  if (!deadline) return { kind: "unsent" };
   try {
-    const answer = await transport(outbound, body, controller.signal);
+    const answer = await transport(outbound, body, deadline.signal);
     const succeeded = answer.status >= 200 && answer.status < 300;
     return attempt(answer.status, succeeded ? null : "BAD_RESPONSE", answer.body, answer.retryAfter);
   } catch (error) {
-    if (timedOut) return attempt(null, "TIMEOUT", `No answer within ${config.timeout} ms`);
-    if (controller.signal.aborted || error instanceof NotSent) return { kind: "unsent" };
+    if (deadline.passed) return attempt(null, "TIMEOUT", `No answer within ${config.timeout} ms`);
+    if (deadline.signal.aborted || error instanceof NotSent) return { kind: "unsent" };
     return attempt(null, "CONNECTION_FAILED", (error as Error).message.slice(0, 500));
   } finally {
-    clearTimeout(timer);
+    deadlines.finish(deadline);
   }
 }
 

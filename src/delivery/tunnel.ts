@@ -1,5 +1,5 @@
 import { randomText } from "../model/ids";
-import { bodyOfBytes } from "../rules/body";
+import { base64Of, bodyOfBytes } from "../rules/body";
 import { nameOf } from "../runtime/object-name";
 import { type Answer, NotSent, REPLY_BYTES, type Transport } from "./send";
 
@@ -63,7 +63,7 @@ export class Tunnel {
       path,
       query,
       headers,
-      ...(typeof body === "string" ? { body } : { body: "", bodyBase64: Buffer.from(body).toString("base64") }),
+      ...(typeof body === "string" ? { body } : { body: "", bodyBase64: base64Of(body) }),
       eventId: headers["x-fasthook-event-id"],
       requestId: headers["x-fasthook-request-id"],
       connectionId: headers["x-fasthook-connection-id"],

@@ -33,6 +33,12 @@ export interface Ending {
   duplicateOfSeq?: number;
 }
 
+export const GONE: Ending = {
+  status: "FAILED",
+  error: "PAYLOAD_UNAVAILABLE",
+  message: "The payload is no longer stored",
+};
+
 /** Requests from the log, or event replays. Each is handed over in order of `seq`. */
 export type Stream = "routed" | "replayed";
 

@@ -1,6 +1,6 @@
 // Applies a connection's rules to a batch. Nothing here is final until the destination has taken the batch.
 import type { Env } from "../env";
-import type { Arrival, Ending, Job } from "../model/job";
+import { type Arrival, type Ending, GONE, type Job } from "../model/job";
 import type { Message } from "../model/message";
 import { type Envelope, envelopeOf } from "../rules/envelope";
 import type { ExecutionRow } from "../store/executions";
@@ -47,12 +47,6 @@ interface Opened extends Candidate {
 const SLICE_MS = 50;
 /** Deployed, the clock stands still while code runs, so failures (an overrun takes a second) are counted too. */
 const FAILURES_PER_SLICE = 5;
-
-export const GONE: Ending = {
-  status: "FAILED",
-  error: "PAYLOAD_UNAVAILABLE",
-  message: "The payload is no longer stored",
-};
 
 export const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
   job: { ...job, payloadSeq: UNROUTED },

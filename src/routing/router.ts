@@ -1,6 +1,6 @@
 import { destinationObject, type Env } from "../env";
 import { logError } from "../log";
-import type { Arrival, Stream } from "../model/job";
+import { type Arrival, GONE, type Stream } from "../model/job";
 import type { Allowance } from "../runtime/allowance";
 import { within } from "../runtime/waiting";
 import { writeExecutions } from "../store/executions";
@@ -9,7 +9,7 @@ import { type LoggedEntry, type Offer, READ_ROWS, readLog } from "../store/log";
 import { UNROUTED } from "../store/outcomes";
 import type { Parcel } from "../store/parcels";
 import { Claims } from "./claims";
-import { type Candidate, type Decisions, decide, failedUnrouted, GONE, needsR2 } from "./decide";
+import { type Candidate, type Decisions, decide, failedUnrouted, needsR2 } from "./decide";
 import { candidateOf, Offers, readReplays, withRequests } from "./intake";
 import { compilePlan, type Plan } from "./plan";
 import { currentEpoch, noteChange, type Progress, startingProgress } from "./progress";

@@ -36,8 +36,8 @@ export function bodyOfBase64(base64: string): Body {
   return bodyOfBytes(Buffer.from(base64, "base64"));
 }
 
-export function base64Of(bytes: Uint8Array): string {
-  return bufferOf(bytes).toString("base64");
+export function base64Of(body: Body): string {
+  return (typeof body === "string" ? Buffer.from(body) : bufferOf(body)).toString("base64");
 }
 
 function bufferOf(bytes: Uint8Array): Buffer {

@@ -4,7 +4,7 @@ import type { RejectionCause } from "../model/vocabulary";
 import { ACCEPTED_FACETS } from "./facets";
 import { type PackablePayload, unpack } from "./packs";
 import { INLINE_BYTES, type Payload } from "./payloads";
-import { all, among, batch, CLOCK, each, raw, rowsOf, type Sql, sql, tupleColumns } from "./sql";
+import { all, among, batch, CLOCK, each, eachTuple, raw, rowsOf, type Sql, sql, TextColumn, tupleColumns } from "./sql";
 
 export interface RequestDetail {
   cause?: RejectionCause;
@@ -46,13 +46,14 @@ export interface Appended {
   databaseBytes: number;
 }
 
-/** A D1 parameter may be 2 MB, and JSON can spell a byte with six. */
-export const APPEND_BYTES = 320 * 1024;
+/** A D1 parameter may be 2 MB, and a character that is weighed as one byte can take three. */
+export const APPEND_BYTES = 640 * 1024;
 
 export const detailOf = ({ detail }: Pick<Entry, "detail">): RequestDetail => JSON.parse(detail ?? "{}");
 
 /** Never below the clock, so that neither retention nor a restore reuses a number that a cursor has passed. */
 function insertEntries(entries: Entry[], condition: Sql): Sql {
+  const [heads, bodies] = [new TextColumn(), new TextColumn()];
   const tuples = entries.map((entry) => [
     entry.id,
     entry.source_id,
@@ -63,13 +64,14 @@ function insertEntries(entries: Entry[], condition: Sql): Sql {
     entry.detail,
     entry.size,
     entry.object_key,
-    entry.head,
-    entry.body,
+    ...heads.add(entry.head),
+    ...bodies.add(entry.body),
   ]);
   return sql`INSERT INTO requests
       (seq, id, source_id, facet, ingested_at, origin_seq, operation_id, detail, size, object_key, head, body)
-    SELECT (SELECT max(coalesce(max(seq), 0) + 2, ${CLOCK}) FROM requests) + 2 * key, ${tupleColumns(11)}
-    FROM ${each(tuples)} WHERE ${condition} ON CONFLICT (id) DO NOTHING RETURNING seq`;
+    SELECT (SELECT max(coalesce(max(seq), 0) + 2, ${CLOCK}) FROM requests) + 2 * key, ${tupleColumns(9)},
+      ${heads.at(9)}, ${bodies.at(11)}
+    FROM ${eachTuple(tuples)} WHERE ${condition} ON CONFLICT (id) DO NOTHING RETURNING seq`;
 }
 
 /**

@@ -1,11 +1,11 @@
-// How a destination object records events and attempts in D1. Rows travel as tuples: they are parsed once per column.
+// How a destination object records events and attempts in D1.
 import type { ErrorCode } from "../model/vocabulary";
 import { counted } from "./counts";
 import { refreshCoverage } from "./coverage";
 import type { AttemptFacet, EventFacet } from "./facets";
 import { KeySet } from "./keys";
 import { ATTEMPTS, EVENTS } from "./lanes";
-import { batch, each, type Sql, sql, tupleColumns } from "./sql";
+import { batch, each, eachTuple, type Sql, sql, tupleColumns } from "./sql";
 
 export type EventTuple = [
   connectionId: string,
@@ -57,7 +57,7 @@ function upsertEvents(events: EventTuple[]): Sql[] {
   }
   const upsert = sql`INSERT INTO events (connection_id, seq, facet, request_seq, attempts, stamp, next_attempt_at,
       failure_message, duplicate_of_seq, payload_seq, origin_seq, parent_seq, operation_id)
-    SELECT ${tupleColumns(13)} FROM ${each(events)} WHERE EXISTS (SELECT 1 FROM requests WHERE seq = value ->> 3)
+    SELECT ${tupleColumns(13)} FROM ${eachTuple(events)} WHERE EXISTS (SELECT 1 FROM requests WHERE seq = value ->> 3)
     ON CONFLICT DO UPDATE SET
       facet = iif(facet LIKE '["SUCCESSFUL"%', facet, excluded.facet),
       attempts = iif(attempts = '[]', excluded.attempts, (SELECT json_group_array(value) FROM (
@@ -74,7 +74,7 @@ function insertAttempts(attempts: AttemptTuple[]): Sql[] {
   for (const [connectionId, seq] of attempts) keys.add(connectionId, seq);
   const insert = sql`INSERT INTO attempts
       (connection_id, seq, facet, event_seq, number, latency, slot, response_status, error_code, method, url, body)
-    SELECT ${tupleColumns(12)} FROM ${each(attempts)}
+    SELECT ${tupleColumns(12)} FROM ${eachTuple(attempts)}
     WHERE EXISTS (SELECT 1 FROM events WHERE connection_id = value ->> 0 AND seq = value ->> 3) ON CONFLICT DO NOTHING`;
   return counted(ATTEMPTS, keys.rowsOf("attempts"), keys.earliest, insert);
 }

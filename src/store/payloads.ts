@@ -1,6 +1,6 @@
 import type { Env } from "../env";
 import type { Body, Message, MessageHead } from "../model/message";
-import { bodyOfBytes } from "../rules/body";
+import { base64Of, bodyOfBase64, bodyOfBytes } from "../rules/body";
 import { MemoryBudget } from "../runtime/memory-budget";
 import { seal, unseal } from "./sealing";
 
@@ -49,8 +49,6 @@ export const weightOf = ({ head, body, size }: Payload): number => head.length +
 
 export const bodyKey = (name: string): string => `bodies/${name}`;
 
-const base64Of = (body: Body): string => Buffer.from(body as Uint8Array).toString("base64");
-
 /** A large body is written to R2 under `key` first, so a row never refers to a body that is not there. */
 export async function storePayload(env: Env, key: string, head: StoredHead, body: Body): Promise<Payload> {
   const size = Buffer.byteLength(body);
@@ -67,8 +65,8 @@ export async function storePayload(env: Env, key: string, head: StoredHead, body
 }
 
 export function inlineBody(env: Env, head: StoredHead, text: string): Body {
-  if (head.secret) return bodyOfBytes(Buffer.from(unseal<string>(env, text), "base64"));
-  return head.form === "base64" ? bodyOfBytes(Buffer.from(text, "base64")) : text;
+  if (head.secret) return bodyOfBase64(unseal<string>(env, text));
+  return head.form === "base64" ? bodyOfBase64(text) : text;
 }
 
 /** Its bytes, its text and what is parsed from it: a large body takes a multiple of its size. */

@@ -35,6 +35,34 @@ export const allOf = (...conditions: (Sql | false | undefined)[]): Sql =>
 /** A list as a table with `key` and `value`. It takes one of the 100 parameters that a statement may have. */
 export const each = (items: readonly unknown[]): Sql => sql`json_each(${JSON.stringify(items)})`;
 
+/** `each` for tuples with many columns. json_each would render `value` anew for each; OFFSET keeps it to once. */
+export const eachTuple = (tuples: readonly unknown[]): Sql =>
+  sql`(SELECT key, value FROM ${each(tuples)} LIMIT -1 OFFSET 0)`;
+
+/**
+ * A column of long texts that travels beside the tuples, where it need not be escaped and parsed as JSON once more.
+ * A tuple holds the two numbers that `add` returns.
+ */
+export class TextColumn {
+  #joined = "";
+  #bytes = 0;
+
+  add(text: string | null): [start: number | null, length: number] {
+    if (text === null) return [null, 0];
+    const [start, length] = [this.#bytes + 1, Buffer.byteLength(text)];
+    // Apart, so that halves of surrogate pairs cannot join and shift what follows.
+    this.#joined += `${text} `;
+    this.#bytes += length + 1;
+    return [start, length];
+  }
+
+  /** For SELECT, given where the tuples have the two numbers. */
+  at(position: number): Sql {
+    const place = raw(`value ->> ${position}, value ->> ${position + 1}`);
+    return sql`CAST(substr(CAST(${this.#joined} AS BLOB), ${place}) AS TEXT)`;
+  }
+}
+
 /** For the right side of IN. */
 export const among = (items: readonly Value[]): Sql => sql`(SELECT value FROM ${each(items)})`;
 

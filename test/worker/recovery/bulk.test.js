@@ -133,7 +133,10 @@ test("an operation that has stalled is taken up by upkeep, and covers only what 
   await route.send({ n: 3 });
   await route.events("FAILED", 4);
   const read = () => get(`/events/bulk_operations/${operation.id}`);
-  expect(await tickUntil(read, ({ status }) => status === "COMPLETED")).toMatchObject({ total_count: 3, done_count: 3 });
+  expect(await tickUntil(read, ({ status }) => status === "COMPLETED")).toMatchObject({
+    total_count: 3,
+    done_count: 3,
+  });
 });
 
 test("cancelling stops further items, and moves the operation to the history", async () => {
