@@ -36,7 +36,7 @@ export class Book {
     if (!isCurrent) {
       this.change(() => {
         this.backlog.clear();
-        this.outbox.confirm(Number.MAX_SAFE_INTEGER);
+        this.outbox.confirm({ through: Number.MAX_SAFE_INTEGER, rows: this.outbox.rows });
       });
     } else if (Object.keys(this.state.fresh).length > 0) this.change(restore);
     else restore();

@@ -107,7 +107,9 @@ export class DestinationObject extends DurableObject<Env> {
     const { alarm } = this.#around;
     alarm.rang();
     try {
-      (await this.#ready()).tend();
+      const dispatcher = await this.#ready();
+      dispatcher.book.outbox.dropConfirmed();
+      dispatcher.tend();
     } catch (error) {
       logError("delivery.settings_unavailable", error, { destination_id: this.#id });
       if (!(error instanceof NoSuchDestination)) alarm.noLaterThan(Date.now() + RETRY_MS);

@@ -29,7 +29,8 @@ export interface Surroundings {
 }
 
 /** Results are written together, unless nothing else is going on or an ordered job waits for one. */
-const SETTLE_MS = 25;
+const SETTLE_MS = 50;
+const DENSE_RESULTS = 8;
 /** While there is work, the alarm is never further off, in case the object dies. */
 const WATCHDOG_MS = 5000;
 /** Longer waits are left to the alarm, so that the object can be put to sleep. */
@@ -102,6 +103,7 @@ export class Dispatcher {
     if (this.#stopped) return;
     const { book, leases, recorder } = this;
     const { alarm, allowance, tunnel } = this.around;
+    this.#timer.cancel();
     book.unreachable = book.settings.type === "CLI" && !tunnel.socket;
     leases.settle();
     book.review();
@@ -159,7 +161,8 @@ export class Dispatcher {
     if (!this.book.settings.rate) this.#fillLanes();
     const laneIsIdle = leases.inFlight === inFlight;
     const othersWait = dispatch.job.orderKey !== undefined || this.book.backlog.hasQueued;
-    this.#timer.after(laneIsIdle && (inFlight === 0 || othersWait) ? 0 : SETTLE_MS);
+    const isQuiet = inFlight === 0 && leases.unsettled < DENSE_RESULTS;
+    this.#timer.after(laneIsIdle && (isQuiet || othersWait) ? 0 : SETTLE_MS);
   }
 
   /** Starts the most pressing call that sending depends on. */

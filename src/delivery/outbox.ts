@@ -13,6 +13,7 @@ const READ_BYTES = 1_000_000;
 export interface Delivery extends Outcomes {
   /** The last row that it includes. */
   through: number;
+  rows: number;
   isAll: boolean;
 }
 
@@ -21,6 +22,8 @@ export class Outbox {
   #events: EventTuple[] = [];
   #attempts: AttemptTuple[] = [];
   #rows: number;
+  /** D1 has the rows up to here. They go with the next change, which saves a commit. */
+  #confirmed = 0;
 
   constructor(
     private readonly storage: DurableObjectStorage,
@@ -80,6 +83,7 @@ export class Outbox {
 
   /** Belongs in the transaction that made the changes. Events come first: an attempt needs its event in D1. */
   write(): void {
+    this.dropConfirmed();
     const eventRuns = chunksOf(
       this.#events,
       ROW_CHARS,
@@ -105,10 +109,10 @@ export class Outbox {
 
   /** The oldest changes. A waiting status that a later change has overtaken is left out, which saves D1 the rows. */
   read(): Delivery {
-    const delivery: Delivery = { events: [], attempts: [], through: 0, isAll: true };
+    const delivery: Delivery = { events: [], attempts: [], through: 0, rows: 0, isAll: true };
     let bytes = 0;
     for (const [id, text, size] of this.storage.sql
-      .exec("SELECT id, outcomes, octet_length(outcomes) FROM outbox ORDER BY id")
+      .exec("SELECT id, outcomes, octet_length(outcomes) FROM outbox WHERE id > ? ORDER BY id", this.#confirmed)
       .raw<[number, string, number]>()) {
       bytes += size;
       if (delivery.through > 0 && bytes > READ_BYTES) {
@@ -119,6 +123,7 @@ export class Outbox {
       delivery.events.push(...events);
       delivery.attempts.push(...attempts);
       delivery.through = id;
+      delivery.rows++;
     }
     const keyOf = (event: EventTuple): string => event[0] + event[1];
     if (delivery.events.some((event) => isWaiting(event[2][0]))) {
@@ -130,7 +135,13 @@ export class Outbox {
     return delivery;
   }
 
-  confirm(through: number): void {
-    this.#rows -= exec(this.storage, sql`DELETE FROM outbox WHERE id <= ${through} RETURNING id`).length;
+  confirm({ through, rows }: Pick<Delivery, "through" | "rows">): void {
+    this.#confirmed = Math.max(this.#confirmed, through);
+    this.#rows -= rows;
+  }
+
+  dropConfirmed(): void {
+    if (this.#confirmed > 0) exec(this.storage, sql`DELETE FROM outbox WHERE id <= ${this.#confirmed}`);
+    this.#confirmed = 0;
   }
 }

@@ -9,7 +9,8 @@ import type { Leases } from "./leases";
 /** D1 hears of an unfinished event only once it is this old, so most events are written once, with their result. */
 const GRACE_MS = 200;
 const FIRST_WRITE_MS = 10;
-const WRITE_EVERY_MS = 100;
+/** All destinations share D1's one thread, so the longer a write takes, the longer the rest after it. */
+const REST = { minMs: 100, maxMs: 2000, perMsOfWriting: 5 };
 const RETRY_MS = 1000;
 const CALL_TIMEOUT_MS = 15_000;
 
@@ -48,6 +49,7 @@ export class Recorder {
   /** Resolves once D1 has everything that has happened so far. */
   async flush(): Promise<void> {
     while (!(await this.#turns.run(() => this.#write(Number.POSITIVE_INFINITY, false))));
+    this.book.outbox.dropConfirmed();
   }
 
   stop(): void {
@@ -58,8 +60,10 @@ export class Recorder {
   async #writeInBackground(): Promise<void> {
     this.#writing = true;
     try {
+      const startedAt = Date.now();
       const wroteAll = await this.#turns.run(() => this.#write(Date.now() - GRACE_MS, true));
-      this.#notBefore = wroteAll && !this.book.isSweeping ? Date.now() + WRITE_EVERY_MS : 0;
+      const restMs = Math.min(Math.max(REST.perMsOfWriting * (Date.now() - startedAt), REST.minMs), REST.maxMs);
+      this.#notBefore = wroteAll && !this.book.isSweeping ? Date.now() + restMs : 0;
     } catch (error) {
       logError("delivery.record_failed", error, { destination_id: this.destinationId });
       this.#notBefore = Date.now() + RETRY_MS;
@@ -89,7 +93,7 @@ export class Recorder {
     this.allowance.countStorageCall();
     await within(CALL_TIMEOUT_MS, recordOutcomes(this.env.DB, delivery, cursors));
     if (this.#stopped) return true;
-    book.outbox.confirm(delivery.through);
+    book.outbox.confirm(delivery);
     for (const [id, ...recorded] of cursors) book.route(id).recorded = recorded;
     return delivery.isAll;
   }

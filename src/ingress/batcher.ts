@@ -11,9 +11,13 @@ interface Batch<Item> {
 
 const MAX_ITEMS = 500;
 const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
-/** Traffic is dense when a request arrives this soon after a write that others shared. A lone one never lingers. */
-const DENSE_MS = 8;
+/** Traffic is dense this soon after a write that requests shared. Only then does a batch wait for company. */
+const DENSE_MS = 100;
 const LINGER_MS = 2;
+const ITEMS_PER_TURN = 6;
+const MAX_TURNS = 12;
+/** Waiters look a little late, because looking twice costs more. */
+const PATIENCE = 1.1;
 /** How long a batch may wait for the one before it, growing meanwhile. */
 const TURN_MS = 25;
 /** After this, whoever opened the batch is presumed dead. */
@@ -26,7 +30,7 @@ const ABANDONED_MS = 10_000;
 export class Batcher<Item> {
   readonly #unwritten = new Set<Batch<Item>>();
   #open: Batch<Item> | undefined;
-  #denseUntil = 0;
+  #shared = { at: 0, items: 0 };
   /** How long a batch has lately taken from its opening, so that waiters poll once or twice and not all the time. */
   #usualMs = 0;
 
@@ -51,13 +55,23 @@ export class Batcher<Item> {
   }
 
   async #follow(batch: Batch<Item>, writeAlone: () => Promise<void>): Promise<void> {
-    await sleep(Math.max(1, batch.openedAt + this.#usualMs - Date.now()));
+    await sleep(Math.max(1, batch.openedAt + PATIENCE * this.#usualMs - Date.now()));
     while (batch.state !== "written") {
       if (batch.state === "failed") throw new Error("The shared write failed");
       const age = Date.now() - batch.openedAt;
       if (age > ABANDONED_MS) return writeAlone();
       await sleep(Math.max(1, age / 8));
     }
+  }
+
+  /**
+   * workerd looks at a few sockets per turn of its event loop, and only when nothing else is ready. Without these
+   * turns a quick sender would starve the other senders, and all of them the deliveries.
+   */
+  async #linger({ openedAt }: Batch<Item>): Promise<void> {
+    const items = openedAt - this.#shared.at < DENSE_MS ? this.#shared.items : 0;
+    if (items > 0) await sleep(LINGER_MS);
+    for (let turn = 0; turn <= Math.min(items / ITEMS_PER_TURN, MAX_TURNS); turn++) await sleep(0);
   }
 
   async #lead(batch: Batch<Item>, write: (items: Item[]) => Promise<void>): Promise<void> {
@@ -71,14 +85,14 @@ export class Batcher<Item> {
     this.#open = batch;
     this.#unwritten.add(batch);
     try {
-      if (batch.openedAt < this.#denseUntil) await sleep(LINGER_MS);
+      await this.#linger(batch);
       await pollUntil(() => !before || !this.#unwritten.has(before) || this.#open !== batch, 1, TURN_MS);
       batch.state = "writing";
       await write(batch.items);
       batch.state = "written";
       const now = Date.now();
-      if (batch.items.length > 1) this.#denseUntil = now + DENSE_MS;
-      this.#usualMs += (Math.min(now - batch.openedAt, 50) * 0.9 - this.#usualMs) / 4;
+      if (batch.items.length > 1) this.#shared = { at: now, items: batch.items.length };
+      this.#usualMs += (Math.min(now - batch.openedAt, 100) - this.#usualMs) / 4;
     } catch (error) {
       batch.state = "failed";
       throw error;

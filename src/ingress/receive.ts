@@ -36,7 +36,10 @@ export async function receive(request: Request, parts: string[], env: Env, ctx: 
   try {
     source = await findSource(env, ctx, token);
     if (!source) return errorReply(404, "not_found", "There is no source at this URL");
-    const headers: HeaderMap = Object.fromEntries(request.headers);
+    const headers: HeaderMap = {};
+    request.headers.forEach((value, name) => {
+      headers[name] = value;
+    });
     const head: StoredHead = { method: request.method, path: path || "/", query, headers };
     const hops = Number(headers[HOPS_HEADER]);
     if (hops >= MAX_HOPS)

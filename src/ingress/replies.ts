@@ -10,7 +10,6 @@ const STATUSES: Record<RejectionCause, number> = {
   PAYLOAD_TOO_LARGE: 413,
   SOURCE_AUTH_FAILED: 401,
 };
-const AS_JSON = { headers: { "content-type": CONTENT_TYPES.json } };
 
 export const responseOf = ({ status, headers, body }: Reply): Response =>
   new Response(body === "" || status === 204 || status === 205 ? null : body, { status, headers });
@@ -33,7 +32,7 @@ export function acceptedReply(source: Source, requestId: string): Response {
     return responseOf({ status: custom.status ?? 200, headers, body: custom.body });
   }
   const reply = providerReply(source, "accepted");
-  return reply ? responseOf(reply) : new Response(`{"ok":true,"queued":true,"request_id":"${requestId}"}`, AS_JSON);
+  return reply ? responseOf(reply) : Response.json({ ok: true, queued: true, request_id: requestId });
 }
 
 export function rejectedReply(source: Source, { cause, message }: Objection): Response {

@@ -1,15 +1,60 @@
 import { connectionObject, type Env } from "../env";
 import { logError } from "../log";
-import { mapInParallel } from "../runtime/waiting";
-import type { Appended } from "../store/log";
+import { sleep } from "../runtime/waiting";
+import { type Appended, type Offer, READ_BYTES } from "../store/log";
+import { weightOf } from "../store/payloads";
 
-/** Never throws: the log is the truth, and upkeep wakes a connection that has missed something. */
+interface Wake {
+  /** Without any, the connection reads the log. */
+  offers: Offer[] | undefined;
+  bytes: number;
+}
+
+const WAKES_PER_TURN = 2;
+const MAX_OFFERED_BYTES = 12 * 2 ** 20;
+/** After this, the next request takes over, in case the one that sends the wakes has died. */
+const SHIFT_MS = 1000;
+
+/** By connection, the longest waiting first. */
+const unsent = new Map<string, Wake>();
+let offeredBytes = 0;
+let shift: { endsAt: number } | undefined;
+
+function add({ connectionId, offer }: Appended["readers"][number]): void {
+  const wake = unsent.get(connectionId) ?? { offers: [], bytes: 0 };
+  unsent.set(connectionId, wake);
+  const bytes = offer?.entries.reduce((sum, entry) => sum + weightOf(entry), 0) ?? 0;
+  if (offer && wake.offers && wake.bytes + bytes <= READ_BYTES && offeredBytes + bytes <= MAX_OFFERED_BYTES) {
+    wake.offers.push(offer);
+    wake.bytes += bytes;
+    offeredBytes += bytes;
+  } else wake.offers = undefined;
+}
+
+async function sendWake(env: Env, connectionId: string, { offers, bytes }: Wake): Promise<void> {
+  unsent.delete(connectionId);
+  offeredBytes -= bytes;
+  try {
+    await connectionObject(env, connectionId).wake(offers);
+  } catch (error) {
+    logError("connection.wake_failed", error, { connection_id: connectionId });
+  }
+}
+
+/**
+ * Never throws: the log is the truth, and upkeep wakes a connection that has missed something. Wakes go out a few per
+ * turn of the event loop, and those that wait merge, so a busy isolate hands its connections fewer and larger batches.
+ */
 export async function wakeReaders(env: Env, readers: Appended["readers"]): Promise<void> {
-  await mapInParallel(readers, async ({ connectionId, offer }) => {
-    try {
-      await connectionObject(env, connectionId).wake(offer);
-    } catch (error) {
-      logError("connection.wake_failed", error, { connection_id: connectionId });
-    }
-  });
+  for (const reader of readers) add(reader);
+  if (shift && Date.now() < shift.endsAt) return;
+  const own = { endsAt: Date.now() + SHIFT_MS };
+  shift = own;
+  const calls: Promise<void>[] = [];
+  while (shift === own) {
+    for (const [id, wake] of [...unsent.entries().take(WAKES_PER_TURN)]) calls.push(sendWake(env, id, wake));
+    if (unsent.size === 0) shift = undefined;
+    else await sleep(1);
+  }
+  await Promise.all(calls);
 }

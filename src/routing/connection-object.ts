@@ -30,9 +30,9 @@ export class ConnectionObject extends DurableObject<Env> {
   #sweepIsSet = false;
 
   /** There is something new in the log, or among the replays. Returns without waiting for it to be routed. */
-  wake(offer?: Offer): void {
+  wake(offers?: Offer[]): void {
     this.#allowance.renew();
-    this.#router.notify(offer);
+    this.#router.notify(offers);
     this.#start();
   }
 

@@ -67,10 +67,10 @@ export class Router {
     return this.#progress ? (this.#plan(this.#progress.epochs[0].rules).dedup?.window ?? 0) : 0;
   }
 
-  /** May be called at any time. Without an offer, D1 is read. */
-  notify(offer?: Offer): void {
-    if (!offer) this.#unread.replayed = true;
-    if (!offer || !this.#offers.add(offer)) this.#unread.routed = true;
+  /** May be called at any time. Without offers, D1 is read. */
+  notify(offers?: Offer[]): void {
+    if (!offers) this.#unread.replayed = true;
+    if (!offers?.every((offer) => this.#offers.add(offer))) this.#unread.routed = true;
   }
 
   /** Drops payloads held in memory; what still exists is read again. */
