@@ -32,7 +32,7 @@ export interface Surroundings {
 const SETTLE_MS = 50;
 const DENSE_RESULTS = 8;
 /** While there is work, the alarm is never further off, in case the object dies. */
-const WATCHDOG_MS = 5000;
+const WATCHDOG_MS = 8000;
 /** Longer waits are left to the alarm, so that the object can be put to sleep. */
 const MAX_TIMER_MS = 5000;
 const RETRY_MS = 500;
@@ -65,13 +65,13 @@ export class Dispatcher {
     private readonly around: Surroundings,
     settings: DestinationSettings,
   ) {
-    const { env, ctx, allowance } = around;
+    const { env, ctx } = around;
     this.#id = nameOf(ctx);
     this.#courierLanes = numericVariable(env, "COURIER_LANES");
     this.#credentials = new CredentialCache(settings.auth);
     this.book = new Book(ctx, settings, settings.type === "CLI" && !around.tunnel.socket);
     this.leases = new Leases(this.book);
-    this.recorder = new Recorder(env, this.#id, this.book, this.leases, allowance, () => this.tend());
+    this.recorder = new Recorder(around, this.#id, this.book, this.leases, () => this.tend());
   }
 
   apply(settings: DestinationSettings): void {

@@ -6,6 +6,8 @@ const MAX_READY = 2000;
 const MAX_PARCEL_BYTES = 4 * 2 ** 20;
 /** Parcels are loaded while this many of the next jobs still have theirs, so that sending does not stall. */
 const LOOK_AHEAD = 64;
+/** Jobs that fall due in quick succession are read, and get their parcels, together. */
+const GATHER_MS = 30;
 
 /** The front of one line of jobs, in memory. The rest is in the table, so memory does not grow with a backlog. */
 export class Line {
@@ -15,7 +17,7 @@ export class Line {
   #due: Item[] = [];
   /** The table may have ready jobs beyond the queue. */
   #overflowed = true;
-  /** No timed job beyond the queue falls due before this. */
+  /** No timed job beyond the queue is to be sent before this. */
   #nextDue = 0;
 
   constructor(
@@ -101,7 +103,8 @@ export class Line {
     const except = [...this.held.keys()];
     const due = this.table.timed(this.name, except, now, FILL_ROWS);
     this.#hold(this.#due, due);
-    this.#nextDue = due.length === FILL_ROWS ? now : this.table.nextDue(this.name, now);
+    const notBefore = due.length > 0 ? now + GATHER_MS : 0;
+    this.#nextDue = due.length === FILL_ROWS ? now : Math.max(this.table.nextDue(this.name, now), notBefore);
   }
 
   #hold(queue: Item[], items: Item[]): void {

@@ -8,12 +8,13 @@ import { type Attempt, triggerOf } from "./dispatch";
 
 /** A row may have 2 MB, and JSON can spell a character with six bytes. */
 const ROW_CHARS = 300_000;
-const READ_BYTES = 1_000_000;
+export const DELIVERY_BYTES = 1_000_000;
 
 export interface Delivery extends Outcomes {
   /** The last row that it includes. */
   through: number;
   rows: number;
+  bytes: number;
   isAll: boolean;
 }
 
@@ -109,13 +110,11 @@ export class Outbox {
 
   /** The oldest changes. A waiting status that a later change has overtaken is left out, which saves D1 the rows. */
   read(): Delivery {
-    const delivery: Delivery = { events: [], attempts: [], through: 0, rows: 0, isAll: true };
-    let bytes = 0;
+    const delivery: Delivery = { events: [], attempts: [], through: 0, rows: 0, bytes: 0, isAll: true };
     for (const [id, text, size] of this.storage.sql
       .exec("SELECT id, outcomes, octet_length(outcomes) FROM outbox WHERE id > ? ORDER BY id", this.#confirmed)
       .raw<[number, string, number]>()) {
-      bytes += size;
-      if (delivery.through > 0 && bytes > READ_BYTES) {
+      if (delivery.through > 0 && delivery.bytes + size > DELIVERY_BYTES) {
         delivery.isAll = false;
         break;
       }
@@ -124,6 +123,7 @@ export class Outbox {
       delivery.attempts.push(...attempts);
       delivery.through = id;
       delivery.rows++;
+      delivery.bytes += size;
     }
     const keyOf = (event: EventTuple): string => event[0] + event[1];
     if (delivery.events.some((event) => isWaiting(event[2][0]))) {

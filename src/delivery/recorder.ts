@@ -1,10 +1,12 @@
 import type { Env } from "../env";
 import { logError } from "../log";
 import type { Allowance } from "../runtime/allowance";
+import { Batcher } from "../runtime/batcher";
 import { Serial, Timer, within } from "../runtime/waiting";
-import { recordOutcomes } from "../store/outcomes";
+import { type OutcomeReport, recordOutcomes } from "../store/outcomes";
 import type { Book } from "./book";
 import type { Leases } from "./leases";
+import { DELIVERY_BYTES } from "./outbox";
 
 /** D1 hears of an unfinished event only once it is this old, so most events are written once, with their result. */
 const GRACE_MS = 200;
@@ -13,6 +15,9 @@ const FIRST_WRITE_MS = 10;
 const REST = { minMs: 100, maxMs: 2000, perMsOfWriting: 5 };
 const RETRY_MS = 1000;
 const CALL_TIMEOUT_MS = 15_000;
+
+/** Destinations that share an isolate share their writes. */
+const batcher = new Batcher<OutcomeReport>({ maxBytes: DELIVERY_BYTES, lingerMs: 80 });
 
 /** Copies a destination's outbox to D1, in batches, and keeps it while D1 is down. */
 export class Recorder {
@@ -23,11 +28,10 @@ export class Recorder {
   #stopped = false;
 
   constructor(
-    private readonly env: Env,
+    private readonly around: { env: Env; ctx: DurableObjectState; allowance: Allowance },
     private readonly destinationId: string,
     private readonly book: Book,
     private readonly leases: Leases,
-    private readonly allowance: Allowance,
     private readonly afterWrite: () => void,
   ) {}
 
@@ -40,7 +44,7 @@ export class Recorder {
   }
 
   schedule(): void {
-    if (this.#writing || this.#stopped || this.allowance.spent) return;
+    if (this.#writing || this.#stopped || this.around.allowance.spent) return;
     const earliest = this.#notBefore - Date.now();
     if (this.#hasWorkNow) this.#timer.after(Math.max(FIRST_WRITE_MS, earliest));
     else if (this.hasWork) this.#timer.after(Math.max(GRACE_MS, earliest));
@@ -73,13 +77,13 @@ export class Recorder {
   }
 
   /** Returns whether that emptied the outbox. */
-  async #write(unfinishedBefore: number, sweeps: boolean): Promise<boolean> {
+  async #write(unfinishedBefore: number, inBackground: boolean): Promise<boolean> {
     if (this.#stopped) return true;
     const { book, leases } = this;
     leases.settle();
     const lingering = leases.takeUnannounced(unfinishedBefore);
     // A sweep adds a page per write, and waits while D1 is not keeping up.
-    const sweepsNow = sweeps && book.isSweeping && book.outbox.rows < 50;
+    const sweepsNow = inBackground && book.isSweeping && book.outbox.rows < 50;
     if (lingering.length > 0 || sweepsNow || book.backlog.oldestFreshAt < unfinishedBefore) {
       book.change(() => {
         book.announce(
@@ -90,8 +94,12 @@ export class Recorder {
     }
     const delivery = book.outbox.read();
     const cursors = delivery.isAll ? book.cursors() : [];
-    this.allowance.countStorageCall();
-    await within(CALL_TIMEOUT_MS, recordOutcomes(this.env.DB, delivery, cursors));
+    if (delivery.rows === 0 && cursors.length === 0) return true;
+    const { env, ctx, allowance } = this.around;
+    const report = { ...delivery, cursors };
+    const write = (reports: OutcomeReport[]): Promise<void> => recordOutcomes(env.DB, reports);
+    allowance.countStorageCall();
+    await within(CALL_TIMEOUT_MS, inBackground ? batcher.submit(ctx, report, delivery.bytes, write) : write([report]));
     if (this.#stopped) return true;
     book.outbox.confirm(delivery);
     for (const [id, ...recorded] of cursors) book.route(id).recorded = recorded;

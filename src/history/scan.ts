@@ -3,6 +3,7 @@ import type { Env } from "../env";
 import { recordId } from "../model/ids";
 import type { Message } from "../model/message";
 import { parseBody } from "../rules/body";
+import { giveWay } from "../runtime/waiting";
 import { ROW_WEIGHT } from "../store/log";
 import { type ParcelKey, parcelRuns } from "../store/parcels";
 import { all, raw, sql } from "../store/sql";
@@ -32,6 +33,7 @@ async function* list(env: Env, selection: Selection, { dir, after }: Walk): Asyn
     const keys = await all<Key>(env.DB, nextKeys(selection, { dir, after: next }, SLICE_ROWS));
     next = keys.length === SLICE_ROWS ? (keys.at(-1) as Key) : null;
     yield { keys, next };
+    if (next) await giveWay();
   } while (next);
 }
 
@@ -110,6 +112,7 @@ async function* search(env: Env, selection: Selection, { dir, after }: Walk, tex
     const isEnd = probes.length < SLICE_ROWS && probes.length === (probes[0]?.selected ?? 0);
     yield sliceThrough(probes.at(-1), isEnd);
     if (isEnd) return;
+    await giveWay();
     next = probes.at(-1) as Probe;
   }
 }

@@ -1,10 +1,10 @@
 import type { Env } from "../env";
 import { logError } from "../log";
+import { Batcher } from "../runtime/batcher";
 import { pollUntil, within } from "../runtime/waiting";
-import { append, type Entry } from "../store/log";
+import { APPEND_BYTES, append, type Entry } from "../store/log";
 import { weightOf } from "../store/payloads";
 import { isFull, spool } from "../store/spool";
-import { Batcher } from "./batcher";
 import { drainSpool } from "./drain";
 import { wakeReaders } from "./wake";
 
@@ -14,7 +14,7 @@ const DRAIN_STEPS = 20;
 const DRAIN_ABANDONED_MS = 30_000;
 const DRAIN_REST_MS = 250;
 
-const batcher = new Batcher<Entry>();
+const batcher = new Batcher<Entry>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
 
 /** Once this isolate has spooled, it keeps spooling until that is in the log, so that requests stay in order. */
 const detour = { active: false, spooled: 0, draining: false, nextDrainAt: 0 };

@@ -5,6 +5,7 @@ import type { Body, HeaderMap } from "../model/message";
 import { REDACTED } from "../model/settings";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody } from "../providers";
+import { Batcher } from "../runtime/batcher";
 import { chunksOf } from "../runtime/chunks";
 import { within } from "../runtime/waiting";
 import type { RequestFacet } from "../store/facets";
@@ -13,7 +14,6 @@ import { bodyKey, type StoredHead, storePayload, weightOf } from "../store/paylo
 import { seal } from "../store/sealing";
 import { isFull } from "../store/spool";
 import { batch, rowsOf, run, sql } from "../store/sql";
-import { Batcher } from "./batcher";
 import type { Source } from "./source-cache";
 
 export interface Rejection {
@@ -33,7 +33,7 @@ const OVERHEAD_BYTES = 1024;
 const TIMEOUT_MS = 2000;
 const FACET = JSON.stringify(["rejected", 0, null] satisfies RequestFacet);
 
-const batcher = new Batcher<Rejection>();
+const batcher = new Batcher<Rejection>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
 const bytesOf = ({ head, body }: Rejection): number =>
   Buffer.byteLength(body ?? "") + Math.max(JSON.stringify(head).length, OVERHEAD_BYTES);
 

@@ -10,7 +10,6 @@ interface Wake {
   bytes: number;
 }
 
-const WAKES_PER_TURN = 2;
 const MAX_OFFERED_BYTES = 12 * 2 ** 20;
 /** After this, the next request takes over, in case the one that sends the wakes has died. */
 const SHIFT_MS = 1000;
@@ -42,7 +41,7 @@ async function sendWake(env: Env, connectionId: string, { offers, bytes }: Wake)
 }
 
 /**
- * Never throws: the log is the truth, and upkeep wakes a connection that has missed something. Wakes go out a few per
+ * Never throws: the log is the truth, and upkeep wakes a connection that has missed something. Wakes go out one per
  * turn of the event loop, and those that wait merge, so a busy isolate hands its connections fewer and larger batches.
  */
 export async function wakeReaders(env: Env, readers: Appended["readers"]): Promise<void> {
@@ -51,10 +50,11 @@ export async function wakeReaders(env: Env, readers: Appended["readers"]): Promi
   const own = { endsAt: Date.now() + SHIFT_MS };
   shift = own;
   const calls: Promise<void>[] = [];
-  while (shift === own) {
-    for (const [id, wake] of [...unsent.entries().take(WAKES_PER_TURN)]) calls.push(sendWake(env, id, wake));
-    if (unsent.size === 0) shift = undefined;
-    else await sleep(1);
+  for (const [connectionId, wake] of unsent) {
+    calls.push(sendWake(env, connectionId, wake));
+    if (unsent.size > 0) await sleep(0);
+    if (shift !== own) break;
   }
+  if (shift === own) shift = undefined;
   await Promise.all(calls);
 }

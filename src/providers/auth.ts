@@ -23,6 +23,19 @@ export function schemeOf(auth: SourceAuth): Scheme {
   }
 }
 
+/** Settings that a provider needs and lacks, or has and cannot use. */
+export function misfitSettings(auth: SourceAuth): { key: string; problem: string }[] {
+  if (auth.type !== "PROVIDER_SIGNATURE") return [];
+  const { label, needs, optional } = PROVIDERS[auth.provider];
+  return (["verify_token", "username", "url"] as const).flatMap((key) => {
+    const [given, needed] = [auth[key] !== undefined, needs.includes(key)];
+    if (needed && !given && auth.secret !== undefined) return { key, problem: `${label} needs it besides the secret` };
+    if (given && !needed && !optional.includes(key))
+      return { key, problem: `${label} has no use for it; leave it out` };
+    return [];
+  });
+}
+
 /** "" if there is none yet. */
 export function secretOf(auth: SourceAuth): string {
   if (auth.type === "BASIC_AUTH") return auth.password;

@@ -1,6 +1,6 @@
 import { PROVIDERS, type ProviderType, type Reply } from "../model/providers";
 
-export { checkSecret, credentialHeaders, credentialInBody } from "./auth";
+export { checkSecret, credentialHeaders, credentialInBody, misfitSettings } from "./auth";
 export { answerHandshake, type HandshakeAnswer } from "./handshakes";
 export { refreshSignature, signAsProvider, standardWebhookHeaders } from "./sign";
 export type { Inbound, Verdict } from "./types";

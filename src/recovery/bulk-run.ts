@@ -1,5 +1,6 @@
 import type { Env } from "../env";
 import { logEvent } from "../log";
+import { giveWay } from "../runtime/waiting";
 import { batch, first, rowsOf, run, sql } from "../store/sql";
 import { isOfEvents, plan } from "./bulk-plan";
 import { awaitRouting, STEPS } from "./bulk-steps";
@@ -47,6 +48,7 @@ export async function runOperation(env: Env, id: string): Promise<void> {
     while (operation.done_slices < operation.planned_slices && left-- > 0 && Date.now() < deadline) {
       operation = await runSlice(env, operation);
       if (!operation) return;
+      await giveWay();
     }
     if (operation.done_slices === operation.planned_slices) {
       await run(

@@ -5,6 +5,7 @@ import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../mode
 import { parseQuery } from "./query";
 
 const MAX_DEPTH = 200;
+const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
 const STARTS_LIKE_JSON = /^\s*[{["\dtfn-]/;
 
 /** `text` is what was parsed: inflated, and without a byte-order mark. */
@@ -78,11 +79,11 @@ function nestsTooDeep(text: string): boolean {
   let depth = 0;
   let inString = false;
   for (let at = 0; at < text.length && depth <= MAX_DEPTH; at++) {
-    const char = text[at];
-    if (char === '"') inString = !inString;
-    else if (inString) at += char === "\\" ? 1 : 0;
-    else if (char === "{" || char === "[") depth++;
-    else if (char === "}" || char === "]") depth--;
+    const char = text.charCodeAt(at);
+    if (char === QUOTE) inString = !inString;
+    else if (inString) at += char === BACKSLASH ? 1 : 0;
+    else if (char === OPEN_BRACE || char === OPEN_BRACKET) depth++;
+    else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) depth--;
   }
   return depth > MAX_DEPTH;
 }

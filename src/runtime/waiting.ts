@@ -1,5 +1,8 @@
 export const sleep = (ms: number): Promise<void> => scheduler.wait(ms);
 
+/** Between the slices of a long job: D1 has one thread, and locally it is the Worker's own, so others need a turn. */
+export const giveWay = (): Promise<void> => sleep(8);
+
 /** Waits on plain data. Outside a Durable Object, a promise must not be shared between requests. */
 export async function pollUntil(isReady: () => boolean, everyMs: number, atMostMs: number): Promise<boolean> {
   const deadline = Date.now() + atMostMs;

@@ -45,6 +45,11 @@ export interface Outcomes {
   attempts: AttemptTuple[];
 }
 
+/** What one destination has to tell D1. */
+export interface OutcomeReport extends Outcomes {
+  cursors: CursorTuple[];
+}
+
 /** `payload_seq` of an event whose rules have yet to run to their end: its request must not be sent as it is. */
 export const UNROUTED = 0;
 
@@ -96,18 +101,17 @@ const advanceCursors = (cursors: CursorTuple[]): Sql =>
     FROM ${each(cursors)} WHERE connections.id = value ->> 0`;
 
 /** Records of a request that has been erased are dropped. */
-export async function recordOutcomes(
-  db: D1Database,
-  { events, attempts }: Outcomes,
-  cursors: CursorTuple[],
-): Promise<void> {
+export async function recordOutcomes(db: D1Database, reports: OutcomeReport[]): Promise<void> {
+  const events = reports.flatMap((report) => report.events);
+  const attempts = reports.flatMap((report) => report.attempts);
+  const cursors = reports.flatMap((report) => report.cursors);
   const statements = [
     ...(events.length > 0 ? upsertEvents(events) : []),
     ...noteFailures(events),
     ...(attempts.length > 0 ? insertAttempts(attempts) : []),
     ...(cursors.length > 0 ? [advanceCursors(cursors)] : []),
   ];
-  if (statements.length > 0) await batch(db, statements);
+  await batch(db, statements);
 }
 
 /** An event as D1 holds it. */

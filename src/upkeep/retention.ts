@@ -1,5 +1,6 @@
 import { type Env, numericVariable } from "../env";
 import { logEvent } from "../log";
+import { giveWay } from "../runtime/waiting";
 import { EVERY_OWNER, GRAINS } from "../store/counts";
 import { IS_WAITING } from "../store/facets";
 import { eventsOf, type Family, removeFamilies, requestKeysOf } from "../store/families";
@@ -85,6 +86,7 @@ export async function applyRetention(env: Env): Promise<void> {
       families.length > 0 ? [unlessNeeded(families, before, keeps), ...removeFamilies(families, false)] : [];
     await batch(env.DB, [...removal, setState("retention", sql`${JSON.stringify(sweep)}`)]);
     removed += families.length;
+    await giveWay();
   }
   await tidy(env, cutoff, removed > 0);
   if (removed > 0) logEvent("retention.applied", { requests: removed });

@@ -1,3 +1,4 @@
+import { giveWay } from "../runtime/waiting";
 import { addToCounts, countColumns, watermark } from "../store/counts";
 import { ATTEMPTS, EVENTS, type Ledger, laneRows, perLane, REQUESTS, withLanes } from "../store/lanes";
 import { batch, CLOCK, first, sql } from "../store/sql";
@@ -5,8 +6,8 @@ import { setState } from "../store/state";
 
 /** Most events have finished by this age, so their counts are written once. */
 const LAG_MS = 3000;
-const SLICE_ROWS = 20_000;
-const SLICES = 15;
+const SLICE_ROWS = 8000;
+const SLICES = 40;
 
 /** Where the next slice ends, or null if there is nothing to count. */
 async function nextStop(db: D1Database, ledger: Ledger): Promise<{ stop: number; isLast: boolean } | null> {
@@ -39,6 +40,7 @@ export async function rollUp(db: D1Database): Promise<void> {
         setState(`counted_${ledger.name}`, sql`max(${watermark(ledger)}, CAST(${next.stop} AS INTEGER))`),
       ]);
       if (next.isLast) break;
+      await giveWay();
     }
   }
 }

@@ -1,4 +1,5 @@
 import { type Env, numericVariable } from "../env";
+import { giveWay } from "../runtime/waiting";
 import { sweepLitter } from "../store/litter";
 import { databaseSize } from "../store/spool";
 import { readState } from "../store/state";
@@ -22,6 +23,7 @@ export async function guardStorage(env: Env): Promise<void> {
       const after = await step(env);
       if (after === null) return true;
       size = after;
+      await giveWay();
     }
     return false;
   };

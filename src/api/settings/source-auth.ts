@@ -1,10 +1,10 @@
 import { invalidInput } from "../../model/issues";
-import { PROVIDERS, type ProviderType } from "../../model/providers";
+import type { ProviderType } from "../../model/providers";
 import { Refusal } from "../../model/refusal";
 import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
 import { SOURCE_AUTH_SCHEMAS, SOURCE_AUTH_TYPES, type SourceAuthType, type SourcePatch } from "../../model/sources";
-import { checkSecret } from "../../providers";
+import { checkSecret, misfitSettings } from "../../providers";
 import { secretOf } from "../../providers/auth";
 import { hasValues, refuseUntypedAuth, reviseAuth } from "./secrets";
 
@@ -46,17 +46,8 @@ function providerOf({ config, type, stored }: SourceAuthChange): ProviderType {
 }
 
 function checked(auth: SourceAuth, secretField: string): SourceAuth {
-  if (auth.type === "PROVIDER_SIGNATURE") {
-    const { label, needs, optional } = PROVIDERS[auth.provider];
-    for (const key of ["verify_token", "username", "url"] as const) {
-      const field = `config.auth.${key}`;
-      if (auth[key] === undefined) {
-        if (needs.includes(key) && auth.secret !== undefined)
-          throw invalidInput(field, `${label} needs it besides the secret`);
-      } else if (!needs.includes(key) && !optional.includes(key))
-        throw invalidInput(field, `${label} has no use for it; leave it out`);
-    }
-  }
+  const [misfit] = misfitSettings(auth);
+  if (misfit) throw invalidInput(`config.auth.${misfit.key}`, misfit.problem);
   const problem = checkSecret(auth);
   if (problem) throw invalidInput(secretField, problem);
   return auth;

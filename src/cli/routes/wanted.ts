@@ -2,7 +2,6 @@ import { dirname, resolve } from "node:path";
 import { Script } from "node:vm";
 import { DEFAULT_DESTINATION_CONFIG, DESTINATION_AUTH_SCHEMAS } from "../../model/destinations";
 import type { JsonObject } from "../../model/json";
-import { PROVIDERS } from "../../model/providers";
 import { MAX_NAME_LENGTH } from "../../model/resource";
 import { rulesSchema } from "../../model/rules";
 import { REDACTED } from "../../model/settings";
@@ -18,13 +17,7 @@ import type { ConnectionEntry, DestinationEntry, RouteFile, SourceEntry, Transfo
 function checkSourceAuth(document: RouteDocument, at: Path, auth: SourceAuth): void {
   const problem = secretOf(auth) === REDACTED ? null : checkSecret(auth);
   if (problem) document.report(at, problem);
-  if (auth.type !== "PROVIDER_SIGNATURE") return;
-  const { label, needs, optional } = PROVIDERS[auth.provider];
-  for (const key of ["verify_token", "username", "url"] as const) {
-    const [given, needed] = [auth[key] !== undefined, needs.includes(key)];
-    if (needed && !given && auth.secret) document.report([...at, key], `${label} needs it besides the secret`);
-    if (given && !needed && !optional.includes(key)) document.report([...at, key], `${label} has no use for it`);
-  }
+  for (const misfit of misfitSettings(auth)) document.report([...at, misfit.key], misfit.problem);
 }
 
 function sourceFields(document: RouteDocument, path: Path, entry: SourceEntry): object {

@@ -1,6 +1,5 @@
-import { OutOfRoom } from "../runtime/memory-budget";
-import { pollUntil, sleep } from "../runtime/waiting";
-import { APPEND_BYTES } from "../store/log";
+import { OutOfRoom } from "./memory-budget";
+import { pollUntil, sleep } from "./waiting";
 
 interface Batch<Item> {
   items: Item[];
@@ -13,7 +12,6 @@ const MAX_ITEMS = 500;
 const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 /** Traffic is dense this soon after a write that requests shared. Only then does a batch wait for company. */
 const DENSE_MS = 100;
-const LINGER_MS = 2;
 const ITEMS_PER_TURN = 6;
 const MAX_TURNS = 12;
 /** Waiters look a little late, because looking twice costs more. */
@@ -24,7 +22,7 @@ const TURN_MS = 25;
 const ABANDONED_MS = 10_000;
 
 /**
- * Lets the concurrent requests of an isolate share one write. The first of a batch writes it, under waitUntil; the
+ * Lets the requests or objects of an isolate share one write. The first of a batch writes it, under waitUntil; the
  * others poll its state on timers of their own, because a promise that crosses requests breaks under load.
  */
 export class Batcher<Item> {
@@ -34,16 +32,18 @@ export class Batcher<Item> {
   /** How long a batch has lately taken from its opening, so that waiters poll once or twice and not all the time. */
   #usualMs = 0;
 
+  constructor(private readonly limits: { maxBytes: number; lingerMs: number }) {}
+
   /** Resolves once the item is stored. `write` must be safe to repeat. */
   async submit(
-    ctx: ExecutionContext,
+    ctx: Pick<ExecutionContext, "waitUntil">,
     item: Item,
     bytes: number,
     write: (items: Item[]) => Promise<void>,
   ): Promise<void> {
     const open = this.#open;
     const now = Date.now();
-    const fits = open && open.bytes + bytes <= APPEND_BYTES && open.items.length < MAX_ITEMS;
+    const fits = open && open.bytes + bytes <= this.limits.maxBytes && open.items.length < MAX_ITEMS;
     if (!fits || open.state !== "open" || now - open.openedAt > ABANDONED_MS) {
       const writing = this.#lead({ items: [item], bytes, openedAt: now, state: "open" }, write);
       ctx.waitUntil(writing.catch(() => {}));
@@ -70,7 +70,7 @@ export class Batcher<Item> {
    */
   async #linger({ openedAt }: Batch<Item>): Promise<void> {
     const items = openedAt - this.#shared.at < DENSE_MS ? this.#shared.items : 0;
-    if (items > 0) await sleep(LINGER_MS);
+    if (items > 0) await sleep(this.limits.lingerMs);
     for (let turn = 0; turn <= Math.min(items / ITEMS_PER_TURN, MAX_TURNS); turn++) await sleep(0);
   }
 
