@@ -32,7 +32,8 @@ function copyOf(column, moved) {
   if (/(^|_)seq$|^stamp$/.test(column)) return `iif(t.${column} > 0, ${moved(`t.${column}`)}, t.${column})`;
   if (column.endsWith("_at")) return `${moved(`t.${column} * 1000`)} / 1000`;
   if (column === "attempts") return `(SELECT json_group_array(${moved("a.value")}) FROM json_each(t.attempts) a)`;
-  if (column === "id") return "substr(t.id, 1, length(t.id) - 4) || printf('%04x', copy.value)";
+  // No real id has a "z" among its last characters.
+  if (column === "id") return "substr(t.id, 1, length(t.id) - 4) || printf('z%03x', copy.value)";
   return `t."${column}"`;
 }
 

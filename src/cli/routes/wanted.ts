@@ -8,7 +8,7 @@ import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
 import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/sources";
 import { codeInput } from "../../model/transformations";
-import { checkSecret, secretOf } from "../../providers/auth";
+import { checkSecret, misfitSettings, secretOf } from "../../providers/auth";
 import { readText } from "../input";
 import type { Path, RouteDocument } from "./document";
 import { ALERTS_SOURCE_NAME, itemKey, type Kind, label, unixLines, type WantedItem, withoutNulls } from "./items";
