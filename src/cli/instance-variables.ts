@@ -1,5 +1,4 @@
 // The variables and secrets of src/env.ts, as `serve` and `deploy` both set them.
-import { randomBytes } from "node:crypto";
 
 /** Not those of wrangler.toml, which every deploy would set back. */
 export const TENANT_VARIABLES = [
@@ -9,9 +8,12 @@ export const TENANT_VARIABLES = [
   "REJECTED_BYTES_PER_DAY",
 ];
 
+/** Not node:crypto, which every command would have to load. */
+const randomHex = (): string => Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("hex");
+
 export const SECRET_GENERATORS = {
-  FASTHOOK_API_KEY: (): string => `fhp_${randomBytes(32).toString("hex")}`,
-  FASTHOOK_ENCRYPTION_KEY: (): string => randomBytes(32).toString("hex"),
+  FASTHOOK_API_KEY: (): string => `fhp_${randomHex()}`,
+  FASTHOOK_ENCRYPTION_KEY: randomHex,
 };
 export type SecretName = keyof typeof SECRET_GENERATORS;
 

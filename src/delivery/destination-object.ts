@@ -73,7 +73,7 @@ export class DestinationObject extends DurableObject<Env> {
     await dispatcher.recorder.flush();
   }
 
-  /** Ends those of a connection's events that are waiting. With `erased`, those in flight are not retried either. */
+  /** Ends those of a connection's events that are waiting. With `erased`, those in flight are neither recorded nor retried. */
   async cancel(
     connectionId: string,
     seqs: number[],
@@ -83,7 +83,7 @@ export class DestinationObject extends DurableObject<Env> {
     const { book, leases } = dispatcher;
     leases.settle();
     const { cancelled, inFlight } = book.change(() => book.cancel(connectionId, seqs, CANCELLED));
-    if (erased) for (const item of inFlight) item.superseded = true;
+    if (erased) for (const item of inFlight) item.superseded = item.erased = true;
     await this.flush();
     return { cancelled: cancelled.map(({ job }) => job.seq), inFlight: inFlight.map(({ job }) => job.seq) };
   }

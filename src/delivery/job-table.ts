@@ -18,6 +18,8 @@ export interface Item {
   inFlight?: boolean;
   /** An event replay arrived while this was in flight, and takes the place of its retries. */
   superseded?: boolean;
+  /** Its request was erased while this was in flight. The reply may quote it, so it is not stored. */
+  erased?: boolean;
 }
 
 /** Where a walk through a connection's jobs has got to. */

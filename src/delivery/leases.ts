@@ -177,7 +177,7 @@ export class Leases {
     for (const [{ item, attemptSeq, isProbe }, outcome] of this.#unsettled.splice(0)) {
       const { job } = item;
       item.inFlight = false;
-      if (outcome.kind === "attempt") this.#note(job, attemptSeq, outcome);
+      if (outcome.kind === "attempt" && !item.erased) this.#note(job, attemptSeq, outcome);
       if (!book.backlog.has(item)) {
         // A late success has finished it meanwhile.
         if (outcome.kind === "attempt") book.outbox.event({ ...job, last: undefined }, "SUCCESSFUL");

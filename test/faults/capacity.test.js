@@ -29,7 +29,8 @@ test.each([
 });
 
 test("storage stays flat under steady load, and waiting events keep their bodies", async () => {
-  const instance = await guardedInstance({ variables: { RETENTION_DAYS: `${2 / 86_400}` }, tickMs: 0 });
+  // Between two rounds, so that each expires at a definite tick.
+  const instance = await guardedInstance({ variables: { RETENTION_DAYS: `${2.6 / 86_400}` }, tickMs: 0 });
   const busy = await createRoute(instance, { name: "busy" });
   const held = await createRoute(instance, { name: "held" });
   const retrying = await createRoute(instance, {
