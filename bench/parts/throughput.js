@@ -38,9 +38,9 @@ export const THROUGHPUT_PARTS = {
   "20kb": relayed("20 KB", { count: 2500, flow: { bytes: 20 * 1024 } }),
   "1mb": relayed("1 MB over 8 connections", { count: 100, connections: 8, flow: { bytes: 2 ** 20 } }),
   "fan-out": relayed("Fan-out of ten, deliveries", { count: 1000, route: { fanOut: 10 } }),
-  routes: relayed("200 sources and destinations", { count: 4000, routes: 200 }),
-  signed: throughput("HMAC-signed", { count: 6000, route: { secret: SECRET }, flow: { secret: SECRET } }),
-  transformed: throughput("Transformed", { count: 4000, route: { code: TRANSFORMATION } }),
+  routes: relayed("200 sources and destinations", { count: PLAIN_COUNT, routes: 200 }),
+  signed: throughput("HMAC-signed", { count: PLAIN_COUNT, route: { secret: SECRET }, flow: { secret: SECRET } }),
+  transformed: throughput("Transformed", { count: PLAIN_COUNT, route: { code: TRANSFORMATION } }),
   ordered: throughput("Ordered, 1,000 keys", { count: PLAIN_COUNT, route: { isOrdered: true } }),
   slow: throughput("500 ms receiver, 200 at once (at best 400)", {
     count: 2000,
