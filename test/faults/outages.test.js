@@ -22,6 +22,29 @@ test("with D1 down, webhooks are spooled, also by a cold isolate, and arrive in 
   expect(await instance.control("objects", "spool/")).toEqual([]);
 });
 
+test("a connection cannot be disabled or deleted past a webhook that waits in the spool", async () => {
+  const instance = await guardedInstance({ tickMs: 0 });
+  const route = await createRoute(instance);
+  const path = `/connections/${route.connection.id}`;
+  await instance.faults({ down: ["D1"] });
+  const id = await route.post({});
+
+  await instance.faults({ down: ["R2"] });
+  for (const call of [
+    ["POST", `${path}/disable`],
+    ["PATCH", path, { disabled_at: new Date() }],
+    ["DELETE", path],
+  ]) {
+    const { status, text } = await instance.attempt(...call);
+    expect([status, JSON.parse(text).error]).toEqual([503, "spool_not_empty"]);
+  }
+  await instance.api("POST", `${path}/pause`);
+
+  await instance.faults({});
+  await instance.api("POST", `${path}/disable`);
+  expect(await route.events("FAILED", 1)).toMatchObject([{ request_id: id, error_code: "CONNECTION_DISABLED" }]);
+});
+
 test("with D1 and R2 both down, the sender is told to try again, and never that the source is unknown", async () => {
   const instance = await guardedInstance({ isolates: 2 });
   const route = await createRoute(instance);

@@ -30,7 +30,7 @@ import {
 import { findRow, isAmong, refersTo, selectRows } from "../../store/settings/read";
 import type { End } from "../../store/settings/remove";
 import { updateRow } from "../../store/settings/write";
-import { drainSpoolIfAny } from "../../upkeep/spool-drain";
+import { drainSpoolIfAny, requireEmptySpool } from "../../upkeep/spool-drain";
 import type { Route } from "../route";
 import { resolveRules } from "./connection-rules";
 import { Crud } from "./crud";
@@ -90,8 +90,16 @@ async function columns(
   };
 }
 
+/** Webhooks that were accepted into the spool belong under the settings from before the change. */
+async function beforeWrite(env: Env, stored: ConnectionRow | null, changes: Partial<ConnectionRow>): Promise<void> {
+  const disables = stored?.disabled_at === null && changes.disabled_at;
+  await (disables ? requireEmptySpool(env) : drainSpoolIfAny(env));
+}
+
 /** The connection's objects cancel its waiting events when they learn of the deletion. */
 async function remove(env: Env, row: ConnectionRow, force: boolean): Promise<boolean> {
+  if (force || row.disabled_at !== null) await drainSpoolIfAny(env);
+  else await requireEmptySpool(env);
   if (!force) {
     await catchUp(env, row);
     const waiting = await countWaiting(env.DB, [row.id]);
@@ -148,8 +156,7 @@ const crud = new Crud<ConnectionRow, ConnectionPatch, Connection>({
       destination_id && refersTo(connections.destination_id, DESTINATIONS, destination_id),
     ),
   uniqueName: identityOf,
-  // Webhooks that were accepted into the spool belong under the settings from before the change.
-  beforeWrite: drainSpoolIfAny,
+  beforeWrite,
   columns,
   remove,
   present,

@@ -161,14 +161,14 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
     return this.#write(env, change.stored, columns);
   }
 
-  #write(env: Env, stored: Row | null, columns: Partial<Row>): Promise<Row | null> {
+  async #write(env: Env, stored: Row | null, columns: Partial<Row>): Promise<Row | null> {
     const { kind } = this.#resource;
+    await this.#resource.beforeWrite?.(env, stored, columns);
     return stored ? updateRow(env.DB, kind, stored, columns) : insertRow(env.DB, kind, columns);
   }
 
   /** Publishes even if nothing changed: the call may be a repeat of one that failed after its write. */
   async #publish(env: Env, round: () => Promise<Row | null>): Promise<Row> {
-    await this.#resource.beforeWrite?.(env);
     const row = await untilWritten(round);
     await publishSettings(env);
     return row;

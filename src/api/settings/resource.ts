@@ -36,7 +36,7 @@ export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model>
   uniqueName?(env: Env, patch: Patch): Promise<UniqueName>;
   /** Throws if the record may not be changed at all. */
   guard?(row: Row): void;
-  beforeWrite?(env: Env): Promise<void>;
+  beforeWrite?(env: Env, stored: Row | null, columns: Partial<Row>): Promise<void>;
   /** Checks a change, and gives the columns that follow from it, apart from name and description. */
   columns(env: Env, change: Change<Row, Patch>): Partial<Row> | Promise<Partial<Row>>;
   /** False if it lost a race. */
