@@ -33,6 +33,20 @@ test("a key signs in by keyboard, stays out of scripts' reach, and signs out", a
   expect(await page.context().cookies()).toEqual([]);
 });
 
+test("a dialog that was just dismissed opens again at once", async ({ page, open }) => {
+  await open("/sources");
+  await button(page, "New source").click();
+  await expect(field(page, "Name")).toBeFocused();
+
+  // Escape and Enter within one frame.
+  await page.evaluate(async () => {
+    document.querySelector("dialog").requestClose();
+    await Promise.resolve();
+    document.activeElement.click();
+  });
+  await expect(field(page, "Name")).toBeFocused();
+});
+
 test("a key made in the dashboard sees only the controls of its scopes", async ({
   page,
   open,

@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef, useState } from "react";
 import { createPortal } from "react-dom";
 import { Problem } from "./layout";
 
@@ -19,15 +19,18 @@ export function Dialog({ title, onClose, wide, children }: DialogProps): ReactNo
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
+  const dismiss = (event: SyntheticEvent): void => {
+    event.stopPropagation();
+    onClose();
+  };
   return createPortal(
     <dialog
       ref={element}
       className={wide ? "wide" : undefined}
       aria-labelledby={titleId}
-      onClose={(event) => {
-        event.stopPropagation();
-        onClose();
-      }}
+      // `close` comes a frame after Escape, and a key pressed in between would find the dialog still counted as open.
+      onCancel={dismiss}
+      onClose={dismiss}
     >
       <h2 id={titleId}>{title}</h2>
       {children}
