@@ -26,6 +26,11 @@ export async function spool(env: Env, entries: Entry[]): Promise<void> {
   await env.BUCKET.put(key, JSON.stringify(entries));
 }
 
+export async function isSpoolEmpty(env: Env): Promise<boolean> {
+  const { objects, truncated } = await env.BUCKET.list({ prefix: PREFIX, limit: 1 });
+  return objects.length === 0 && !truncated;
+}
+
 export interface DrainStep {
   /** "empty": there was nothing left to move. */
   state: "empty" | "moved" | "full";

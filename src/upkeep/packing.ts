@@ -6,7 +6,7 @@ import { formatPlace, packLine } from "../store/packs";
 import { batch, CLOCK, each, raw, sql, tupleColumns } from "../store/sql";
 import { setState, stateValue } from "../store/state";
 
-const PACK_ROWS = 2000;
+export const PACK_ROWS = 2000;
 /** Anything younger is likely still to be sent. */
 const MIN_AGE_MS = 5000;
 const KEPT = [

@@ -8,7 +8,7 @@ import { all, among, batch, first, type Sql, sql } from "../store/sql";
 import { setState, stateValue } from "../store/state";
 import { FIRST_UNROUTED } from "./stragglers";
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 const SLICES = 120;
 const EVENTS_PER_SLICE = 500;
 /** What had to stay is looked at again after this long, at most. */

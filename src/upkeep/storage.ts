@@ -5,6 +5,7 @@ import { databaseSize } from "../store/spool";
 import { readState } from "../store/state";
 import { expireExports, exportNext } from "./exporting";
 import { packNext } from "./packing";
+import { findStrays } from "./strays";
 
 /** Shares of D1's size limit. An alert opens between the two, and beyond them ingress spools. */
 const PACK_AT = 0.5;
@@ -30,6 +31,8 @@ export async function guardStorage(env: Env): Promise<void> {
   if (size > PACK_AT * limit && (await readState(env.DB, "restoring")) === null) {
     if (await shrink(PACK_AT, PACK_STEPS, packNext)) await shrink(EXPORT_AT, EXPORT_STEPS, exportNext);
   }
+  // Hourly, because R2 bills per list.
+  if (new Date().getUTCMinutes() === 0) await findStrays(env);
   for (let steps = 0; steps < LITTER_STEPS && (await sweepLitter(env)); steps++);
   await expireExports(env);
 }

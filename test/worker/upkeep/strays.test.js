@@ -1,0 +1,72 @@
+// Objects that reached R2 and never got their row in D1.
+import { env } from "cloudflare:workers";
+import { afterEach, expect, test, vi } from "vitest";
+import { call, newRoute, post } from "../../support/gateway";
+import { objectKeys } from "../../support/storage";
+import { tick, tickUntil } from "../../support/upkeep";
+
+const HOUR_MS = 3_600_000;
+const large = (text) => text + " ".repeat(200_000);
+const down = () => Promise.reject(new Error("down"));
+
+/** The binding, with some methods replaced. */
+const except = (binding, methods) =>
+  new Proxy(binding, { get: (target, name) => methods[name] ?? target[name]?.bind?.(target) });
+
+const noWrites = except(env.DB, { batch: down });
+const noSpool = except(env.BUCKET, {
+  put: (key, body) => (key.startsWith("spool/") ? down() : env.BUCKET.put(key, body)),
+});
+
+async function tickAfterDays(days, variables) {
+  vi.setSystemTime(Math.ceil(Date.now() / HOUR_MS + 24 * days) * HOUR_MS);
+  await tick({ RETENTION_DAYS: "30", ...variables });
+  vi.useRealTimers();
+}
+
+afterEach(() => vi.useRealTimers());
+
+test("a body and a pack whose rows were never written go after retention, and those in use stay", async () => {
+  const route = await newRoute();
+  await route.turn("pause");
+  const bodies = ["small", large("large")];
+  for (const body of bodies) await route.send(body);
+  await route.events("HOLD", 2);
+  const { size_after } = (await env.DB.prepare("SELECT 1").run()).meta;
+  const filling = { D1_SIZE_LIMIT_BYTES: `${size_after / 0.6}` };
+  const packs = () => objectKeys("packs/");
+  await tickUntil(packs, (keys) => keys.length > 0, { ...filling, DB: noWrites });
+  const unpacked = () => env.DB.prepare("SELECT count(*) AS n FROM requests WHERE pack IS NULL").first("n");
+  await tickUntil(unpacked, (rows) => rows === 0, filling);
+  const { results } = await env.DB.prepare("SELECT key FROM packs ORDER BY key").all();
+  const usedPacks = results.map(({ key }) => key);
+  const usedBodies = await objectKeys("bodies/");
+  const refused = await post(route.source, large("refused"), { bindings: { DB: noWrites, BUCKET: noSpool } });
+  expect(refused.status).toBe(503);
+
+  await tickAfterDays(29);
+  expect(await objectKeys("bodies/")).toHaveLength(usedBodies.length + 1);
+  expect(await packs()).toHaveLength(usedPacks.length + 1);
+
+  await tickAfterDays(31);
+  expect([await objectKeys("bodies/"), await packs()]).toEqual([usedBodies, usedPacks]);
+
+  // As after restoring a backup during which the pack was made.
+  await env.DB.prepare("DELETE FROM packs").run();
+  await tickAfterDays(31);
+  expect(await packs()).toEqual(usedPacks);
+  await route.turn("unpause");
+  await route.events("SUCCESSFUL", 2);
+  expect((await route.receiver.texts()).sort()).toEqual(bodies.sort());
+});
+
+test("the body of a webhook in the spool stays, however old it is", async () => {
+  const route = await newRoute();
+  const id = await route.send(large("spooled"), { bindings: { DB: noWrites } });
+  await tickAfterDays(31, { D1_SIZE_LIMIT_BYTES: "1" });
+  expect(await objectKeys("spool/")).toHaveLength(1);
+
+  await tickUntil(route.receiver.texts, (texts) => texts.length > 0);
+  expect(await route.receiver.texts()).toEqual([large("spooled")]);
+  expect((await call("GET", `/requests/${id}/raw_body`)).text).toBe(large("spooled"));
+});
