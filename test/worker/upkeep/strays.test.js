@@ -1,9 +1,10 @@
 // Objects that reached R2 and never got their row in D1.
 import { env } from "cloudflare:workers";
 import { afterEach, expect, test, vi } from "vitest";
-import { call, newRoute, post } from "../../support/gateway";
+import { call, newRoute, post, retryRequest } from "../../support/gateway";
 import { objectKeys } from "../../support/storage";
 import { tick, tickUntil } from "../../support/upkeep";
+import { newTransformation } from "../api/client";
 
 const HOUR_MS = 3_600_000;
 const large = (text) => text + " ".repeat(200_000);
@@ -69,4 +70,22 @@ test("the body of a webhook in the spool stays, however old it is", async () => 
   await tickUntil(route.receiver.texts, (texts) => texts.length > 0);
   expect(await route.receiver.texts()).toEqual([large("spooled")]);
   expect((await call("GET", `/requests/${id}/raw_body`)).text).toBe(large("spooled"));
+});
+
+test("a transformation's output and a body shared with a replay stay while their events are held", async () => {
+  const { id } = await newTransformation("return { ...request, body: request.body.toUpperCase() };");
+  const route = await newRoute({ rules: [{ type: "transform", transformation_id: id }] });
+  await route.turn("pause");
+  const requestId = await route.send(large("held"), { headers: { "content-type": "text/plain" } });
+  const replayId = await retryRequest(requestId);
+  await route.events("HOLD", 2);
+  const keys = async () => [...(await objectKeys(`bodies/${requestId}`)), ...(await objectKeys(`bodies/${replayId}`))];
+  const stored = await keys();
+  expect(stored).toHaveLength(3);
+
+  await tickAfterDays(31);
+  expect(await keys()).toEqual(stored);
+  await route.turn("unpause");
+  await route.events("SUCCESSFUL", 2);
+  expect(await route.receiver.texts()).toEqual([large("HELD"), large("HELD")]);
 });
