@@ -1,7 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import type { Json } from "../../model/json";
-import { inputName, parseJsonInput, readText } from "../input";
+import { inputName, parseJsonInput, readText, unixLines } from "../input";
 
 const MAX_REPORTED = 20;
 
@@ -28,7 +28,7 @@ export class RouteDocument {
   }
 
   static async read(file: string): Promise<RouteDocument> {
-    const text = await readText(file);
+    const text = unixLines(await readText(file));
     const document = new RouteDocument(file, text);
     // JSON is YAML too, which gives it line numbers. Its own parser knows better what is wrong with it.
     document.data = /\.json$/i.test(file) ? await parseJsonInput(text, file) : document.#yamlData();

@@ -47,6 +47,3 @@ export function vaultOf({ kind, fields }: Item): Vault {
   const secretKeys = Object.keys(values).filter((key) => isEnv || SECRET_KEYS.has(key));
   return { path: isEnv ? ["env"] : ["config", "auth"], values, secretKeys };
 }
-
-/** Git may check the same script out with either line ending. JavaScript reads both alike. */
-export const unixLines = (code: string): string => code.replaceAll("\r\n", "\n");

@@ -4,7 +4,8 @@ import type { JsonObject } from "../../model/json";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
 import type { Client } from "../client";
-import { type Kind, type StoredItem, unixLines, withoutNulls } from "./items";
+import { unixLines } from "../input";
+import { type Kind, type StoredItem, withoutNulls } from "./items";
 
 function endFields({ type, config }: Source | Destination): object {
   return { type, config: { ...config, auth: config.auth_type && withoutNulls(config.auth) } };

@@ -9,9 +9,9 @@ import type { SourceAuth } from "../../model/source-auth";
 import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/sources";
 import { codeInput } from "../../model/transformations";
 import { checkSecret, misfitSettings, secretOf } from "../../providers/auth";
-import { readText } from "../input";
+import { readText, unixLines } from "../input";
 import type { Path, RouteDocument } from "./document";
-import { ALERTS_SOURCE_NAME, itemKey, type Kind, label, unixLines, type WantedItem, withoutNulls } from "./items";
+import { ALERTS_SOURCE_NAME, itemKey, type Kind, label, type WantedItem, withoutNulls } from "./items";
 import type { ConnectionEntry, DestinationEntry, RouteFile, SourceEntry, TransformationEntry } from "./schema";
 
 function checkSourceAuth(document: RouteDocument, at: Path, auth: SourceAuth): void {

@@ -166,12 +166,16 @@ test.each([
   expect(await everything()).toEqual([]);
 });
 
-test("files from Windows mean the same, and JSON gets lines too", async () => {
+test("files mean the same with any line ending, and JSON gets lines too", async () => {
   const { apply } = await prepare();
   await apply();
   const windows = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
   gateway.write("infra/routes.yaml", windows(`\n\n${ROUTES}\n\n`));
   gateway.write("infra/scripts/tag.js", windows(SCRIPT));
+  expect(await apply("--dry-run")).toEqual({ code: 0, out: "No changes.\n", err: "" });
+
+  gateway.write("infra/routes.yaml", ROUTES.replaceAll("\n", "\r"));
+  gateway.write("infra/scripts/tag.js", SCRIPT.replaceAll("\n", "\r"));
   expect(await apply("--dry-run")).toEqual({ code: 0, out: "No changes.\n", err: "" });
 
   gateway.write("bad.json", windows('{\n\t"sources": [\n\t\t{ "name": "a", "type": 5 }\n\t]\n}'));
