@@ -1,4 +1,4 @@
-import { isoTime } from "../model/common";
+import { DAY_MS, isoTime } from "../model/common";
 import { invalidInput } from "../model/issues";
 import {
   GRANULARITIES,
@@ -15,7 +15,6 @@ import type { Selection } from "./selection";
 
 const MAX_POINTS = 2000;
 const USUAL_POINTS = 300;
-const DAY_MS = 86_400_000;
 
 type Measure = (tallies: Tally[]) => number;
 

@@ -1,5 +1,6 @@
 import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
+import { DAY_MS } from "../model/common";
 import { newRequestId } from "../model/ids";
 import type { Body, HeaderMap } from "../model/message";
 import { REDACTED } from "../model/settings";
@@ -27,7 +28,6 @@ export interface Rejection {
   receivedAt: number;
 }
 
-const DAY_MS = 86_400_000;
 /** What a request takes besides its body. */
 const OVERHEAD_BYTES = 1024;
 const TIMEOUT_MS = 2000;

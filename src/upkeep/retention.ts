@@ -1,5 +1,6 @@
 import { type Env, numericVariable } from "../env";
 import { logEvent } from "../log";
+import { DAY_MS } from "../model/common";
 import { giveWay } from "../runtime/waiting";
 import { EVERY_OWNER, GRAINS } from "../store/counts";
 import { IS_WAITING } from "../store/facets";
@@ -8,7 +9,6 @@ import { all, among, batch, first, type Sql, sql } from "../store/sql";
 import { setState, stateValue } from "../store/state";
 import { FIRST_UNROUTED } from "./stragglers";
 
-export const DAY_MS = 86_400_000;
 const SLICES = 120;
 const EVENTS_PER_SLICE = 500;
 /** What had to stay is looked at again after this long, at most. */
