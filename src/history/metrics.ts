@@ -1,4 +1,4 @@
-import { DAY_MS, isoTime } from "../model/common";
+import { isoTime } from "../model/common";
 import { invalidInput } from "../model/issues";
 import {
   GRANULARITIES,
@@ -8,6 +8,7 @@ import {
   type Metrics,
   type MetricsSubject,
 } from "../model/metrics";
+import { DAY_MS } from "../model/settings";
 import type { AttemptFacet, EventFacet, RequestFacet } from "../store/facets";
 import { percentile } from "../store/latency";
 import { type Tally, tally } from "../store/tally";

@@ -1,9 +1,8 @@
 import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
-import { DAY_MS } from "../model/common";
 import { newRequestId } from "../model/ids";
 import type { Body, HeaderMap } from "../model/message";
-import { REDACTED } from "../model/settings";
+import { DAY_MS, REDACTED } from "../model/settings";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody } from "../providers";
 import { Batcher } from "../runtime/batcher";

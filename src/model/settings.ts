@@ -9,7 +9,8 @@ export interface SourceConfig {
 
 export type DestinationType = "HTTP" | "CLI" | "MOCK_API";
 
-export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000 } as const;
+export const DAY_MS = 86_400_000;
+export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: DAY_MS } as const;
 
 export interface DestinationConfig {
   url: string | null;

@@ -1,6 +1,6 @@
 import { type Env, numericVariable } from "../env";
 import { logEvent } from "../log";
-import { DAY_MS } from "../model/common";
+import { DAY_MS } from "../model/settings";
 import { giveWay } from "../runtime/waiting";
 import { EVERY_OWNER, GRAINS } from "../store/counts";
 import { IS_WAITING } from "../store/facets";

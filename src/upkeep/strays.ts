@@ -1,6 +1,6 @@
 // R2 is written before D1, so a failure in between leaves an object that no row refers to and retention would miss.
 import type { Env } from "../env";
-import { DAY_MS } from "../model/common";
+import { DAY_MS } from "../model/settings";
 import { isSpoolEmpty } from "../store/spool";
 import { each, run, sql } from "../store/sql";
 import { readState } from "../store/state";
