@@ -5,7 +5,6 @@ import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../mode
 import { parseQuery } from "./query";
 
 const MAX_DEPTH = 200;
-const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
 const STARTS_LIKE_JSON = /^\s*[{["\dtfn-]/;
 
 /** `text` is what was parsed: inflated, and without a byte-order mark. */
@@ -76,16 +75,27 @@ function readJson(text: string): Json | undefined {
 /** Decided on the text, because parsing megabytes of "[" would exhaust the isolate's memory. */
 function nestsTooDeep(text: string): boolean {
   if (countPastLimit(text, "{") + countPastLimit(text, "[") <= MAX_DEPTH || !/^\s*[{[]/.test(text)) return false;
+  // Declared here because a bundle turns a module's constants into variables, which slows the loop.
+  const quote = 0x22;
+  const backslash = 0x5c;
+  const openBrace = 0x7b;
+  const closeBrace = 0x7d;
+  const openBracket = 0x5b;
+  const closeBracket = 0x5d;
+  const { length } = text;
   let depth = 0;
-  let inString = false;
-  for (let at = 0; at < text.length && depth <= MAX_DEPTH; at++) {
+  for (let at = 0; at < length; at++) {
     const char = text.charCodeAt(at);
-    if (char === QUOTE) inString = !inString;
-    else if (inString) at += char === BACKSLASH ? 1 : 0;
-    else if (char === OPEN_BRACE || char === OPEN_BRACKET) depth++;
-    else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) depth--;
+    if (char === quote) {
+      for (at++; at < length; at++) {
+        const inString = text.charCodeAt(at);
+        if (inString === quote) break;
+        if (inString === backslash) at++;
+      }
+    } else if (char === closeBrace || char === closeBracket) depth--;
+    else if ((char === openBrace || char === openBracket) && ++depth > MAX_DEPTH) return true;
   }
-  return depth > MAX_DEPTH;
+  return false;
 }
 
 /** Counts no further than one past the limit. Most bodies have too few brackets to need a scan. */

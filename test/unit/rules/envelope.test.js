@@ -1,7 +1,8 @@
 import { gzipSync } from "node:zlib";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { describeMessage, messageOf, parseQuery } from "../../../src/rules/envelope";
-import { envelope, FORM, JSON_TYPE, message } from "./support";
+import { envelope, FORM, JSON_TYPE, message, SEEDED } from "./support";
 
 const GZIP = { "content-encoding": "gzip" };
 const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);
@@ -29,6 +30,20 @@ test.each([
   ["201 levels", nested(201), {}],
 ])("%s is opaque", (_name, body, headers) => {
   expect(envelope(body, { headers }).body).toEqual(bytesOf(body));
+});
+
+test("only real nesting counts towards 200 levels, whatever the strings hold", () => {
+  const text = fc.string({ unit: fc.constantFrom(...'"\\{}[]x') });
+  const level = fc.record({ isArray: fc.boolean(), key: text, sibling: text });
+  const property = fc.property(fc.array(level, { minLength: 198, maxLength: 203 }), (levels) => {
+    const value = levels.reduce(
+      (inner, { isArray, key, sibling }) => (isArray ? [sibling, inner] : { [key]: inner }),
+      1,
+    );
+    const body = JSON.stringify(value);
+    expect(envelope(body).body).toEqual(levels.length > 200 ? bytesOf(body) : value);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 50 });
 });
 
 test("the body and the query are parsed once", () => {
