@@ -23,6 +23,9 @@ interface Input {
 const NO_OUTPUT = { head: null, body: null, size: 0, object_key: null };
 const MISSING: ScriptResult = { ok: false, error: "The transformation has been deleted", logs: [] };
 
+/** Kept, because even a repeated `import()` is slow in workerd. */
+let sandbox: typeof import("../rules/sandbox") | undefined;
+
 /** Runs a connection's transformations on events. */
 export class Transformer {
   readonly #opened = new Map<string, Record<string, string>>();
@@ -71,7 +74,7 @@ export class Transformer {
     if (!script) return MISSING;
     const env = this.#opened.get(id) ?? unsealOrNull<Record<string, string>>(this.env, script.env) ?? {};
     this.#opened.set(id, env);
-    const { runScript } = await import("../rules/sandbox");
-    return runScript({ code: script.code, env }, message);
+    sandbox ??= await import("../rules/sandbox");
+    return sandbox.runScript({ code: script.code, env }, message);
   }
 }
