@@ -45,7 +45,8 @@ interface Opened extends Candidate {
 }
 
 const SLICE_MS = 50;
-/** Deployed, the clock stands still while code runs, so failures (an overrun takes a second) are counted too. */
+// Deployed, the clock stands still while code runs, so steps are counted too, and failures: filling memory takes few steps.
+const STEPS_PER_SLICE = 1_000_000;
 const FAILURES_PER_SLICE = 5;
 
 export const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
@@ -92,12 +93,14 @@ async function decideOpened({ plan, claims, transformer }: Context, batch: Opene
   const decisions: Decisions = { arrivals: [], claims: new Map(), executions: [] };
   const known = claims.find(batch.flatMap(({ dedupKey }) => dedupKey ?? []));
   const startedAt = Date.now();
+  let steps = 0;
   let failures = 0;
 
   const transformAndFilter = async (opened: Opened): Promise<Arrival<Parcel>> => {
     const { job, parcel, message, head } = opened;
     const result = await transformer.run(plan.transformationIds, { job, parcel, message, marks: marksOf(head) });
     decisions.executions.push(...result.executions);
+    steps += result.steps;
     if (!result.ok) {
       failures++;
       return failedUnrouted(job, { status: "FAILED", error: "TRANSFORMATION_FAILED", message: result.error });
@@ -128,7 +131,7 @@ async function decideOpened({ plan, claims, transformer }: Context, batch: Opene
     }
     if (decisions.executions.length === 0) continue;
     const elapsed = Date.now() - startedAt;
-    if (elapsed > SLICE_MS || failures >= FAILURES_PER_SLICE) {
+    if (elapsed > SLICE_MS || steps >= STEPS_PER_SLICE || failures >= FAILURES_PER_SLICE) {
       return { ...decisions, restMs: elapsed > 4 * SLICE_MS ? 2 * elapsed : 0 };
     }
   }

@@ -8,7 +8,7 @@ import { bodyKey, type Marks, type Payload, storePayload } from "../store/payloa
 import { unsealOrNull } from "../store/sealing";
 import type { ScriptRow } from "./settings";
 
-export type Transformed = { executions: ExecutionRow[] } & (
+export type Transformed = { executions: ExecutionRow[]; steps: number } & (
   | { ok: true; message: Message; payload: Payload }
   | { ok: false; error: string }
 );
@@ -21,7 +21,7 @@ interface Input {
 }
 
 const NO_OUTPUT = { head: null, body: null, size: 0, object_key: null };
-const MISSING: ScriptResult = { ok: false, error: "The transformation has been deleted", logs: [] };
+const MISSING: ScriptResult = { ok: false, error: "The transformation has been deleted", logs: [], steps: 0 };
 
 /** Kept, because even a repeated `import()` is slow in workerd. */
 let sandbox: typeof import("../rules/sandbox") | undefined;
@@ -41,8 +41,10 @@ export class Transformer {
     const marks = { ...input.marks };
     let { message } = input;
     let payload: Payload = parcel;
+    let steps = 0;
     for (const [step, id] of ids.entries()) {
       const result = await this.#runOne(id, message);
+      steps += result.steps;
       const execution = {
         connection_id: job.connectionId,
         seq: job.seq,
@@ -53,7 +55,7 @@ export class Transformer {
       };
       if (!result.ok) {
         executions.push({ ...execution, error: result.error, ...NO_OUTPUT });
-        return { ok: false, error: result.error, executions };
+        return { ok: false, error: result.error, executions, steps };
       }
       message = result.message;
       if (result.bodyChanged) marks.rewritten = true;
@@ -66,7 +68,7 @@ export class Transformer {
           : await storePayload(this.env, key, { ...head, ...marks }, body);
       executions.push({ ...execution, error: null, ...payload });
     }
-    return { ok: true, message, payload, executions };
+    return { ok: true, message, payload, executions, steps };
   }
 
   async #runOne(id: string, message: Message): Promise<ScriptResult> {

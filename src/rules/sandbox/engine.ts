@@ -94,6 +94,11 @@ export class Engine {
     module.callbacks = callbacks as QuickJSEmscriptenModule["callbacks"];
   }
 
+  /** Taken since the last reset. */
+  get steps(): number {
+    return this.#budget.steps;
+  }
+
   /** Returns to a snapshot, with a fresh budget. */
   reset(snapshot: Snapshot, inputBytes: number): void {
     this.#emptyStack();

@@ -2,7 +2,7 @@ import type { Message } from "../../model/message";
 import { parseBody } from "../body";
 import { Engine } from "./engine";
 import { pack, type Transformed, unpack } from "./exchange";
-import { type LogLine, Sandbox } from "./sandbox";
+import { type RunReport, Sandbox } from "./sandbox";
 
 export type { LogLine } from "./sandbox";
 
@@ -11,7 +11,7 @@ export interface Script {
   env: Record<string, string>;
 }
 
-export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) & { logs: LogLine[] };
+export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) & RunReport;
 
 let shared: Sandbox | undefined;
 let starting = false;
@@ -21,12 +21,12 @@ export function runScript(script: Script, message: Message): Promise<ScriptResul
   return withSandbox((sandbox) => {
     const parsed = parseBody(message);
     const input = pack(message, parsed, script.env);
-    const { logs, ...outcome } = sandbox.run(script.code, input);
-    if ("error" in outcome) return { ok: false, error: outcome.error, logs };
+    const { logs, steps, ...outcome } = sandbox.run(script.code, input);
+    if ("error" in outcome) return { ok: false, error: outcome.error, logs, steps };
     try {
-      return { ok: true, ...unpack(outcome.output, input, message, parsed), logs };
+      return { ok: true, ...unpack(outcome.output, input, message, parsed), logs, steps };
     } catch (error) {
-      return { ok: false, error: (error as Error).message, logs };
+      return { ok: false, error: (error as Error).message, logs, steps };
     }
   });
 }

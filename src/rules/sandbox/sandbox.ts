@@ -19,6 +19,12 @@ export interface Parcel {
   body: string | Uint8Array;
 }
 
+/** What any run leaves, however it ends. */
+export interface RunReport {
+  logs: LogLine[];
+  steps: number;
+}
+
 export type Outcome = { output: Parcel } | { error: string };
 
 /** The engine with a script compiled, and none of it run. */
@@ -76,7 +82,7 @@ export class Sandbox {
     }
   }
 
-  run(code: string, input: Parcel): Outcome & { logs: LogLine[] } {
+  run(code: string, input: Parcel): Outcome & RunReport {
     const logs: LogLine[] = [];
     this.#logs = logs;
     try {
@@ -86,7 +92,8 @@ export class Sandbox {
     }
     const outcome = this.#outcome ?? { error: "The handler's promise never settled" };
     this.#outcome = undefined;
-    return "error" in outcome ? { error: this.#causeOf(outcome.error), logs } : { ...outcome, logs };
+    const { steps } = this.#engine;
+    return "error" in outcome ? { error: this.#causeOf(outcome.error), logs, steps } : { ...outcome, logs, steps };
   }
 
   #execute({ snapshot, script }: Program, { head, body }: Parcel): void {

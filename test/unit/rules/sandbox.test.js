@@ -36,7 +36,14 @@ test.each([
   ["binary", message(new Uint8Array([0, 255]))],
   ["an empty body", message("")],
 ])("%s that is left alone keeps its bytes", async (_name, input) => {
-  expect(await run("", input)).toEqual({ ok: true, message: input, bodyChanged: false, changed: false, logs: [] });
+  expect(await run("", input)).toEqual({
+    ok: true,
+    message: input,
+    bodyChanged: false,
+    changed: false,
+    logs: [],
+    steps: expect.any(Number),
+  });
 });
 
 test.each([
