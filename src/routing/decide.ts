@@ -100,7 +100,7 @@ async function decideOpened({ plan, claims, transformer }: Context, batch: Opene
     const { job, parcel, message, head } = opened;
     const result = await transformer.run(plan.transformationIds, { job, parcel, message, marks: marksOf(head) });
     decisions.executions.push(...result.executions);
-    steps += result.steps;
+    steps += result.spentSteps;
     if (!result.ok) {
       failures++;
       return failedUnrouted(job, { status: "FAILED", error: "TRANSFORMATION_FAILED", message: result.error });

@@ -17,7 +17,7 @@ import { type ConnectionSettings, loadSettings } from "./settings";
 import { Transformer } from "./transform";
 
 const CALL_TIMEOUT_MS = 15_000;
-/** After one crash, requests are decided one at a time. After this many, the next one is given up. */
+/** After this many crashes in a row, the next request is given up. */
 const MAX_CRASHES = 4;
 
 export interface Step {
@@ -37,6 +37,8 @@ export class Router {
   #entries: LoggedEntry[] = [];
   #unread: Record<Stream, boolean> = { routed: false, replayed: false };
   #replaysAreNext = true;
+  /** One after a crash, and doubling from there: going straight back to a full batch would crash again. */
+  #batchLimit = READ_ROWS;
   /** How far the destination is known to be; unknown after a start or a failure. */
   #handed: Record<Stream, number> | undefined;
 
@@ -181,10 +183,9 @@ export class Router {
   async #decide(progress: Progress, plan: Plan, all: Candidate[], stream: Stream): Promise<Decisions> {
     const [first] = all;
     const firstLarge = all.findIndex((candidate) => needsR2(plan, candidate));
-    const candidates = all.slice(
-      0,
-      progress.crashes > 0 || firstLarge === 0 ? 1 : firstLarge > 0 ? firstLarge : undefined,
-    );
+    this.#batchLimit = progress.crashes > 0 ? 1 : Math.min(2 * this.#batchLimit, READ_ROWS);
+    const beforeLarge = firstLarge < 0 ? all.length : Math.max(firstLarge, 1);
+    const candidates = all.slice(0, Math.min(this.#batchLimit, beforeLarge));
     const context = { env: this.env, plan, claims: this.claims, transformer: this.#transformer as Transformer };
     if (!first || (firstLarge !== 0 && plan.transformationIds.length === 0 && progress.crashes === 0)) {
       return decide(context, candidates);

@@ -8,7 +8,7 @@ import { bodyKey, type Marks, type Payload, storePayload } from "../store/payloa
 import { unsealOrNull } from "../store/sealing";
 import type { ScriptRow } from "./settings";
 
-export type Transformed = { executions: ExecutionRow[]; steps: number } & (
+export type Transformed = { executions: ExecutionRow[]; spentSteps: number } & (
   | { ok: true; message: Message; payload: Payload }
   | { ok: false; error: string }
 );
@@ -41,10 +41,10 @@ export class Transformer {
     const marks = { ...input.marks };
     let { message } = input;
     let payload: Payload = parcel;
-    let steps = 0;
+    let spentSteps = 0;
     for (const [step, id] of ids.entries()) {
       const result = await this.#runOne(id, message);
-      steps += result.steps;
+      spentSteps += result.steps;
       const execution = {
         connection_id: job.connectionId,
         seq: job.seq,
@@ -55,7 +55,7 @@ export class Transformer {
       };
       if (!result.ok) {
         executions.push({ ...execution, error: result.error, ...NO_OUTPUT });
-        return { ok: false, error: result.error, executions, steps };
+        return { ok: false, error: result.error, executions, spentSteps };
       }
       message = result.message;
       if (result.bodyChanged) marks.rewritten = true;
@@ -68,7 +68,7 @@ export class Transformer {
           : await storePayload(this.env, key, { ...head, ...marks }, body);
       executions.push({ ...execution, error: null, ...payload });
     }
-    return { ok: true, message, payload, executions, steps };
+    return { ok: true, message, payload, executions, spentSteps };
   }
 
   async #runOne(id: string, message: Message): Promise<ScriptResult> {

@@ -186,6 +186,25 @@ test("a request that keeps crashing its connection fails alone, and can be retri
   expect(route.received()).toEqual([first, last, poison]);
 });
 
+test("a batch that crashes its connection does not cost a crash for each of its requests", async () => {
+  const instance = await guardedInstance();
+  // Only a large output is written to R2.
+  const code = 'addHandler("transform", (request) => ({ ...request, body: "x".repeat(request.body.size ?? 1) }));';
+  const script = await instance.api("POST", "/transformations", { name: "pad", code });
+  const route = await createRoute(instance, { rules: [{ type: "transform", transformation_id: script.id }] });
+  await instance.faults({ down: ["objects"] });
+  const healthy = await route.postMany(31, 1);
+  const poison = await route.post({ size: 200_000 });
+  await instance.faults({ fatal: ["connection", "R2"] });
+
+  const [failed] = await route.events("FAILED", 1);
+  expect(failed).toMatchObject({ request_id: poison, error_code: "ROUTING_FAILED" });
+  await route.events("SUCCESSFUL", healthy.length);
+  expect(route.received().sort()).toEqual(healthy.sort());
+  // One for the whole batch; batches of 1, 2, 4, 8 and 16 then pass; and four before the last request is given up.
+  expect((await instance.collect()).tally["fault.fatal"]).toBe(5);
+});
+
 test.each(["events", "requests"])(
   "a bulk retry of %s goes on after a restart, and repeats no item",
   async (subject) => {
