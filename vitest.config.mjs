@@ -5,7 +5,11 @@ process.env.WRANGLER_SEND_METRICS = "false";
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const modulesRules = [{ type: "CompiledWasm", include: ["**/*.wasm"] }];
-const runtime = { compatibilityDate: "2026-04-26", compatibilityFlags: ["nodejs_compat"], modulesRules };
+const runtime = {
+  compatibilityDate: "2026-04-26",
+  compatibilityFlags: ["nodejs_compat"],
+  modulesRules,
+};
 const migrations = await readD1Migrations("migrations");
 const LIBRARIES = [
   "zod",
@@ -25,7 +29,11 @@ const instance = (name, include, variables) => ({
       wrangler: { configPath: "wrangler.toml" },
       miniflare: {
         modulesRules,
-        bindings: { FASTHOOK_API_KEY: `fhp_${"a".repeat(64)}`, FASTHOOK_ENCRYPTION_KEY: "e".repeat(64), ...variables },
+        bindings: {
+          FASTHOOK_API_KEY: `fhp_${"a".repeat(64)}`,
+          FASTHOOK_ENCRYPTION_KEY: "e".repeat(64),
+          ...variables,
+        },
       },
     }),
   ],

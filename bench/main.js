@@ -28,21 +28,31 @@ const USAGE = `Usage: npm run bench -- [options]
 function choose(option, given, known) {
   const names = given?.split(",") ?? known;
   const unknown = names.find((name) => !known.includes(name));
-  if (unknown !== undefined) throw new Error(`--${option} has no "${unknown}". Choose from ${known.join(", ")}.`);
+  if (unknown !== undefined)
+    throw new Error(`--${option} has no "${unknown}". Choose from ${known.join(", ")}.`);
   return names;
 }
 
 function readOptions() {
   const [text, flag] = [{ type: "string" }, { type: "boolean" }];
-  const { values } = parseArgs({ options: { only: text, subjects: text, scale: text, profile: flag, help: flag } });
+  const { values } = parseArgs({
+    options: { only: text, subjects: text, scale: text, profile: flag, help: flag },
+  });
   if (values.help) return null;
   const scale = Number(values.scale ?? 1);
-  if (!(scale > 0 && Number.isFinite(scale))) throw new Error(`--scale must be above 0, not "${values.scale}".`);
+  if (!(scale > 0 && Number.isFinite(scale)))
+    throw new Error(`--scale must be above 0, not "${values.scale}".`);
   const subjects = choose("subjects", values.subjects, ALL_SUBJECTS);
-  const names = values.profile && !values.only ? [] : choose("only", values.only, Object.keys(PARTS));
-  const parts = [...names.map((name) => [name, PARTS[name]]), ...(values.profile ? [["profile", profile]] : [])];
+  const names =
+    values.profile && !values.only ? [] : choose("only", values.only, Object.keys(PARTS));
+  const parts = [
+    ...names.map((name) => [name, PARTS[name]]),
+    ...(values.profile ? [["profile", profile]] : []),
+  ];
   const runs = parts.flatMap(([name, part]) =>
-    part.subjects.filter((subject) => subjects.includes(subject)).map((subject) => ({ name, part, subject })),
+    part.subjects
+      .filter((subject) => subjects.includes(subject))
+      .map((subject) => ({ name, part, subject })),
   );
   if (runs.length === 0) throw new Error("None of these parts runs on these subjects.");
   return { runs, scale };
@@ -65,7 +75,10 @@ async function benchmark({ runs, scale }) {
     console.error(`${name} on ${subject}: ${Math.round((Date.now() - startedAt) / 1000)} s`);
   }
   for (const { subject, duplicates, resent } of mishaps()) {
-    table.add(subject, { "Duplicate deliveries": duplicates, "Webhooks sent again after a 503": resent });
+    table.add(subject, {
+      "Duplicate deliveries": duplicates,
+      "Webhooks sent again after a 503": resent,
+    });
   }
   const footer = `${describeMachine()}; scale ${scale}; ${Math.ceil(process.uptime() / 60)} min.`;
   console.log(`\n${table.render(ALL_SUBJECTS)}\n\n${[footer, ...notes].join("\n")}`);

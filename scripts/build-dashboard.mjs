@@ -31,7 +31,9 @@ export async function buildDashboard() {
   const script = Object.keys(outputs).find((path) => outputs[path].entryPoint === ENTRY);
   const logo = Object.keys(outputs).find((path) => path.endsWith(".svg"));
   const { cssBundle: styles, imports } = outputs[script];
-  const chunks = [...new Set(imports.filter(({ kind }) => kind === "import-statement").map(({ path }) => path))];
+  const chunks = [
+    ...new Set(imports.filter(({ kind }) => kind === "import-statement").map(({ path }) => path)),
+  ];
   const url = (path) => `/ui/assets/${basename(path)}`;
   const tags = [
     `<link rel="icon" href="${url(logo)}">`,
@@ -43,10 +45,17 @@ export async function buildDashboard() {
   const page = template.replace("<!-- assets -->", tags.join("\n    "));
   await writeFile(join(OUT, "index.html"), page);
 
-  const files = [logo, styles, script, ...chunks].map((path) => readFile(join(OUT, "assets", basename(path))));
-  const firstLoad = [page, ...(await Promise.all(files))].reduce((sum, file) => sum + gzipSync(file).length, 0);
+  const files = [logo, styles, script, ...chunks].map((path) =>
+    readFile(join(OUT, "assets", basename(path))),
+  );
+  const firstLoad = [page, ...(await Promise.all(files))].reduce(
+    (sum, file) => sum + gzipSync(file).length,
+    0,
+  );
   if (firstLoad > FIRST_LOAD_BUDGET) {
-    throw new Error(`The dashboard's first load is ${firstLoad} bytes gzipped; its budget is ${FIRST_LOAD_BUDGET}`);
+    throw new Error(
+      `The dashboard's first load is ${firstLoad} bytes gzipped; its budget is ${FIRST_LOAD_BUDGET}`,
+    );
   }
   return firstLoad;
 }

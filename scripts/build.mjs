@@ -77,7 +77,8 @@ const targets = {
 
 async function buildTarget(name) {
   try {
-    if (!Object.hasOwn(targets, name)) throw new Error(`choose from ${Object.keys(targets).join(", ")}`);
+    if (!Object.hasOwn(targets, name))
+      throw new Error(`choose from ${Object.keys(targets).join(", ")}`);
     await targets[name]();
   } catch (error) {
     // esbuild has already printed its own errors.

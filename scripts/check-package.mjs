@@ -14,8 +14,12 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "fasthook-package-"));
 const bin = join(folder, "node_modules/.bin/fasthook");
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("FASTHOOK_"));
-const installed = { cwd: folder, env: { ...Object.fromEntries(inherited), XDG_CONFIG_HOME: folder } };
-const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, stdio: ["ignore", "ignore", "inherit"] });
+const installed = {
+  cwd: folder,
+  env: { ...Object.fromEntries(inherited), XDG_CONFIG_HOME: folder },
+};
+const npm = (cwd, ...args) =>
+  execFileSync("npm", args, { cwd, stdio: ["ignore", "ignore", "inherit"] });
 const fasthook = (...args) => execFileSync(bin, args, { ...installed, encoding: "utf8" });
 
 function pack() {
@@ -24,7 +28,8 @@ function pack() {
 }
 
 async function until(what, check) {
-  for (const deadline = Date.now() + 60_000; !check(); await sleep(100)) assert.ok(Date.now() < deadline, `No ${what}`);
+  for (const deadline = Date.now() + 60_000; !check(); await sleep(100))
+    assert.ok(Date.now() < deadline, `No ${what}`);
 }
 
 async function checkDelivery(url) {
@@ -41,7 +46,10 @@ async function checkDelivery(url) {
   }
   // The sandbox's wasm and the dashboard's files are the parts that packaging could lose.
   const trial = { code: 'addHandler("transform", (request) => request)', request: { body: 1 } };
-  assert.equal(JSON.parse(fasthook("transformations", "run", "--json", JSON.stringify(trial))).request.body, 1);
+  assert.equal(
+    JSON.parse(fasthook("transformations", "run", "--json", JSON.stringify(trial))).request.body,
+    1,
+  );
   assert.match(await (await fetch(`${url}/ui`)).text(), /<script/);
 }
 
@@ -50,7 +58,10 @@ try {
   writeFileSync(join(folder, "package.json"), "{}");
   npm(folder, "install", "--no-audit", "--no-fund", "--loglevel=error", spec);
 
-  const serve = spawn(bin, ["serve", "--port", "0"], { ...installed, stdio: ["ignore", "pipe", "inherit"] });
+  const serve = spawn(bin, ["serve", "--port", "0"], {
+    ...installed,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const exited = once(serve, "exit");
   let printed = "";
   serve.stdout.on("data", (text) => (printed += text));

@@ -32,7 +32,9 @@ async function start() {
   });
   let output = "";
   server.stdout.on("data", (text) => (output += text));
-  client.url = await until("serve listens", () => /listening on (\S+)/.exec(output)?.[1], { every: 20 });
+  client.url = await until("serve listens", () => /listening on (\S+)/.exec(output)?.[1], {
+    every: 20,
+  });
 }
 
 function kill() {
@@ -55,8 +57,15 @@ for (const [name, rules] of Object.entries(ROUTES)) {
     status: Math.random() < 0.02 ? 500 : 200,
     afterMs: Math.random() * 20,
   }));
-  const destination = await client.api("POST", "/destinations", { name, config: { url: receivers[name].url } });
-  await client.api("POST", "/connections", { source_id: source.id, destination_id: destination.id, rules });
+  const destination = await client.api("POST", "/destinations", {
+    name,
+    config: { url: receivers[name].url },
+  });
+  await client.api("POST", "/connections", {
+    source_id: source.id,
+    destination_id: destination.id,
+    rules,
+  });
 }
 
 /** By request id. */
@@ -65,7 +74,11 @@ let sending = true;
 const senders = range(SENDERS).map(async (sender) => {
   for (let n = 0; sending; n++) {
     const pace = sleep((2000 * SENDERS * Math.random()) / rate);
-    const { status, text } = await exchange("POST", source.url, JSON.stringify({ sender, n, text: "x".repeat(1000) }));
+    const { status, text } = await exchange(
+      "POST",
+      source.url,
+      JSON.stringify({ sender, n, text: "x".repeat(1000) }),
+    );
     if (status === 200) acknowledged.set(JSON.parse(text).request_id, { sender, n });
     await pace;
   }
@@ -98,9 +111,14 @@ function outOfOrderAt(receiver) {
 }
 
 const unfinished = () => client.count("/events", { status: "QUEUED,SCHEDULED,HOLD,FAILED" });
-const isDone = async () => Object.values(receivers).every((at) => missingAt(at) === 0) && (await unfinished()) === 0;
-await until("all is delivered", isDone, { timeout: 120_000, every: 250 }).catch((error) => console.log(error.message));
-console.log(`${acknowledged.size} acknowledged; at rest ${Date.now() - restartedAt} ms after the last restart`);
+const isDone = async () =>
+  Object.values(receivers).every((at) => missingAt(at) === 0) && (await unfinished()) === 0;
+await until("all is delivered", isDone, { timeout: 120_000, every: 250 }).catch((error) =>
+  console.log(error.message),
+);
+console.log(
+  `${acknowledged.size} acknowledged; at rest ${Date.now() - restartedAt} ms after the last restart`,
+);
 
 const results = {};
 for (const [name, receiver] of Object.entries(receivers)) {
@@ -108,7 +126,12 @@ for (const [name, receiver] of Object.entries(receivers)) {
   const delivered = new Set(successes.map(({ requestId }) => requestId)).size;
   const again = successes.length - delivered;
   const percent = Number(((100 * again) / delivered).toFixed(2));
-  results[name] = { delivered, lost: missingAt(receiver), "delivered again": again, "duplicates, %": percent };
+  results[name] = {
+    delivered,
+    lost: missingAt(receiver),
+    "delivered again": again,
+    "duplicates, %": percent,
+  };
 }
 results.ordered["out of order"] = outOfOrderAt(receivers.ordered);
 console.table(results);

@@ -12,17 +12,29 @@ const totals = {};
 const failed = [];
 const recoveries = [];
 await inParallel(range(seeds, first), parallel, async (seed) => {
-  const { problems, figures = {}, recoveryMs } = await simulate(seed).catch((error) => ({ problems: [error.stack] }));
+  const {
+    problems,
+    figures = {},
+    recoveryMs,
+  } = await simulate(seed).catch((error) => ({ problems: [error.stack] }));
   for (const [name, n] of Object.entries(figures)) totals[name] = (totals[name] ?? 0) + n;
   if (recoveryMs) recoveries.push(recoveryMs);
   if (problems.length > 0) failed.push(seed);
-  console.log(`seed ${seed}: ${problems.length} problems, ${figures.events} events, at rest after ${recoveryMs} ms`);
+  console.log(
+    `seed ${seed}: ${problems.length} problems, ${figures.events} events, at rest after ${recoveryMs} ms`,
+  );
   for (const problem of problems.slice(0, 8)) console.log(`  ${problem}`);
 });
 
 recoveries.sort((a, b) => a - b);
 console.table(totals);
-console.log(`Duplicate rate: ${((100 * totals["delivered again"]) / totals.delivered).toFixed(2)}%`);
-console.log(`At rest after: median ${recoveries[recoveries.length >> 1]} ms, longest ${recoveries.at(-1)} ms`);
-console.log(failed.length > 0 ? `Failed seeds: ${failed.join(", ")}` : `All ${seeds} seeds passed.`);
+console.log(
+  `Duplicate rate: ${((100 * totals["delivered again"]) / totals.delivered).toFixed(2)}%`,
+);
+console.log(
+  `At rest after: median ${recoveries[recoveries.length >> 1]} ms, longest ${recoveries.at(-1)} ms`,
+);
+console.log(
+  failed.length > 0 ? `Failed seeds: ${failed.join(", ")}` : `All ${seeds} seeds passed.`,
+);
 process.exitCode = Number(failed.length > 0);

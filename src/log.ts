@@ -13,5 +13,7 @@ function describe(error: unknown): string {
   if (!(error instanceof Error)) return typeof error;
   // drizzle's message lists the query's parameters, and JSON.parse quotes its input.
   if (error.cause instanceof Error) return describe(error.cause);
-  return error instanceof SyntaxError ? error.name : `${error.name}: ${error.message.slice(0, 300)}`;
+  return error instanceof SyntaxError
+    ? error.name
+    : `${error.name}: ${error.message.slice(0, 300)}`;
 }

@@ -25,14 +25,21 @@ const record = statement(
 
 function post(url, eventId, payload) {
   const { host: _, connection: __, ...headers } = JSON.parse(payload.headers);
-  Object.assign(headers, { "content-length": Buffer.byteLength(payload.body), "x-event-id": eventId });
+  Object.assign(headers, {
+    "content-length": Buffer.byteLength(payload.body),
+    "x-event-id": eventId,
+  });
   return new Promise((resolve) => {
     const fail = (error) => resolve({ status: null, reply: error.message });
-    const outgoing = request(url, { method: "POST", agent, headers, timeout: TIMEOUT_MS }, (response) => {
-      let reply = "";
-      response.on("data", (chunk) => (reply = (reply + chunk).slice(0, REPLY_CHARACTERS)));
-      response.on("end", () => resolve({ status: response.statusCode, reply })).on("error", fail);
-    });
+    const outgoing = request(
+      url,
+      { method: "POST", agent, headers, timeout: TIMEOUT_MS },
+      (response) => {
+        let reply = "";
+        response.on("data", (chunk) => (reply = (reply + chunk).slice(0, REPLY_CHARACTERS)));
+        response.on("end", () => resolve({ status: response.statusCode, reply })).on("error", fail);
+      },
+    );
     outgoing.on("timeout", () => outgoing.destroy(new Error("Timed out"))).on("error", fail);
     outgoing.end(payload.body);
   });
@@ -40,8 +47,17 @@ function post(url, eventId, payload) {
 
 function jobOf(event, priority) {
   const { retry } = settings.get(event.connection_id).rules;
-  const backoff = { type: retry.strategy === "linear" ? "fixed" : "exponential", delay: retry.interval };
-  const opts = { attempts: retry.count + 1, backoff, priority, removeOnComplete: true, removeOnFail: true };
+  const backoff = {
+    type: retry.strategy === "linear" ? "fixed" : "exponential",
+    delay: retry.interval,
+  };
+  const opts = {
+    attempts: retry.count + 1,
+    backoff,
+    priority,
+    removeOnComplete: true,
+    removeOnFail: true,
+  };
   return { name: "deliver", data: event, opts };
 }
 
@@ -61,7 +77,8 @@ async function advanceLine(event) {
 }
 
 export async function enqueue(event) {
-  if (!event.order_key || (await redis.rpush(lineOf(event), JSON.stringify(event))) === 1) await addJob(event);
+  if (!event.order_key || (await redis.rpush(lineOf(event), JSON.stringify(event))) === 1)
+    await addJob(event);
 }
 
 /** `events` are of one connection. */
@@ -76,7 +93,16 @@ async function deliver(url, { data: event, attemptsMade, opts }) {
   const { status, reply } = await post(url, event.id, payload);
   const result = status >= 200 && status < 300 ? "SUCCESSFUL" : "FAILED";
   const isFinal = result === "SUCCESSFUL" || number === opts.attempts;
-  const attempt = [event.id, event.connection_id, number, result, status, Date.now() - startedAt, url, reply];
+  const attempt = [
+    event.id,
+    event.connection_id,
+    number,
+    result,
+    status,
+    Date.now() - startedAt,
+    url,
+    reply,
+  ];
   await record(...attempt, isFinal ? result : "SCHEDULED");
   if (isFinal && event.order_key) await advanceLine(event);
   if (result === "FAILED") throw new Error(`The receiver answered ${status}`);

@@ -28,12 +28,27 @@ export async function receive({ id: sourceId, config, connections }, request, by
       ...(await applyRules(connection, envelope)),
     })),
   );
-  await insert(id, sourceId, "accepted", Boolean(config.auth), headers, body, JSON.stringify(events));
+  await insert(
+    id,
+    sourceId,
+    "accepted",
+    Boolean(config.auth),
+    headers,
+    body,
+    JSON.stringify(events),
+  );
   const withPayload = (event) => {
     const payload = { headers: event.headers ?? headers, body: event.body ?? body };
     const { id, connection_id, order_key } = event;
-    return { id, connection_id, order_key, payload: payload.body.length <= INLINE_BYTES ? payload : undefined };
+    return {
+      id,
+      connection_id,
+      order_key,
+      payload: payload.body.length <= INLINE_BYTES ? payload : undefined,
+    };
   };
-  await Promise.all(events.filter(({ status }) => status === "QUEUED").map((event) => enqueue(withPayload(event))));
+  await Promise.all(
+    events.filter(({ status }) => status === "QUEUED").map((event) => enqueue(withPayload(event))),
+  );
   return [200, { request_id: id }];
 }

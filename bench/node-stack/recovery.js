@@ -23,9 +23,10 @@ export const releaseHeld = (connectionId) =>
     "SELECT id FROM events WHERE connection_id = $1 AND status = 'HOLD' ORDER BY created_at",
     [connectionId],
     (ids) =>
-      postgres.query("UPDATE events SET status = 'QUEUED' WHERE id = ANY($1) RETURNING id, connection_id, order_key", [
-        ids,
-      ]),
+      postgres.query(
+        "UPDATE events SET status = 'QUEUED' WHERE id = ANY($1) RETURNING id, connection_id, order_key",
+        [ids],
+      ),
   );
 
 /** A replay is a new event. */

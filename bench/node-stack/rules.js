@@ -16,7 +16,9 @@ export function compile(code) {
 }
 
 const keyOf = (paths, envelope) =>
-  JSON.stringify(paths.map((path) => path.split(".").reduce((value, name) => value?.[name], envelope)));
+  JSON.stringify(
+    paths.map((path) => path.split(".").reduce((value, name) => value?.[name], envelope)),
+  );
 
 const matches = (pattern, value) =>
   typeof pattern === "object"
@@ -31,8 +33,11 @@ export async function applyRules({ id, rules, isPaused }, received) {
     const isFirst = await redis.set(key, 1, "PX", deduplicate.window, "NX");
     if (!isFirst) return { status: "CANCELLED", ignored_reason: "deduplicate" };
   }
-  const envelope = transform ? settings.get(transform.transformation_id).run(structuredClone(received)) : received;
-  if (filter && !matches(filter.body, envelope.body)) return { status: "CANCELLED", ignored_reason: "filter" };
+  const envelope = transform
+    ? settings.get(transform.transformation_id).run(structuredClone(received))
+    : received;
+  if (filter && !matches(filter.body, envelope.body))
+    return { status: "CANCELLED", ignored_reason: "filter" };
   return {
     status: isPaused ? "HOLD" : "QUEUED",
     order_key: order && keyOf(order.key_fields, envelope),

@@ -8,7 +8,10 @@ import { releaseHeld, replay } from "./recovery.js";
 import { compile } from "./rules.js";
 import { newId, postgres, settings, statement } from "./stores.js";
 
-const countEvents = statement("count", "SELECT count(*)::integer AS count FROM events WHERE status = ANY($1)");
+const countEvents = statement(
+  "count",
+  "SELECT count(*)::integer AS count FROM events WHERE status = ANY($1)",
+);
 
 function save(id, record) {
   settings.set(id, { id, ...record });
@@ -21,9 +24,13 @@ const api = {
     ...save(id, { config, connections: [] }),
     url: `${origin}/in/${id}`,
   }),
-  "/v1/destinations": async ({ config }, id = newId()) => save(id, { queue: await openQueue(id, config) }),
+  "/v1/destinations": async ({ config }, id = newId()) =>
+    save(id, { queue: await openQueue(id, config) }),
   "/v1/connections"({ source_id, destination_id, rules }) {
-    const { id } = save(newId(), { destination_id, rules: Object.fromEntries(rules.map((rule) => [rule.type, rule])) });
+    const { id } = save(newId(), {
+      destination_id,
+      rules: Object.fromEntries(rules.map((rule) => [rule.type, rule])),
+    });
     settings.get(source_id).connections.push(settings.get(id));
     return { id };
   },
@@ -41,10 +48,15 @@ const api = {
 };
 
 async function answer(request, bytes) {
-  if (request.url.startsWith("/in/")) return receive(settings.get(request.url.slice("/in/".length)), request, bytes);
+  if (request.url.startsWith("/in/"))
+    return receive(settings.get(request.url.slice("/in/".length)), request, bytes);
   const { pathname, searchParams } = new URL(request.url, origin);
   const [id] = /[0-9a-f]{32}/.exec(pathname) ?? [];
-  const input = { id, ...Object.fromEntries(searchParams), ...JSON.parse(bytes.toString() || "{}") };
+  const input = {
+    id,
+    ...Object.fromEntries(searchParams),
+    ...JSON.parse(bytes.toString() || "{}"),
+  };
   return [200, (await api[id ? pathname.replace(id, ":id") : pathname](input)) ?? {}];
 }
 

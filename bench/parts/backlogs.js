@@ -60,7 +60,11 @@ const backlog = pipelinePart(GATEWAYS, async (trial, scaled) => {
     live: trial.flow(route),
     liveUntil: half,
     liveLabel: "a live webhook",
-    release: () => subject.call("POST", "/v1/events/bulk_operations", { connection_id: connectionId, to: halfway }),
+    release: () =>
+      subject.call("POST", "/v1/events/bulk_operations", {
+        connection_id: connectionId,
+        to: halfway,
+      }),
   });
   return { ...unpausing, ...retrying };
 });
@@ -72,7 +76,9 @@ const stuck = pipelinePart(GATEWAYS, async (trial, scaled) => {
   // A long warm-up, or the second rate would gain from all that is sent in between.
   await trial.rate(moving, count);
   const before = await trial.rate(moving, count);
-  await trial.flow(route, { keys: 1, keyPrefix: "stuck", refuses: () => true }).send(stuckCount, FILLING_CONNECTIONS);
+  await trial
+    .flow(route, { keys: 1, keyPrefix: "stuck", refuses: () => true })
+    .send(stuckCount, FILLING_CONNECTIONS);
   await untilWaiting(trial.subject, stuckCount);
   const after = await trial.rate(moving, count);
   const label = `Ordered, ${figure(stuckCount)} stuck behind one key`;

@@ -68,8 +68,14 @@ const meterLife = ({ minutes, send }) =>
     });
 
     const idleTick = eachMeter((name) => idle[name] / IDLE_TICKS);
-    const each = eachMeter((name) => (delivery[name] + deletion[name] - ticks * idleTick[name]) / flow.expected);
-    return { idleTick, each, deletionRows: (deletion.d1RowsWritten + deletion.objectRowsWritten) / flow.expected };
+    const each = eachMeter(
+      (name) => (delivery[name] + deletion[name] - ticks * idleTick[name]) / flow.expected,
+    );
+    return {
+      idleTick,
+      each,
+      deletionRows: (deletion.d1RowsWritten + deletion.objectRowsWritten) / flow.expected,
+    };
   });
 
 function idleFigures(idleTick) {
@@ -86,15 +92,26 @@ export const cost = {
   async run({ scaled }) {
     const lives = [
       await meterLife({ minutes: 1, send: (flow) => flow.send(scaled(10_000)) }),
-      await meterLife({ minutes: 1, send: (flow) => flow.trickle(70, (sent) => sent < scaled(100)) }),
+      await meterLife({
+        minutes: 1,
+        send: (flow) => flow.trickle(70, (sent) => sent < scaled(100)),
+      }),
       await meterLife({ minutes: Math.max(2, scaled(10)), send: (flow) => flow.send(1) }),
     ];
-    const row = (label, valueFor) => [`${label} (load / 10 a second / sparse)`, lives.map(valueFor)];
+    const row = (label, valueFor) => [
+      `${label} (load / 10 a second / sparse)`,
+      lives.map(valueFor),
+    ];
     const rows = [
       ...NAMES.map((name) => row(`Per webhook: ${METERS[name].label}`, ({ each }) => each[name])),
-      row("Per webhook: all rows written", ({ each }) => each.d1RowsWritten + each.objectRowsWritten),
+      row(
+        "Per webhook: all rows written",
+        ({ each }) => each.d1RowsWritten + each.objectRowsWritten,
+      ),
       row("Per webhook: of those, by deletion", ({ deletionRows }) => deletionRows),
-      row("Dollars per million", ({ each }) => sum(NAMES.map((name) => each[name] * METERS[name].dollars))),
+      row("Dollars per million", ({ each }) =>
+        sum(NAMES.map((name) => each[name] * METERS[name].dollars)),
+      ),
     ];
     return { ...Object.fromEntries(rows), ...idleFigures(lives[0].idleTick) };
   },

@@ -30,8 +30,10 @@ async function screensOf(gateway) {
 function opener(page) {
   const open = new Set();
   page.on("request", (request) => open.add(request));
-  for (const event of ["requestfinished", "requestfailed"]) page.on(event, (request) => open.delete(request));
-  const isUsable = (unfinished) => Boolean(document.querySelector("main h1") && !document.querySelector(unfinished));
+  for (const event of ["requestfinished", "requestfailed"])
+    page.on(event, (request) => open.delete(request));
+  const isUsable = (unfinished) =>
+    Boolean(document.querySelector("main h1") && !document.querySelector(unfinished));
   return async (url) => {
     open.clear();
     await page.goto(url);
@@ -46,7 +48,8 @@ function opener(page) {
 
 async function firstLoadKilobytes(page, load) {
   const bodies = [];
-  const keep = (response) => new URL(response.url()).pathname.startsWith("/ui") && bodies.push(response.body());
+  const keep = (response) =>
+    new URL(response.url()).pathname.startsWith("/ui") && bodies.push(response.body());
   page.on("response", keep);
   await load();
   page.off("response", keep);
@@ -54,7 +57,8 @@ async function firstLoadKilobytes(page, load) {
 }
 
 export async function timeDashboard(gateway, note) {
-  const executablePath = process.env.CHROMIUM ?? findProgram("chromium") ?? chromium.executablePath();
+  const executablePath =
+    process.env.CHROMIUM ?? findProgram("chromium") ?? chromium.executablePath();
   if (!existsSync(executablePath)) {
     note("The dashboard was skipped. Install chromium, or set CHROMIUM to a browser's path.");
     return {};
@@ -68,7 +72,8 @@ export async function timeDashboard(gateway, note) {
     const logIn = () => open(`${gateway.url}/ui#key=${KEYS.FASTHOOK_API_KEY}`);
     const figures = { "Dashboard: first load, KB gzipped": await firstLoadKilobytes(page, logIn) };
     for (const [label, path] of Object.entries(await screensOf(gateway))) {
-      const times = path === undefined ? null : await timeRuns(RUNS, () => open(`${gateway.url}/ui${path}`));
+      const times =
+        path === undefined ? null : await timeRuns(RUNS, () => open(`${gateway.url}/ui${path}`));
       figures[`Dashboard: ${label}, ms`] = times ? median(times) : "none";
     }
     return figures;

@@ -8,7 +8,8 @@ export const GATEWAYS = ALL_SUBJECTS.filter((name) => name !== "relay");
 /** A part that runs `measure(trial, scaled)` on a fresh instance of each subject. */
 export const pipelinePart = (subjects, measure) => ({
   subjects,
-  run: async ({ scope, subject, scaled }) => measure(await Trial.start(scope, await SUBJECTS[subject](scope)), scaled),
+  run: async ({ scope, subject, scaled }) =>
+    measure(await Trial.start(scope, await SUBJECTS[subject](scope)), scaled),
 });
 
 export const figure = (count) => count.toLocaleString("en-US");

@@ -29,7 +29,10 @@ export const profile = {
     return {
       "1 KB under the profiler, per second": rate,
       ...Object.fromEntries(
-        top.map(({ name, samples }) => [`Self time, %: ${name}`, (100 * samples) / taken.samples.length]),
+        top.map(({ name, samples }) => [
+          `Self time, %: ${name}`,
+          (100 * samples) / taken.samples.length,
+        ]),
       ),
     };
   },

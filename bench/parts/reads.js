@@ -42,7 +42,9 @@ async function timeApi(gateway) {
   const [connection] = (await gateway.call("GET", "/v1/connections?dir=asc")).models;
   const figures = {};
   for (const [label, path] of Object.entries(queries(connection))) {
-    figures[`API: ${label}, ms`] = median(await timeRuns(RUNS, () => gateway.text("GET", `/v1${path}`)));
+    figures[`API: ${label}, ms`] = median(
+      await timeRuns(RUNS, () => gateway.text("GET", `/v1${path}`)),
+    );
   }
   return figures;
 }
@@ -76,7 +78,10 @@ export const reads = {
     const dataDir = context.scope.folder();
     const events = await seed(dataDir, context.scaled(1_000_000));
     const [empty, full] = [await measure(context), await measure(context, dataDir)];
-    const pairs = Object.keys(empty).map((label) => [`${label} (empty / full)`, [empty[label], full[label]]]);
+    const pairs = Object.keys(empty).map((label) => [
+      `${label} (empty / full)`,
+      [empty[label], full[label]],
+    ]);
     return { "Events in the full instance": figure(events), ...Object.fromEntries(pairs) };
   },
 };

@@ -18,20 +18,36 @@ async function sendSample(trial) {
   const quarter = (number) => number % 4 === 0;
   const flows = [
     [400, trial.flow(await trial.route({ fanOut: 2 }))],
-    [800, trial.flow(await trial.route(), { typeOf: (number) => (quarter(number) ? "invoice.sent" : WANTED_TYPE) })],
+    [
+      800,
+      trial.flow(await trial.route(), {
+        typeOf: (number) => (quarter(number) ? "invoice.sent" : WANTED_TYPE),
+      }),
+    ],
     [400, trial.flow(await trial.route({ retry: { count: 1 } }), { refuses: quarter })],
-    [200, trial.flow(await trial.route({ secret: SECRET, code: TRANSFORMATION }), { secret: SECRET })],
+    [
+      200,
+      trial.flow(await trial.route({ secret: SECRET, code: TRANSFORMATION }), { secret: SECRET }),
+    ],
   ];
-  for (let round = 0; round < 10; round++) for (const [count, flow] of flows) await flow.send(count / 10, 4);
+  for (let round = 0; round < 10; round++)
+    for (const [count, flow] of flows) await flow.send(count / 10, 4);
   const expected = flows.reduce((total, [, flow]) => total + flow.expected, 0);
-  await reach("events finished", expected, () => trial.subject.count("SUCCESSFUL,FAILED,CANCELLED"), 100);
+  await reach(
+    "events finished",
+    expected,
+    () => trial.subject.count("SUCCESSFUL,FAILED,CANCELLED"),
+    100,
+  );
 }
 
 /** A column of copy `copy.value`. Columns are told by their names, and `moved` maps a time in microseconds. */
 function copyOf(column, moved) {
-  if (/(^|_)seq$|^stamp$/.test(column)) return `iif(t.${column} > 0, ${moved(`t.${column}`)}, t.${column})`;
+  if (/(^|_)seq$|^stamp$/.test(column))
+    return `iif(t.${column} > 0, ${moved(`t.${column}`)}, t.${column})`;
   if (column.endsWith("_at")) return `${moved(`t.${column} * 1000`)} / 1000`;
-  if (column === "attempts") return `(SELECT json_group_array(${moved("a.value")}) FROM json_each(t.attempts) a)`;
+  if (column === "attempts")
+    return `(SELECT json_group_array(${moved("a.value")}) FROM json_each(t.attempts) a)`;
   // No real id has a "z" among its last characters.
   if (column === "id") return "substr(t.id, 1, length(t.id) - 4) || printf('z%03x', copy.value)";
   return `t."${column}"`;
@@ -70,6 +86,7 @@ export const seed = (dataDir, events) =>
       return (await instance.sql("SELECT * FROM state WHERE key LIKE 'counted_%'")).results;
     });
     const counted = await instance.count();
-    if (counted !== samples * sampled) throw new Error(`The API counts ${counted} of ${samples * sampled} events`);
+    if (counted !== samples * sampled)
+      throw new Error(`The API counts ${counted} of ${samples * sampled} events`);
     return counted;
   });

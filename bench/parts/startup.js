@@ -20,17 +20,32 @@ function bundleAsDeployed(folder) {
   const wrangler = projectPath("node_modules/wrangler/bin/wrangler.js");
   // The banner comes with a check for updates.
   const env = { ...process.env, WRANGLER_HIDE_BANNER: "true" };
-  execFileSync(process.execPath, [wrangler, "deploy", "--dry-run", "--outdir", folder], { cwd: projectPath(""), env });
+  execFileSync(process.execPath, [wrangler, "deploy", "--dry-run", "--outdir", folder], {
+    cwd: projectPath(""),
+    env,
+  });
   return readdirSync(folder)
     .filter((name) => /\.(js|wasm)$/.test(name))
-    .map((name) => ({ type: name.endsWith(".wasm") ? "CompiledWasm" : "ESModule", path: join(folder, name) }));
+    .map((name) => ({
+      type: name.endsWith(".wasm") ? "CompiledWasm" : "ESModule",
+      path: join(folder, name),
+    }));
 }
 
 /** Runs `measure(load, inspectorPort)` on a runtime that has yet to evaluate the bundle. */
 async function onFreshRuntime(folder, bundle, measure) {
   const inspectorPort = await freePort();
-  const modules = [{ type: "ESModule", path: join(folder, "loader.js"), contents: LOADER }, ...bundle];
-  const miniflare = new Miniflare({ ...runtimeSettings(), name: NAME, inspectorPort, modulesRoot: folder, modules });
+  const modules = [
+    { type: "ESModule", path: join(folder, "loader.js"), contents: LOADER },
+    ...bundle,
+  ];
+  const miniflare = new Miniflare({
+    ...runtimeSettings(),
+    name: NAME,
+    inspectorPort,
+    modulesRoot: folder,
+    modules,
+  });
   const get = async (path) => {
     const text = await (await miniflare.dispatchFetch(`http://localhost${path}`)).text();
     if (text !== "ok") throw new Error(`The bundle did not load: ${text}`);
@@ -44,8 +59,13 @@ async function onFreshRuntime(folder, bundle, measure) {
 }
 
 async function sampledMs(load, inspectorPort) {
-  const profile = await profileWorker({ inspectorPort, name: NAME, intervalMicroseconds: 200 }, load);
-  return sum(selfTimes(profile).map(({ name, ms }) => (OUTSIDE_THE_WORKER.includes(name) ? 0 : ms)));
+  const profile = await profileWorker(
+    { inspectorPort, name: NAME, intervalMicroseconds: 200 },
+    load,
+  );
+  return sum(
+    selfTimes(profile).map(({ name, ms }) => (OUTSIDE_THE_WORKER.includes(name) ? 0 : ms)),
+  );
 }
 
 const elapsedMs = async (load) => (await timeRuns(1, load))[0];
@@ -61,7 +81,10 @@ export const startup = {
       return median(times);
     };
     return {
-      "Worker start-up, ms (sampled CPU / whole request)": [await medianOf(sampledMs), await medianOf(elapsedMs)],
+      "Worker start-up, ms (sampled CPU / whole request)": [
+        await medianOf(sampledMs),
+        await medianOf(elapsedMs),
+      ],
     };
   },
 };

@@ -28,7 +28,9 @@ export const storage = {
     const bytes = [wholeSize, await size()].map((total) => (total - emptySize) / count);
     return {
       "D1 bytes per 1 KB webhook (whole / body packed to R2)": bytes,
-      "Millions of those in 10 GB (whole / body packed to R2)": bytes.map((each) => D1_BYTES / each / 1e6),
+      "Millions of those in 10 GB (whole / body packed to R2)": bytes.map(
+        (each) => D1_BYTES / each / 1e6,
+      ),
     };
   },
 };

@@ -19,7 +19,13 @@ const throughput = (label, { subjects = GATEWAYS, count, connections, routes = 1
       const length = Math.min(ROUTES_AT_ONCE, routes - made.length);
       made.push(...(await Promise.all(Array.from({ length }, () => trial.route(route)))));
     }
-    return { [`${label}, per second`]: await trial.warmRate(trial.flow(made, flow), scaled(count), connections) };
+    return {
+      [`${label}, per second`]: await trial.warmRate(
+        trial.flow(made, flow),
+        scaled(count),
+        connections,
+      ),
+    };
   });
 
 const relayed = (label, options) => throughput(label, { subjects: ALL_SUBJECTS, ...options });
@@ -30,16 +36,26 @@ const lone = pipelinePart(ALL_SUBJECTS, async (trial, scaled) => {
   await flow.trickle(25, (sent) => sent < 10);
   const waits = await flow.trickle(25, (sent) => sent < scaled(100));
   await trial.recorded();
-  return { "Lone webhook, send to arrival, ms (p50 / p95)": [median(waits), percentile(waits, 0.95)] };
+  return {
+    "Lone webhook, send to arrival, ms (p50 / p95)": [median(waits), percentile(waits, 0.95)],
+  };
 });
 
 export const THROUGHPUT_PARTS = {
   "1kb": relayed("1 KB", { count: PLAIN_COUNT }),
   "20kb": relayed("20 KB", { count: 2500, flow: { bytes: 20 * 1024 } }),
-  "1mb": relayed("1 MB over 8 connections", { count: 100, connections: 8, flow: { bytes: 2 ** 20 } }),
+  "1mb": relayed("1 MB over 8 connections", {
+    count: 100,
+    connections: 8,
+    flow: { bytes: 2 ** 20 },
+  }),
   "fan-out": relayed("Fan-out of ten, deliveries", { count: 1000, route: { fanOut: 10 } }),
   routes: relayed("200 sources and destinations", { count: PLAIN_COUNT, routes: 200 }),
-  signed: throughput("HMAC-signed", { count: PLAIN_COUNT, route: { secret: SECRET }, flow: { secret: SECRET } }),
+  signed: throughput("HMAC-signed", {
+    count: PLAIN_COUNT,
+    route: { secret: SECRET },
+    flow: { secret: SECRET },
+  }),
   transformed: throughput("Transformed", { count: PLAIN_COUNT, route: { code: TRANSFORMATION } }),
   ordered: throughput("Ordered, 1,000 keys", { count: PLAIN_COUNT, route: { isOrdered: true } }),
   slow: throughput("500 ms receiver, 200 at once (at best 400)", {

@@ -29,12 +29,16 @@ export class Client {
   }
 
   async count(statuses) {
-    return (await this.call("GET", `/v1/events/count${statuses ? `?status=${statuses}` : ""}`)).count;
+    return (await this.call("GET", `/v1/events/count${statuses ? `?status=${statuses}` : ""}`))
+      .count;
   }
 
   /** Every connection filters, deduplicates and retries. */
   async route({ urls, destinationIds, secret, concurrency = 64, ...ruleSettings }) {
-    const auth = secret && { auth_type: "HMAC", auth: { signature_header: SIGNATURE_HEADER, secret } };
+    const auth = secret && {
+      auth_type: "HMAC",
+      auth: { signature_header: SIGNATURE_HEADER, secret },
+    };
     const source = await this.#create("source", { config: { ...auth } });
     const rules = await this.#rules(ruleSettings);
     const route = { url: source.url, sourceId: source.id, destinationIds: [], connectionIds: [] };

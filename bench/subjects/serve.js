@@ -15,7 +15,11 @@ export const cliEnvironment = (scope) => ({
 export async function startServe(scope, { dataDir = scope.folder(), inspectorPort } = {}) {
   const args = [CLI, "serve", "--port", "0", "--data", dataDir];
   if (inspectorPort) args.push("--inspector-port", `${inspectorPort}`);
-  const options = { env: cliEnvironment(scope), ready: /listening on (http\S+)\s/, showsErrors: true };
+  const options = {
+    env: cliEnvironment(scope),
+    ready: /listening on (http\S+)\s/,
+    showsErrors: true,
+  };
   const { pid, match } = await scope.launch(process.execPath, args, options);
   return new Client("gateway", match[1], { megabytes: () => workerdMegabytes(pid) });
 }

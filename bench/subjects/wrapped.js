@@ -13,7 +13,8 @@ function wrappedWorkerDir(scope) {
   cpSync(projectPath("dist/worker"), folder, { recursive: true });
   renameSync(join(folder, "worker.js"), join(folder, "gateway.js"));
   copyFileSync(projectPath("bench/worker/wrapper.js"), join(folder, "worker.js"));
-  for (const name of ["bindings.js", "meter.js"]) copyFileSync(projectPath(`bench/worker/${name}`), join(folder, name));
+  for (const name of ["bindings.js", "meter.js"])
+    copyFileSync(projectPath(`bench/worker/${name}`), join(folder, name));
   return folder;
 }
 
@@ -22,14 +23,18 @@ function startQueue(scope, consume) {
   const server = createServer(async (request, response) => {
     const messages = await json(request).catch(() => []);
     response.end();
-    for (const { body, delaySeconds = 0 } of messages) setTimeout(consume, delaySeconds * 1000, body).unref();
+    for (const { body, delaySeconds = 0 } of messages)
+      setTimeout(consume, delaySeconds * 1000, body).unref();
   });
   scope.onEnd(() => server.close().closeAllConnections());
   return listen(server);
 }
 
 /** The built Worker with the variables of wrangler.toml, inside worker/wrapper.js. Upkeep runs only on `tick`. */
-export async function startWrapped(scope, { dataDir = scope.folder(), latencyMs = 0, isMetered = false } = {}) {
+export async function startWrapped(
+  scope,
+  { dataDir = scope.folder(), latencyMs = 0, isMetered = false } = {},
+) {
   const { startRuntime } = await import("../../dist/cli/runtime.js");
   let isStopping = false;
   const inBackground = (work) => work.catch((error) => isStopping || console.error(error));

@@ -11,7 +11,9 @@ export const LOOPBACK = "127.0.0.1";
 export const projectPath = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 export const findProgram = (name, moreFolders = []) =>
-  [...process.env.PATH.split(delimiter), ...moreFolders].map((folder) => join(folder, name)).find(existsSync);
+  [...process.env.PATH.split(delimiter), ...moreFolders]
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 
 /** Resolves to the server's origin. */
 export async function listen(server) {
@@ -28,7 +30,9 @@ export async function freePort() {
 
 /** The resident memory, in MB, of the workerd that a process has started. */
 export function workerdMegabytes(parentPid) {
-  const processes = execFileSync("ps", ["-A", "-o", "ppid=,rss=,comm="], { encoding: "utf8" }).split("\n");
+  const processes = execFileSync("ps", ["-A", "-o", "ppid=,rss=,comm="], {
+    encoding: "utf8",
+  }).split("\n");
   const [, kilobytes] = processes
     .map((line) => line.trim().split(/\s+/))
     .find(([parent, , name]) => Number(parent) === parentPid && name.endsWith("workerd"));

@@ -4,7 +4,9 @@ import { LOOPBACK } from "./machine.js";
 
 /** The V8 profile of a Worker while `work` runs. */
 export async function profileWorker({ inspectorPort, name, intervalMicroseconds }, work) {
-  const socket = new WebSocket(`ws://${LOOPBACK}:${inspectorPort}/core:user:${name}`, { maxPayload: 0 });
+  const socket = new WebSocket(`ws://${LOOPBACK}:${inspectorPort}/core:user:${name}`, {
+    maxPayload: 0,
+  });
   await once(socket, "open");
   let lastId = 0;
   const call = (method, params) =>

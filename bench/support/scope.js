@@ -54,7 +54,9 @@ class Scope {
       };
       for (const stream of [child.stdout, child.stderr]) stream.on("data", read);
       child.on("error", reject);
-      closed.then(() => reject(new Error(`${basename(command)} ended before it was ready: ${printed}`)));
+      closed.then(() =>
+        reject(new Error(`${basename(command)} ended before it was ready: ${printed}`)),
+      );
     });
   }
 

@@ -6,11 +6,15 @@ const RATIOS = [
 function format(value) {
   if (Array.isArray(value)) return value.map(format).join(" / ");
   if (typeof value !== "number") return value ?? "";
-  return value.toLocaleString("en-US", value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+  return value.toLocaleString(
+    "en-US",
+    value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 },
+  );
 }
 
 function ratioCell(label, top, bottom) {
-  const isComparable = label.endsWith("per second") && typeof top === "number" && typeof bottom === "number";
+  const isComparable =
+    label.endsWith("per second") && typeof top === "number" && typeof bottom === "number";
   return isComparable ? (top / bottom).toFixed(2) : "";
 }
 
@@ -32,8 +36,11 @@ export class Table {
       ...RATIOS.map(([top, bottom]) => ratioCell(label, row[top], row[bottom])),
     ]);
     const columns = [...heading.keys()].filter((column) => body.some((cells) => cells[column]));
-    const widths = heading.map((title, column) => Math.max(title.length, ...body.map((row) => row[column].length)));
-    const pad = (text, column) => (column === 0 ? text.padEnd(widths[column]) : text.padStart(widths[column]));
+    const widths = heading.map((title, column) =>
+      Math.max(title.length, ...body.map((row) => row[column].length)),
+    );
+    const pad = (text, column) =>
+      column === 0 ? text.padEnd(widths[column]) : text.padStart(widths[column]);
     const rule = widths.map((width, column) => (column === 0 ? "" : ":").padStart(width, "-"));
     return [heading, rule, ...body]
       .map((cells) => `| ${columns.map((column) => pad(cells[column], column)).join(" | ")} |`)

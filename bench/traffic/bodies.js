@@ -3,7 +3,8 @@ import { createHash } from "node:crypto";
 export const WANTED_TYPE = "invoice.paid";
 const OPENING_BYTES = 70;
 
-const token = (seed, length) => createHash("sha256").update(`${seed}`).digest("hex").slice(0, length);
+const token = (seed, length) =>
+  createHash("sha256").update(`${seed}`).digest("hex").slice(0, length);
 
 const lineItem = (position) => ({
   id: `il_${token(position, 16)}`,
@@ -37,7 +38,12 @@ function invoice(bytes) {
 }
 
 /** Makes invoices of about `bytes`, each as two buffers: an opening of its own, and the rest, which they share. */
-export function invoices({ bytes = 1024, keys = 1000, keyPrefix = "cus", typeOf = () => WANTED_TYPE }) {
+export function invoices({
+  bytes = 1024,
+  keys = 1000,
+  keyPrefix = "cus",
+  typeOf = () => WANTED_TYPE,
+}) {
   const rest = Buffer.from(`${JSON.stringify(invoice(bytes))}}`);
   return (number) => {
     const id = `evt_${((number * 2654435761) % 2 ** 32).toString(36)}`;

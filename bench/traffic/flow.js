@@ -70,7 +70,9 @@ export class Flow {
       sender.close();
     }
     await this.arrived();
-    return sent.map(({ at, number }) => this.arrivals.get(`${number} ${this.routes[0].targets[0]}`) - at);
+    return sent.map(
+      ({ at, number }) => this.arrivals.get(`${number} ${this.routes[0].targets[0]}`) - at,
+    );
   }
 
   arrived() {
@@ -89,7 +91,9 @@ export class Flow {
     const body = this.bodyOf(number);
     let headers = `x-flow: ${this.id}\r\nx-number: ${number}\r\n`;
     if (this.secret) {
-      const signature = body.reduce((hmac, part) => hmac.update(part), createHmac("sha256", this.secret)).digest("hex");
+      const signature = body
+        .reduce((hmac, part) => hmac.update(part), createHmac("sha256", this.secret))
+        .digest("hex");
       headers += `${SIGNATURE_HEADER}: ${signature}\r\n`;
     }
     this.expected += targets.length;

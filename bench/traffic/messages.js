@@ -2,7 +2,9 @@ const NOTHING = Buffer.alloc(0);
 
 export const headerOf = (head, name) => {
   const start = head.indexOf(`\r\n${name}:`);
-  return start < 0 ? undefined : head.slice(start + name.length + 3, head.indexOf("\r\n", start + 2)).trim();
+  return start < 0
+    ? undefined
+    : head.slice(start + name.length + 3, head.indexOf("\r\n", start + 2)).trim();
 };
 
 /**

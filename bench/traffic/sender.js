@@ -12,7 +12,9 @@ export class Sender {
     this.#host = host;
     this.#socket = connect(Number(port), hostname)
       .on("error", (error) => this.#pending?.reject(error))
-      .on("close", () => this.#pending?.reject(new Error("The connection closed without an answer")));
+      .on("close", () =>
+        this.#pending?.reject(new Error("The connection closed without an answer")),
+      );
     onMessages(this.#socket, (head) => this.#pending.resolve(Number(head.slice(9, 12))));
   }
 

@@ -15,7 +15,8 @@ export async function startSink(scope) {
     onMessages(socket, (head) => {
       const flow = flows[headerOf(head, "x-flow")];
       const target = /^\S+ \/(\d+)/.exec(head)[1];
-      const answer = () => socket.write(flow.receive(Number(headerOf(head, "x-number")), target) ? ACCEPTED : REFUSED);
+      const answer = () =>
+        socket.write(flow.receive(Number(headerOf(head, "x-number")), target) ? ACCEPTED : REFUSED);
       if (flow.answerAfterMs) setTimeout(answer, flow.answerAfterMs);
       else answer();
     });

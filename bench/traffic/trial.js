@@ -23,14 +23,22 @@ export class Trial {
       const tallies = sink.flows.map(({ duplicates, resent }) => ({ duplicates, resent }));
       flowsOfSubjects.set(subject.name, [...(flowsOfSubjects.get(subject.name) ?? []), ...tallies]);
     });
-    return Object.assign(new Trial(), { subject, sink, recordedBefore: await subject.count?.("SUCCESSFUL") });
+    return Object.assign(new Trial(), {
+      subject,
+      sink,
+      recordedBefore: await subject.count?.("SUCCESSFUL"),
+    });
   }
 
   /** A source with `fanOut` connections. `beside` is a route whose destinations it shares. */
   async route({ fanOut = 1, beside, ...settings } = {}) {
     const targets = beside?.targets ?? Array.from({ length: fanOut }, () => ++this.#lastTarget);
     const urls = targets.map(this.sink.urlOf);
-    const route = await this.subject.route({ urls, destinationIds: beside?.destinationIds, ...settings });
+    const route = await this.subject.route({
+      urls,
+      destinationIds: beside?.destinationIds,
+      ...settings,
+    });
     return { ...route, targets, path: new URL(route.url).pathname };
   }
 

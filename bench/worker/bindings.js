@@ -3,7 +3,13 @@ import { meter } from "./meter.js";
 
 const OPERATIONS_PER_MESSAGE = 3;
 /** Deleting is free. */
-const R2_METERS = { get: "r2Reads", head: "r2Reads", put: "r2Writes", list: "r2Writes", delete: null };
+const R2_METERS = {
+  get: "r2Reads",
+  head: "r2Reads",
+  put: "r2Writes",
+  list: "r2Writes",
+  delete: null,
+};
 
 function countRows(answer) {
   for (const { meta } of [answer].flat()) {
@@ -35,7 +41,8 @@ function database(db, travel, isMetered) {
   };
   return {
     prepare: (text) => statement(text, db.prepare(text)),
-    batch: (statements) => travel(async () => countRows(await db.batch(statements.map(({ real }) => real)))),
+    batch: (statements) =>
+      travel(async () => countRows(await db.batch(statements.map(({ real }) => real)))),
   };
 }
 
@@ -46,13 +53,17 @@ function bucket(real, travel) {
       if (billedAs) meter[billedAs]++;
       return travel(() => real[method](...args));
     };
-  return Object.fromEntries(Object.entries(R2_METERS).map(([method, billedAs]) => [method, wrap(method, billedAs)]));
+  return Object.fromEntries(
+    Object.entries(R2_METERS).map(([method, billedAs]) => [method, wrap(method, billedAs)]),
+  );
 }
 
 function queue(url, travel) {
   const sendBatch = async (messages) => {
     meter.queueOperations += OPERATIONS_PER_MESSAGE * messages.length;
-    await travel(async () => (await fetch(url, { method: "POST", body: JSON.stringify(messages) })).text());
+    await travel(async () =>
+      (await fetch(url, { method: "POST", body: JSON.stringify(messages) })).text(),
+    );
   };
   return { sendBatch, send: (body, options) => sendBatch([{ body, ...options }]) };
 }

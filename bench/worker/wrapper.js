@@ -38,7 +38,11 @@ const controls = {
   cron({ variables, skipsPauses }, env, ctx) {
     meter.workerRequests++;
     const scheduledTime = Date.now() - (skipsPauses ? CRON_MS : 0);
-    return gateway.scheduled({ cron: "* * * * *", scheduledTime }, { ...wrapBindings(env), ...variables }, ctx);
+    return gateway.scheduled(
+      { cron: "* * * * *", scheduledTime },
+      { ...wrapBindings(env), ...variables },
+      ctx,
+    );
   },
 };
 

@@ -23,12 +23,19 @@ const checkAccess =
     await next();
   };
 
-function limitBody({ body, maxBodyBytes = DEFAULT_MAX_BODY_BYTES }: Route): MiddlewareHandler<Setting> {
+function limitBody({
+  body,
+  maxBodyBytes = DEFAULT_MAX_BODY_BYTES,
+}: Route): MiddlewareHandler<Setting> {
   if (!body) return (_context, next) => next();
   return bodyLimit({
     maxSize: maxBodyBytes,
     onError() {
-      throw new Refusal(413, "body_too_large", `The body of this call may have at most ${maxBodyBytes} bytes.`);
+      throw new Refusal(
+        413,
+        "body_too_large",
+        `The body of this call may have at most ${maxBodyBytes} bytes.`,
+      );
     },
   });
 }
@@ -74,6 +81,12 @@ app.get("/ui/assets/*", (context) => dashboardAsset(context.env, urlOf(context))
 app.get("/ui/*", (context) => dashboardPage(context.env, urlOf(context)));
 
 app.all("*", ({ req }) => {
-  throw new Refusal(404, "not_found", `There is no ${req.method} ${req.path}. /v1/openapi.json lists the routes.`);
+  throw new Refusal(
+    404,
+    "not_found",
+    `There is no ${req.method} ${req.path}. /v1/openapi.json lists the routes.`,
+  );
 });
-app.onError((error, context) => errorResponse(error, `${context.req.method} ${routePath(context)}`));
+app.onError((error, context) =>
+  errorResponse(error, `${context.req.method} ${routePath(context)}`),
+);

@@ -18,7 +18,14 @@ import {
 } from "../model/backup";
 import { notFound } from "../model/refusal";
 import { appliedMigrations, readSlice } from "../store/backup";
-import { activateRestore, beginRestore, checkRestoring, endRestore, loadSlice, rebuild } from "../store/restore";
+import {
+  activateRestore,
+  beginRestore,
+  checkRestoring,
+  endRestore,
+  loadSlice,
+  rebuild,
+} from "../store/restore";
 import { publishSettings } from "../upkeep/publish";
 import { type Route, route } from "./route";
 
@@ -62,7 +69,10 @@ export const backupRoutes: Route[] = [
     response: objectListSchema,
     async handler({ env, query }) {
       const page = await env.BUCKET.list(query);
-      return { keys: page.objects.map(({ key }) => key), next: page.truncated ? page.cursor : null };
+      return {
+        keys: page.objects.map(({ key }) => key),
+        next: page.truncated ? page.cursor : null,
+      };
     },
   }),
   route({
@@ -130,7 +140,8 @@ export const backupRoutes: Route[] = [
   route({
     method: "POST",
     path: "/rebuild",
-    summary: "Pause every connection and rebuild the schedules from the database, as after D1 Time Travel",
+    summary:
+      "Pause every connection and rebuild the schedules from the database, as after D1 Time Travel",
     scope: "admin",
     response: pausedSchema,
     handler: async ({ env }) => published(env, await rebuild(env.DB, Date.now())),

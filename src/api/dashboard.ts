@@ -26,7 +26,11 @@ export async function dashboardAsset(env: Env, url: URL): Promise<Response> {
 export async function dashboardPage(env: Env, url: URL): Promise<Response> {
   const found = await env.ASSETS.fetch(new URL("/ui/index.html", url));
   if (!found.ok)
-    throw new Refusal(404, "not_found", "The dashboard is not built. Run npm run build, then start or deploy again.");
+    throw new Refusal(
+      404,
+      "not_found",
+      "The dashboard is not built. Run npm run build, then start or deploy again.",
+    );
   const nonce = randomText(26);
   return new Response((await found.text()).replaceAll("__NONCE__", nonce), {
     headers: {

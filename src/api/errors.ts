@@ -16,7 +16,9 @@ const answer = (status: number, error: string, message: string): Response =>
 /** D1 marks its errors in their message, and Durable Objects with a property. */
 const isOutage = (error: unknown): boolean =>
   error instanceof Error &&
-  (/^D1[_ ]|Network connection lost/.test(error.message) || "retryable" in error || "overloaded" in error);
+  (/^D1[_ ]|Network connection lost/.test(error.message) ||
+    "retryable" in error ||
+    "overloaded" in error);
 
 /** The one place where an error becomes an HTTP answer. `route` is a declared path, which holds nothing a caller sent. */
 export function errorResponse(error: unknown, route: string): Response {
@@ -30,5 +32,9 @@ export function errorResponse(error: unknown, route: string): Response {
       "Storage did not answer. A change may or may not have been made: read the record, then try again.",
     );
   }
-  return answer(500, "internal_error", "The gateway failed to handle this call. The cause is in its log.");
+  return answer(
+    500,
+    "internal_error",
+    "The gateway failed to handle this call. The cause is in its log.",
+  );
 }

@@ -8,11 +8,13 @@ export const DEFAULT_MAX_BODY_BYTES = 2 ** 20;
 
 const NO_PARAMETERS = z.strictObject({});
 
-export const strictQuery = (schema: z.ZodObject | undefined): z.ZodObject => schema?.strict() ?? NO_PARAMETERS;
+export const strictQuery = (schema: z.ZodObject | undefined): z.ZodObject =>
+  schema?.strict() ?? NO_PARAMETERS;
 
 export function readQuery(schema: z.ZodObject, { searchParams }: URL): unknown {
   const values = new Map<string, string>();
-  for (const [name, value] of searchParams) values.set(name, values.has(name) ? `${values.get(name)},${value}` : value);
+  for (const [name, value] of searchParams)
+    values.set(name, values.has(name) ? `${values.get(name)},${value}` : value);
   // An instance is one tenant.
   values.delete("team_id");
   return parseInput(schema, Object.fromEntries(values));

@@ -10,7 +10,10 @@ import type { Access, Method, Route } from "./route";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
-const errorSchema = z.object({ error: z.string().describe("A snake_case code"), message: z.string() });
+const errorSchema = z.object({
+  error: z.string().describe("A snake_case code"),
+  message: z.string(),
+});
 
 /** Answers refer to these by name, so that a generated client has one type for each. */
 const COMPONENTS = new Map<z.core.$ZodType, string>([
@@ -27,7 +30,11 @@ const COMPONENTS = new Map<z.core.$ZodType, string>([
   [errorSchema, "Error"],
 ]);
 
-function jsonSchema(schema: z.core.$ZodType, io: "input" | "output", defining?: string): JsonSchema {
+function jsonSchema(
+  schema: z.core.$ZodType,
+  io: "input" | "output",
+  defining?: string,
+): JsonSchema {
   const { $schema: _dialect, ...converted } = z.toJSONSchema(schema, {
     io,
     unrepresentable: "any",
@@ -77,15 +84,23 @@ function operationOf(route: Route, method: Method): object {
     description: accessText(scope),
     ...(scope === "open" && { security: [] }),
     parameters: parametersOf(route),
-    ...(body && { requestBody: { required: !body.safeParse({}).success, content: content(body, "input") } }),
+    ...(body && {
+      requestBody: { required: !body.safeParse({}).success, content: content(body, "input") },
+    }),
     responses: {
-      [status]: { description: "Success", ...(response && { content: content(response, "output") }) },
+      [status]: {
+        description: "Success",
+        ...(response && { content: content(response, "output") }),
+      },
       default: { description: "A refusal or a failure", content: content(errorSchema, "output") },
     },
   };
 }
 
-export function openApiDocument(routes: readonly Route[], version: string): Record<string, unknown> {
+export function openApiDocument(
+  routes: readonly Route[],
+  version: string,
+): Record<string, unknown> {
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
     const path = route.path.replace(/:(\w+)/g, "{$1}");

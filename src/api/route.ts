@@ -30,7 +30,12 @@ export interface Call<Params = Record<string, string>, Query = unknown, Body = u
   waitUntil: (work: Promise<unknown>) => void;
 }
 
-interface Declaration<Path extends string, Query extends z.ZodObject, Body extends z.ZodType, Reply extends z.ZodType> {
+interface Declaration<
+  Path extends string,
+  Query extends z.ZodObject,
+  Body extends z.ZodType,
+  Reply extends z.ZodType,
+> {
   method: Method | Method[];
   /** Without /v1, such as `/events/:id`. Of two that match, the one declared first wins. */
   path: Path;
@@ -51,7 +56,8 @@ interface Declaration<Path extends string, Query extends z.ZodObject, Body exten
   ): z.output<Reply> | Response | Promise<z.output<Reply> | Response>;
 }
 
-export interface Route extends Omit<Declaration<string, z.ZodObject, z.ZodType, z.ZodType>, "handler"> {
+export interface Route
+  extends Omit<Declaration<string, z.ZodObject, z.ZodType, z.ZodType>, "handler"> {
   handler(call: Call): unknown;
 }
 
@@ -67,5 +73,8 @@ export function route<
 
 /** For an answer whose status or headers are not the route's usual ones. */
 export function json(value: unknown, status = 200, headers: Record<string, string> = {}): Response {
-  return new Response(stringifyJson(value), { status, headers: { "content-type": "application/json", ...headers } });
+  return new Response(stringifyJson(value), {
+    status,
+    headers: { "content-type": "application/json", ...headers },
+  });
 }

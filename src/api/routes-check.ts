@@ -6,7 +6,8 @@ import { DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../store/settings/kinds"
 import { isAmong, selectRows } from "../store/settings/read";
 import { type Route, route } from "./route";
 
-const isSame = (given: string, stored: unknown): boolean => typeof stored === "string" && safeEqual(given, stored);
+const isSame = (given: string, stored: unknown): boolean =>
+  typeof stored === "string" && safeEqual(given, stored);
 
 /** Each record's sealed auth or env, by id. */
 async function readSealed({ DB }: Env, ids: string[]): Promise<Map<string, string | null>> {
@@ -16,7 +17,10 @@ async function readSealed({ DB }: Env, ids: string[]): Promise<Map<string, strin
     selectRows(DB, TRANSFORMATIONS, isAmong(TRANSFORMATIONS.table.id, ids)),
   ]);
   return new Map(
-    [...sources, ...destinations, ...transformations].map((row) => [row.id, "auth" in row ? row.auth : row.env]),
+    [...sources, ...destinations, ...transformations].map((row) => [
+      row.id,
+      "auth" in row ? row.auth : row.env,
+    ]),
   );
 }
 
@@ -35,7 +39,12 @@ export const routesCheckRoute: Route = route({
     );
     const compared = secrets.map(({ id, values }) => {
       const stored = unsealOrNull<Record<string, unknown>>(env, sealed.get(id) ?? null);
-      return { id, keys: values.filter(({ key, value }) => !isSame(value, stored?.[key])).map(({ key }) => key) };
+      return {
+        id,
+        keys: values
+          .filter(({ key, value }) => !isSame(value, stored?.[key]))
+          .map(({ key }) => key),
+      };
     });
     return {
       changed: compared.filter(({ keys }) => keys.length > 0),

@@ -42,20 +42,39 @@ export const testSendRoute: Route = route({
       throw new Refusal(409, "built_in", `Only the gateway sends to "${source.name}".`);
     const target = urlUnder(`${url.origin}/in/${source.token}`, path);
     const address = target.origin + target.pathname;
-    const body = await withBody(request, request.headers.get("content-length") ?? undefined, async (read) => read);
-    if (body === null) throw new Refusal(413, "body_too_large", "A webhook's body may have 10 MiB at most.");
+    const body = await withBody(
+      request,
+      request.headers.get("content-length") ?? undefined,
+      async (read) => read,
+    );
+    if (body === null)
+      throw new Refusal(413, "body_too_large", "A webhook's body may have 10 MiB at most.");
 
-    const head = { method, path: SOURCE_URL.exec(address)?.[3] || "/", query: target.search.slice(1) };
+    const head = {
+      method,
+      path: SOURCE_URL.exec(address)?.[3] || "/",
+      query: target.search.slice(1),
+    };
     const hasBody = method !== "GET" && method !== "HEAD";
-    const draft = { ...head, headers: Object.fromEntries(new Headers(headers)), body: hasBody ? body : "" };
+    const draft = {
+      ...head,
+      headers: Object.fromEntries(new Headers(headers)),
+      body: hasBody ? body : "",
+    };
     const message = signed(unsealOrNull<SourceAuth>(env, source.auth), draft, address);
     const webhook = new Request(message.query ? `${address}?${message.query}` : address, {
       method,
       headers: { ...message.headers, "content-length": `${Buffer.byteLength(message.body)}` },
       body: hasBody ? message.body : null,
     });
-    const reply = await receive(webhook, SOURCE_URL.exec(webhook.url) ?? [], env, { waitUntil } as ExecutionContext);
+    const reply = await receive(webhook, SOURCE_URL.exec(webhook.url) ?? [], env, {
+      waitUntil,
+    } as ExecutionContext);
     const text = await reply.text();
-    return { status: reply.status, body: text, request_id: /"request_id":"(req_\w+)"/.exec(text)?.[1] ?? null };
+    return {
+      status: reply.status,
+      body: text,
+      request_id: /"request_id":"(req_\w+)"/.exec(text)?.[1] ?? null,
+    };
   },
 });

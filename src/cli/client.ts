@@ -1,4 +1,9 @@
-import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage, type RequestOptions } from "node:http";
+import {
+  request as httpRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type RequestOptions,
+} from "node:http";
 import type { Page } from "../model/common";
 import { parseJson, stringifyJson } from "../model/json";
 import { errorCode } from "./files";
@@ -25,17 +30,25 @@ export class ApiError extends Error {
 }
 
 /** node:http, because loading fetch takes longer than most commands. Redirects are not followed. */
-export async function openRequest(url: URL, options: RequestOptions, body?: Uint8Array): Promise<IncomingMessage> {
+export async function openRequest(
+  url: URL,
+  options: RequestOptions,
+  body?: Uint8Array,
+): Promise<IncomingMessage> {
   const request = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
   // Without a length, Node leaves the body of a GET or DELETE unframed.
   const headers = { ...options.headers, ...(body?.length && { "content-length": body.length }) };
   return new Promise((resolve, reject) => {
-    const call = request(url, { timeout: SILENCE_LIMIT_MS, ...options, headers }, resolve).on("error", reject);
+    const call = request(url, { timeout: SILENCE_LIMIT_MS, ...options, headers }, resolve).on(
+      "error",
+      reject,
+    );
     call.on("timeout", () => call.destroy(new Error("no answer in time"))).end(body);
   });
 }
 
-export const describeNetworkError = (error: unknown): string => errorCode(error) ?? (error as Error).message;
+export const describeNetworkError = (error: unknown): string =>
+  errorCode(error) ?? (error as Error).message;
 
 /** An API path with each interpolated id or name escaped. */
 export const apiPath = (parts: TemplateStringsArray, ...names: string[]): string =>
@@ -74,11 +87,23 @@ export class Client {
   }
 
   /** The reply's bytes. Throws unless it is a success. */
-  async raw(method: string, path: string, body?: Uint8Array, contentType = "application/json"): Promise<Reply> {
-    const headers = { authorization: `Bearer ${this.apiKey}`, ...(body && { "content-type": contentType }) };
+  async raw(
+    method: string,
+    path: string,
+    body?: Uint8Array,
+    contentType = "application/json",
+  ): Promise<Reply> {
+    const headers = {
+      authorization: `Bearer ${this.apiKey}`,
+      ...(body && { "content-type": contentType }),
+    };
     let reply: Reply;
     try {
-      const response = await openRequest(new URL(`${this.url}/v1${path}`), { method, headers }, body);
+      const response = await openRequest(
+        new URL(`${this.url}/v1${path}`),
+        { method, headers },
+        body,
+      );
       const bytes = Buffer.concat(await response.toArray());
       reply = { status: response.statusCode ?? 0, headers: response.headers, body: bytes };
     } catch (error) {
@@ -89,7 +114,11 @@ export class Client {
   }
 
   async call<T>(method: string, path: string, body?: unknown): Promise<T> {
-    const reply = await this.raw(method, path, body === undefined ? undefined : Buffer.from(stringifyJson(body)));
+    const reply = await this.raw(
+      method,
+      path,
+      body === undefined ? undefined : Buffer.from(stringifyJson(body)),
+    );
     try {
       return parseJson(reply.body.toString()) as T;
     } catch {
@@ -101,7 +130,8 @@ export class Client {
   post = <T>(path: string, body?: unknown): Promise<T> => this.call("POST", path, body);
   put = <T>(path: string, body?: unknown): Promise<T> => this.call("PUT", path, body);
   patch = <T>(path: string, body?: unknown): Promise<T> => this.call("PATCH", path, body);
-  delete = <T>(path: string, query?: Query): Promise<T> => this.call("DELETE", withQuery(path, query));
+  delete = <T>(path: string, query?: Query): Promise<T> =>
+    this.call("DELETE", withQuery(path, query));
 
   /** Every record of a list, fetched a page at a time. */
   async *each<T>(path: string, query?: Query): AsyncGenerator<T> {
@@ -127,7 +157,11 @@ export class Client {
   refusal(status: number, body: string): ApiError {
     if (status === 401) {
       const advice = "Pass --api-key, set FASTHOOK_API_KEY or run `fasthook login`.";
-      return new ApiError(status, "unauthorized", `${this.url} refused the API key${this.#keySource}. ${advice}`);
+      return new ApiError(
+        status,
+        "unauthorized",
+        `${this.url} refused the API key${this.#keySource}. ${advice}`,
+      );
     }
     try {
       const { error, message } = JSON.parse(body);

@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 
-export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+export const errorCode = (error: unknown): string | undefined =>
+  (error as NodeJS.ErrnoException).code;
 
 export function readIfPresent(path: string): string | undefined {
   try {

@@ -22,9 +22,12 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
   const given: Record<string, string> = {};
   for (const { name, kind, description } of flags) {
     for (const [index, spelling] of spellings(name).entries()) {
-      command.addOption(new Option(`--${spelling} ${PLACEHOLDERS[kind]}`, description).hideHelp(index > 0));
+      command.addOption(
+        new Option(`--${spelling} ${PLACEHOLDERS[kind]}`, description).hideHelp(index > 0),
+      );
       command.on(`option:${spelling}`, (value: string | null) => {
-        given[name] = kind === "list" && name in given ? `${given[name]},${value}` : (value ?? "true");
+        given[name] =
+          kind === "list" && name in given ? `${given[name]},${value}` : (value ?? "true");
       });
     }
   }
@@ -38,7 +41,10 @@ export async function resolveId(client: Client, kind: string, idOrName: string):
 }
 
 /** The API takes only ids in a filter, so names are looked up here. */
-export async function resolveNames<Filter extends JsonObject>(client: Client, filter: Filter): Promise<Filter> {
+export async function resolveNames<Filter extends JsonObject>(
+  client: Client,
+  filter: Filter,
+): Promise<Filter> {
   const resolved: JsonObject = { ...filter };
   for (const [key, kind] of Object.entries(REFERENCES)) {
     const value = filter[key];

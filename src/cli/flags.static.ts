@@ -5,7 +5,12 @@ import { pageInput } from "../model/common";
 import { connectionListInput } from "../model/connections";
 import * as history from "../model/history";
 import { metricsInputs } from "../model/metrics";
-import { bulkListInput, eventBulkInput, requestBulkInput, requestRetryInput } from "../model/recovery";
+import {
+  bulkListInput,
+  eventBulkInput,
+  requestBulkInput,
+  requestRetryInput,
+} from "../model/recovery";
 import { namedListInput } from "../model/resource";
 
 export interface Flag {
@@ -16,19 +21,21 @@ export interface Flag {
 
 function flagsOf(schema: z.ZodObject): Flag[] {
   const { properties = {} } = z.toJSONSchema(schema, { io: "input" });
-  return Object.entries(properties as Record<string, z.core.JSONSchema.BaseSchema>).map(([name, field]) => {
-    const takes = (type: string): boolean =>
-      (field.anyOf ?? [field]).some((one) => [one.type].flat().some((taken) => taken === type));
-    const kind = takes("boolean") ? "boolean" : takes("array") ? "list" : "value";
-    return {
-      name,
-      kind,
-      description: (field.description ?? "").replace(
-        "An id,",
-        /^(source|destination|connection)/.test(name) ? "An id or a name," : "$&",
-      ),
-    };
-  });
+  return Object.entries(properties as Record<string, z.core.JSONSchema.BaseSchema>).map(
+    ([name, field]) => {
+      const takes = (type: string): boolean =>
+        (field.anyOf ?? [field]).some((one) => [one.type].flat().some((taken) => taken === type));
+      const kind = takes("boolean") ? "boolean" : takes("array") ? "list" : "value";
+      return {
+        name,
+        kind,
+        description: (field.description ?? "").replace(
+          "An id,",
+          /^(source|destination|connection)/.test(name) ? "An id or a name," : "$&",
+        ),
+      };
+    },
+  );
 }
 
 export const FLAGS = {
@@ -49,5 +56,8 @@ export const FLAGS = {
     filter: flagsOf(history.eventFilterSchema),
     bulk: flagsOf(eventBulkInput.omit({ filter: true })),
   },
-  metrics: Object.entries(metricsInputs).map(([subject, schema]) => ({ subject, flags: flagsOf(schema) })),
+  metrics: Object.entries(metricsInputs).map(([subject, schema]) => ({
+    subject,
+    flags: flagsOf(schema),
+  })),
 };

@@ -46,7 +46,13 @@ export const unixLines = (text: string): string => text.replace(/\r\n?/g, "\n");
 async function describeMistake(text: string): Promise<string> {
   const { visit, printParseErrorCode } = await import("jsonc-parser/lib/esm/main.js");
   let first: string | undefined;
-  const onError = (code: number, _offset: number, _length: number, line: number, column: number): void => {
+  const onError = (
+    code: number,
+    _offset: number,
+    _length: number,
+    line: number,
+    column: number,
+  ): void => {
     const problem = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
     first ??= `line ${line + 1}, column ${column + 1}: ${problem.toLowerCase()}`;
   };
@@ -66,12 +72,16 @@ export function addBodyOptions(command: Command): Command {
   return command
     .option("--json <text>", "the body, as JSON")
     .addOption(
-      command.createOption("--json-file <file>", "the body, from a file; - is standard input").conflicts("json"),
+      command
+        .createOption("--json-file <file>", "the body, from a file; - is standard input")
+        .conflicts("json"),
     );
 }
 
 /** The JSON of --json or --json-file, as text and parsed. */
-export async function readJsonOption(command: Command): Promise<{ text: string; value: Json } | undefined> {
+export async function readJsonOption(
+  command: Command,
+): Promise<{ text: string; value: Json } | undefined> {
   const { json, jsonFile } = command.opts<{ json?: string; jsonFile?: string }>();
   const text = jsonFile === undefined ? json : await readText(jsonFile);
   if (text === undefined) return undefined;
@@ -81,6 +91,7 @@ export async function readJsonOption(command: Command): Promise<{ text: string; 
 /** An empty object if neither flag was given. */
 export async function readBody(command: Command): Promise<JsonObject> {
   const { value = {} } = (await readJsonOption(command)) ?? {};
-  if (!isJsonObject(value)) throw new Error('The body must be a JSON object, such as {"name": "shop"}.');
+  if (!isJsonObject(value))
+    throw new Error('The body must be a JSON object, such as {"name": "shop"}.');
   return value;
 }

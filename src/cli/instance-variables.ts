@@ -9,7 +9,8 @@ export const TENANT_VARIABLES = [
 ];
 
 /** Not node:crypto, which every command would have to load. */
-const randomHex = (): string => Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("hex");
+const randomHex = (): string =>
+  Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("hex");
 
 export const SECRET_GENERATORS = {
   FASTHOOK_API_KEY: (): string => `fhp_${randomHex()}`,
@@ -18,5 +19,6 @@ export const SECRET_GENERATORS = {
 export type SecretName = keyof typeof SECRET_GENERATORS;
 
 export function checkPositive(name: string, value: string): void {
-  if (!(Number(value) > 0)) throw new Error(`${name} must be a positive number, not ${JSON.stringify(value)}.`);
+  if (!(Number(value) > 0))
+    throw new Error(`${name} must be a positive number, not ${JSON.stringify(value)}.`);
 }

@@ -20,7 +20,12 @@ const program = new Command("fasthook")
   .option("--url <url>", "the instance (or FASTHOOK_URL)")
   .option("--api-key <key>", "its key (or FASTHOOK_API_KEY)")
   .option("--profile <name>", "a URL and key that `login` or `deploy` saved")
-  .addOption(new Option("-o, --output <format>", "table on a terminal, json when piped").choices(["json", "table"]))
+  .addOption(
+    new Option("-o, --output <format>", "table on a terminal, json when piped").choices([
+      "json",
+      "table",
+    ]),
+  )
   .configureHelp({ showGlobalOptions: true })
   .addHelpText(
     "after",

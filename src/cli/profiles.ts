@@ -16,7 +16,8 @@ export interface LocalInstance {
 
 export const DEFAULT_PROFILE = "default";
 
-export const configDir = (): string => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "fasthook-edge");
+export const configDir = (): string =>
+  join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "fasthook-edge");
 const profilesFile = (): string => join(configDir(), "profiles.json");
 const localFile = (): string => join(configDir(), "local.json");
 

@@ -30,7 +30,9 @@ interface Layer {
 
 export function instanceUrl(text: string): string {
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
-    throw new Error(`"${text}" is not an instance's URL. Write one like https://hooks.example.com.`);
+    throw new Error(
+      `"${text}" is not an instance's URL. Write one like https://hooks.example.com.`,
+    );
   }
   const { origin, pathname } = new URL(text);
   return origin + pathname.replace(/(\/v1)?\/*$/, "");
@@ -39,7 +41,12 @@ export function instanceUrl(text: string): string {
 function* layers({ url, apiKey, profile }: GlobalOptions): Generator<Layer> {
   const { FASTHOOK_URL, FASTHOOK_API_KEY } = process.env;
   yield { url, apiKey, urlSource: "--url", keySource: "--api-key" };
-  yield { url: FASTHOOK_URL, apiKey: FASTHOOK_API_KEY, urlSource: "FASTHOOK_URL", keySource: "FASTHOOK_API_KEY" };
+  yield {
+    url: FASTHOOK_URL,
+    apiKey: FASTHOOK_API_KEY,
+    urlSource: "FASTHOOK_URL",
+    keySource: "FASTHOOK_API_KEY",
+  };
 
   const name = profile ?? DEFAULT_PROFILE;
   const source = `the profile "${name}"`;
@@ -56,31 +63,47 @@ function checkProfile({ url, profile }: GlobalOptions): void {
   if (profile === undefined) return;
   const saved = readProfiles().get(profile);
   if (!saved)
-    throw new Error(`There is no profile "${profile}". Save it with \`fasthook login --profile ${profile}\`.`);
+    throw new Error(
+      `There is no profile "${profile}". Save it with \`fasthook login --profile ${profile}\`.`,
+    );
   const { FASTHOOK_URL } = process.env;
   if (!url && FASTHOOK_URL && instanceUrl(FASTHOOK_URL) !== instanceUrl(saved.url)) {
-    warn(`FASTHOOK_URL overrides the profile "${profile}": talking to ${instanceUrl(FASTHOOK_URL)}.`);
+    warn(
+      `FASTHOOK_URL overrides the profile "${profile}": talking to ${instanceUrl(FASTHOOK_URL)}.`,
+    );
   }
 }
 
 export function resolveTarget(options: GlobalOptions): Target {
   // An unset shell variable must not send a command to some other instance.
-  if (options.url === "" || options.apiKey === "") throw new Error("--url and --api-key must not be empty.");
+  if (options.url === "" || options.apiKey === "")
+    throw new Error("--url and --api-key must not be empty.");
   checkProfile(options);
   const all = [...layers(options)];
   const withUrl = all.find((layer) => layer.url);
   if (!withUrl?.url) {
-    throw new Error("No instance to talk to. Start one with `fasthook serve`, or run `fasthook login --url <url>`.");
+    throw new Error(
+      "No instance to talk to. Start one with `fasthook serve`, or run `fasthook login --url <url>`.",
+    );
   }
   const url = instanceUrl(withUrl.url);
-  const withKey = all.find((layer) => layer.apiKey && (!layer.stored || instanceUrl(layer.url ?? "") === url));
-  return { url, urlSource: withUrl.urlSource, apiKey: withKey?.apiKey?.trim(), keySource: withKey?.keySource };
+  const withKey = all.find(
+    (layer) => layer.apiKey && (!layer.stored || instanceUrl(layer.url ?? "") === url),
+  );
+  return {
+    url,
+    urlSource: withUrl.urlSource,
+    apiKey: withKey?.apiKey?.trim(),
+    keySource: withKey?.keySource,
+  };
 }
 
 /** The client for a running command, from its flags, the environment, its profile or the local instance. */
 export function clientFor(command: Command): Client {
   const { url, apiKey, keySource } = resolveTarget(command.optsWithGlobals());
   if (!apiKey)
-    throw new Error(`No API key for ${url}. Pass --api-key, set FASTHOOK_API_KEY or run \`fasthook login\`.`);
+    throw new Error(
+      `No API key for ${url}. Pass --api-key, set FASTHOOK_API_KEY or run \`fasthook login\`.`,
+    );
   return new Client({ url, apiKey, keySource });
 }

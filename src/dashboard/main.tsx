@@ -10,7 +10,9 @@ import "./styles/index.css";
 async function signInFromLink(): Promise<void> {
   const key = takeKeyFromLink();
   if (!key) return;
-  await signIn(key).catch((error: Error) => toast(`The link did not sign you in. ${error.message}`, "bad"));
+  await signIn(key).catch((error: Error) =>
+    toast(`The link did not sign you in. ${error.message}`, "bad"),
+  );
   await queryClient.resetQueries();
 }
 

@@ -1,5 +1,14 @@
 import type { Job } from "../model/job";
-import { BLOCKED, type Item, JobTable, lineOf, linesOf, orderKeyOf, type Position, READY } from "./job-table";
+import {
+  BLOCKED,
+  type Item,
+  JobTable,
+  lineOf,
+  linesOf,
+  orderKeyOf,
+  type Position,
+  READY,
+} from "./job-table";
 import { Line } from "./line";
 
 /** Jobs that are in memory only: their `seq`s by connection. Saved with the object's state, a row for them all. */
@@ -32,7 +41,8 @@ export class Backlog {
 
   /** Picks up where the last instance of the object left off. */
   restore(connectionIds: string[], fresh: FreshJobs): Item[] {
-    for (const id of connectionIds) for (const name of linesOf(id)) this.#turns.add(this.#line(id, name));
+    for (const id of connectionIds)
+      for (const name of linesOf(id)) this.#turns.add(this.#line(id, name));
     const items = Object.entries(fresh).flatMap(([connectionId, seqs]) =>
       seqs.map((seq): Item => {
         const job: Job = { connectionId, seq, requestSeq: seq, trigger: "INITIAL", attempts: [] };
@@ -100,7 +110,11 @@ export class Backlog {
   }
 
   /** The next job whose parcel is loaded, from the open line whose turn it is. */
-  take(now: number, isOpen: (connectionId: string) => boolean, readyFirst: boolean): Item | undefined {
+  take(
+    now: number,
+    isOpen: (connectionId: string) => boolean,
+    readyFirst: boolean,
+  ): Item | undefined {
     for (const line of this.#turns) {
       if (!isOpen(line.connectionId)) continue;
       const item = line.peek(now, readyFirst);
@@ -151,7 +165,9 @@ export class Backlog {
   finish(items: Item[], now: number, wereTaken: boolean): Item[] {
     if (!wereTaken) this.#dequeue(items);
     this.#forget(items);
-    const freedKeys = items.flatMap(({ job, slot }) => (slot === BLOCKED ? [] : (orderKeyOf(job) ?? [])));
+    const freedKeys = items.flatMap(({ job, slot }) =>
+      slot === BLOCKED ? [] : (orderKeyOf(job) ?? []),
+    );
     const next = this.#table.firstOf(freedKeys);
     this.#table.remove(next);
     this.#catchUp(next);
@@ -174,7 +190,9 @@ export class Backlog {
 
   find(connectionId: string, seqs: number[]): Item[] {
     const lines = linesOf(connectionId).map((name) => this.#line(connectionId, name));
-    const held = new Map(seqs.map((seq) => [seq, lines[0]?.held.get(seq) ?? lines[1]?.held.get(seq)]));
+    const held = new Map(
+      seqs.map((seq) => [seq, lines[0]?.held.get(seq) ?? lines[1]?.held.get(seq)]),
+    );
     const others = [...held].flatMap(([seq, item]) => (item ? [] : seq));
     const inMemory = [...held.values()].filter((item) => item !== undefined);
     return others.length > 0 ? [...inMemory, ...this.#table.find(connectionId, others)] : inMemory;
@@ -210,7 +228,8 @@ export class Backlog {
   }
 
   #dequeue(items: Item[]): void {
-    for (const [line, own] of Map.groupBy(items, (item) => this.#lineOf(item))) line.dequeue(new Set(own));
+    for (const [line, own] of Map.groupBy(items, (item) => this.#lineOf(item)))
+      line.dequeue(new Set(own));
   }
 
   #lineOf({ job }: Item): Line {

@@ -10,7 +10,10 @@ import { type DestinationSettings, type Route, UNKNOWN_ROUTE } from "./settings"
 import { emptyState, type Mode, type State } from "./state";
 
 const SWEEP_ROWS = 1000;
-const SUPERSEDED: Ending = { status: "CANCELLED", message: "It was retried by hand, and its replay takes its place" };
+const SUPERSEDED: Ending = {
+  status: "CANCELLED",
+  message: "It was retried by hand, and its replay takes its place",
+};
 
 /**
  * A destination's unfinished events and what D1 is to be told about them. After the hand-over this is the only writer
@@ -29,10 +32,13 @@ export class Book {
   ) {
     const saved = ctx.storage.kv.get<State>("state");
     const isCurrent = saved?.generation === settings.generation;
-    this.state = isCurrent ? saved : { ...emptyState(settings.generation), spends: saved?.spends ?? [] };
+    this.state = isCurrent
+      ? saved
+      : { ...emptyState(settings.generation), spends: saved?.spends ?? [] };
     this.backlog = new Backlog(ctx.storage);
     this.outbox = new Outbox(ctx.storage, () => this.nextStamp());
-    const restore = (): void => this.announce(this.backlog.restore(Object.keys(this.state.accounts), this.state.fresh));
+    const restore = (): void =>
+      this.announce(this.backlog.restore(Object.keys(this.state.accounts), this.state.fresh));
     if (!isCurrent) {
       this.change(() => {
         this.backlog.clear();
@@ -80,7 +86,11 @@ export class Book {
     const now = Date.now();
     const { paused, closed } = this.route(connectionId);
     this.change(() => {
-      const account = this.state.accounts[connectionId] ?? { routed: 0, replayed: 0, mode: this.#modeOf(connectionId) };
+      const account = this.state.accounts[connectionId] ?? {
+        routed: 0,
+        replayed: 0,
+        mode: this.#modeOf(connectionId),
+      };
       this.state.accounts[connectionId] = account;
       const items: Item[] = [];
       const parents: number[] = [];
@@ -93,12 +103,17 @@ export class Book {
       account[stream] = Math.max(account[stream], through);
       this.announce(this.backlog.add(items, now, paused));
       if (parents.length === 0) return;
-      for (const item of this.cancel(connectionId, parents, SUPERSEDED).inFlight) item.superseded = true;
+      for (const item of this.cancel(connectionId, parents, SUPERSEDED).inFlight)
+        item.superseded = true;
     });
   }
 
   /** Within a change. */
-  cancel(connectionId: string, seqs: number[], ending: Ending): { cancelled: Item[]; inFlight: Item[] } {
+  cancel(
+    connectionId: string,
+    seqs: number[],
+    ending: Ending,
+  ): { cancelled: Item[]; inFlight: Item[] } {
     const items = this.backlog.find(connectionId, seqs);
     const cancelled = items.filter(({ inFlight }) => !inFlight);
     this.#end(cancelled, ending);
@@ -122,16 +137,21 @@ export class Book {
   /** Starts a sweep of each connection whose jobs have to end or to show another status. */
   review(): void {
     const changed = Object.entries(this.state.accounts).filter(([id, account]) => {
-      return this.#modeOf(id) !== account.mode || (this.route(id).closed && !account.closing && this.#hasJobs(id));
+      return (
+        this.#modeOf(id) !== account.mode ||
+        (this.route(id).closed && !account.closing && this.#hasJobs(id))
+      );
     });
     if (changed.length === 0) return;
     this.change(() => {
       this.announce(this.backlog.spill(Number.POSITIVE_INFINITY));
       for (const [id, account] of changed) {
         const [mode, ending] = [this.#modeOf(id), this.route(id).closed];
-        if (ending) account.closing = { ending, through: Math.max(account.routed, account.replayed) };
+        if (ending)
+          account.closing = { ending, through: Math.max(account.routed, account.replayed) };
         // What shows as SCHEDULED is about to be sent anyway, and rewriting it would only cost rows.
-        if (ending || account.mode !== "gated" || mode !== "flowing") account.sweep = [id, BLOCKED, 0];
+        if (ending || account.mode !== "gated" || mode !== "flowing")
+          account.sweep = [id, BLOCKED, 0];
         account.mode = mode;
       }
     });
@@ -143,14 +163,17 @@ export class Book {
     if (!id || !account?.sweep) return;
     const page = this.backlog.after(id, account.sweep, SWEEP_ROWS);
     const last = page.at(-1);
-    account.sweep = last && page.length === SWEEP_ROWS ? [lineOf(last.job), last.slot, last.job.seq] : undefined;
+    account.sweep =
+      last && page.length === SWEEP_ROWS ? [lineOf(last.job), last.slot, last.job.seq] : undefined;
     const { closing } = account;
     if (!account.sweep) account.closing = undefined;
     const waiting = page.filter(({ inFlight }) => !inFlight);
     const ends = (item: Item): boolean => closing !== undefined && item.job.seq <= closing.through;
     const staying = waiting.filter((item) => !ends(item));
     const now = Date.now();
-    const newlyHeld = staying.filter((item) => item.job.trigger !== "UNPAUSE" && this.#statusOf(item, now) === "HOLD");
+    const newlyHeld = staying.filter(
+      (item) => item.job.trigger !== "UNPAUSE" && this.#statusOf(item, now) === "HOLD",
+    );
     for (const { job } of newlyHeld) job.trigger = "UNPAUSE";
     this.backlog.rewrite(newlyHeld);
     this.announce(staying);
@@ -160,7 +183,10 @@ export class Book {
   /** How far each connection's events are in the outbox or in D1, where that is further than D1 knows. */
   cursors(): CursorTuple[] {
     return Object.entries(this.state.accounts).flatMap(([id, account]): CursorTuple[] => {
-      const routed = Math.min(account.routed, (this.state.fresh[id]?.[0] ?? Number.POSITIVE_INFINITY) - 1);
+      const routed = Math.min(
+        account.routed,
+        (this.state.fresh[id]?.[0] ?? Number.POSITIVE_INFINITY) - 1,
+      );
       const recorded = this.settings.routes.get(id)?.recorded;
       return recorded && (routed > recorded[0] || account.replayed > recorded[1])
         ? [[id, routed, account.replayed]]
@@ -175,7 +201,8 @@ export class Book {
 
   #hasJobs(connectionId: string): boolean {
     return (
-      connectionId in this.state.fresh || this.backlog.after(connectionId, [connectionId, BLOCKED, 0], 1).length > 0
+      connectionId in this.state.fresh ||
+      this.backlog.after(connectionId, [connectionId, BLOCKED, 0], 1).length > 0
     );
   }
 
@@ -193,7 +220,8 @@ export class Book {
     if (inFlight) return "QUEUED";
     const isUntried = job.attempts.length === 0;
     const waits = slot === BLOCKED || slot > now || !isUntried || this.#isGated;
-    if (this.route(job.connectionId).paused && (!waits || (isUntried && job.trigger === "UNPAUSE"))) return "HOLD";
+    if (this.route(job.connectionId).paused && (!waits || (isUntried && job.trigger === "UNPAUSE")))
+      return "HOLD";
     return waits ? "SCHEDULED" : "QUEUED";
   }
 }

@@ -14,9 +14,15 @@ export const isOpen = ({ failures }: Breaker, setting: Setting): boolean =>
   setting !== null && failures >= setting.failures;
 
 /** Any other answer shows that the receiver is alive. `status` is null for a transport error. */
-export const isOutage = (status: number | null): boolean => status === null || status === 429 || status >= 500;
+export const isOutage = (status: number | null): boolean =>
+  status === null || status === 429 || status >= 500;
 
-export function afterAttempt(breaker: Breaker, setting: Setting, status: number | null, now: number): Breaker {
+export function afterAttempt(
+  breaker: Breaker,
+  setting: Setting,
+  status: number | null,
+  now: number,
+): Breaker {
   if (setting === null || !isOutage(status)) return CLOSED;
   return { failures: breaker.failures + 1, nextProbeAt: now + setting.cooldown };
 }

@@ -35,11 +35,13 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
       const { attemptSeq, job } = dispatch;
       sending.add(attemptSeq);
       sends++;
-      void send(env, target as NonNullable<typeof target>, dispatch, overHttp, deadlines).then((outcome) => {
-        sending.delete(attemptSeq);
-        reports.push({ attemptSeq, job, outcome });
-        onResult();
-      });
+      void send(env, target as NonNullable<typeof target>, dispatch, overHttp, deadlines).then(
+        (outcome) => {
+          sending.delete(attemptSeq);
+          reports.push({ attemptSeq, job, outcome });
+          onResult();
+        },
+      );
     }
   };
 
@@ -47,10 +49,19 @@ export async function runCourier(env: Env, destinationId: string): Promise<void>
     const calledAt = Date.now();
     const onShift = calledAt - startedAt < SHIFT_MS && sends < SHIFT_SENDS;
     const freeLanes = onShift ? lanes - sending.size : 0;
-    const visit = { courierId, turn: ++turn, reports: [...reports], sending: [...sending], freeLanes };
+    const visit = {
+      courierId,
+      turn: ++turn,
+      reports: [...reports],
+      sending: [...sending],
+      freeLanes,
+    };
     let assignment: Assignment;
     try {
-      assignment = await within(CALL_TIMEOUT_MS, destinationObject(env, destinationId).visit(visit));
+      assignment = await within(
+        CALL_TIMEOUT_MS,
+        destinationObject(env, destinationId).visit(visit),
+      );
     } catch (error) {
       logError("courier.visit_failed", error, { destination_id: destinationId });
       if (!onShift && sending.size === 0 && reports.length === 0) break;

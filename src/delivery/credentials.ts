@@ -11,7 +11,8 @@ const RETRY_MS = 1000;
 /** A shorter secret would match ordinary text. */
 const MIN_SECRET_LENGTH = 6;
 
-const basic = (user: string, password: string): string => Buffer.from(`${user}:${password}`).toString("base64");
+const basic = (user: string, password: string): string =>
+  Buffer.from(`${user}:${password}`).toString("base64");
 
 const credentials = (name: string, value: string, ...secrets: string[]): Credentials => ({
   headers: { [name.toLowerCase()]: value },
@@ -20,7 +21,8 @@ const credentials = (name: string, value: string, ...secrets: string[]): Credent
 
 function fixedCredentials(auth: DestinationAuth | null): Credentials {
   if (auth?.type === "CUSTOM_HEADER") return credentials(auth.header_name, auth.value, auth.value);
-  if (auth?.type === "BEARER_TOKEN") return credentials("authorization", `Bearer ${auth.token}`, auth.token);
+  if (auth?.type === "BEARER_TOKEN")
+    return credentials("authorization", `Bearer ${auth.token}`, auth.token);
   if (auth?.type !== "BASIC_AUTH") return { headers: {}, secrets: [] };
   const encoded = basic(auth.username, auth.password);
   return credentials("authorization", `Basic ${encoded}`, encoded, auth.password);
@@ -29,16 +31,25 @@ function fixedCredentials(auth: DestinationAuth | null): Credentials {
 /** Tries the client's id and secret in the Authorization header, as RFC 6749 asks, and then in the form. */
 async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: number }> {
   const { client_id, client_secret, scope } = auth;
-  const post = (headers: Record<string, string>, fields: Record<string, string>): Promise<Response> =>
+  const post = (
+    headers: Record<string, string>,
+    fields: Record<string, string>,
+  ): Promise<Response> =>
     fetch(auth.auth_server, {
       method: "POST",
       headers: { accept: "application/json", ...headers },
-      body: new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }), ...fields }),
+      body: new URLSearchParams({
+        grant_type: "client_credentials",
+        ...(scope && { scope }),
+        ...fields,
+      }),
       redirect: "manual",
       signal: AbortSignal.timeout(TOKEN_TIMEOUT_MS),
     });
   let response = await post(
-    { authorization: `Basic ${basic(encodeURIComponent(client_id), encodeURIComponent(client_secret))}` },
+    {
+      authorization: `Basic ${basic(encodeURIComponent(client_id), encodeURIComponent(client_secret))}`,
+    },
     {},
   );
   if (response.status === 400 || response.status === 401) {
@@ -73,7 +84,8 @@ export class CredentialCache {
 
   /** The receiver answered 401. */
   refused(): void {
-    if (Number.isFinite(this.#renewAt)) this.#renewAt = Math.min(this.#renewAt, this.#renewedAt + RETRY_MS / 10);
+    if (Number.isFinite(this.#renewAt))
+      this.#renewAt = Math.min(this.#renewAt, this.#renewedAt + RETRY_MS / 10);
   }
 
   async renew(): Promise<void> {
@@ -83,7 +95,11 @@ export class CredentialCache {
       this.#credentials = credentials("authorization", `Bearer ${token}`, token);
       validMs = Math.max(RETRY_MS / 10, lifetimeMs - Math.min(lifetimeMs / 5, 60_000));
     } catch (error) {
-      this.#credentials = { headers: {}, secrets: [], failure: `No OAuth2 token: ${(error as Error).message}` };
+      this.#credentials = {
+        headers: {},
+        secrets: [],
+        failure: `No OAuth2 token: ${(error as Error).message}`,
+      };
     }
     this.#renewedAt = Date.now();
     this.#renewAt = this.#renewedAt + validMs;

@@ -27,7 +27,11 @@ export class Deadlines {
     if (this.#abandoned) return null;
     const now = Date.now();
     const latest = this.#latest;
-    const fits = latest && this.#running.has(latest) && latest.timeoutMs === timeoutMs && now < latest.sharedUntil;
+    const fits =
+      latest &&
+      this.#running.has(latest) &&
+      latest.timeoutMs === timeoutMs &&
+      now < latest.sharedUntil;
     this.#latest = fits ? latest : this.#open(timeoutMs, now);
     this.#latest.sends++;
     return this.#latest;
@@ -54,7 +58,15 @@ export class Deadlines {
       controller.abort();
     }, timeoutMs + lateMs);
     const { signal } = controller;
-    const shared: Shared = { controller, signal, timer, timeoutMs, sharedUntil: now + lateMs, sends: 0, passed: false };
+    const shared: Shared = {
+      controller,
+      signal,
+      timer,
+      timeoutMs,
+      sharedUntil: now + lateMs,
+      sends: 0,
+      passed: false,
+    };
     this.#running.add(shared);
     return shared;
   }

@@ -85,7 +85,10 @@ export class DestinationObject extends DurableObject<Env> {
     const { cancelled, inFlight } = book.change(() => book.cancel(connectionId, seqs, CANCELLED));
     if (erased) for (const item of inFlight) item.superseded = item.erased = true;
     await this.flush();
-    return { cancelled: cancelled.map(({ job }) => job.seq), inFlight: inFlight.map(({ job }) => job.seq) };
+    return {
+      cancelled: cancelled.map(({ job }) => job.seq),
+      inFlight: inFlight.map(({ job }) => job.seq),
+    };
   }
 
   /** Also picks up work whose alarm was lost. */
@@ -98,7 +101,10 @@ export class DestinationObject extends DurableObject<Env> {
       inFlight: dispatcher.leases.inFlight,
       rate,
       tokensLeft: rate && tokensLeft(state.spends, rate, Date.now()),
-      breaker: config.circuit_breaker && { ...state.breaker, open: isOpen(state.breaker, config.circuit_breaker) },
+      breaker: config.circuit_breaker && {
+        ...state.breaker,
+        open: isOpen(state.breaker, config.circuit_breaker),
+      },
       tunnelConnected: type === "CLI" ? !unreachable : null,
     };
   }
@@ -153,7 +159,9 @@ export class DestinationObject extends DurableObject<Env> {
     if (!this.#dispatcher) return errands.run(async () => this.#dispatcher ?? this.#load());
     if (Date.now() - this.#refreshedAt > SETTINGS_MAX_AGE_MS) {
       this.#refreshedAt = Date.now();
-      this.refresh().catch((error) => logError("delivery.settings_unavailable", error, { destination_id: this.#id }));
+      this.refresh().catch((error) =>
+        logError("delivery.settings_unavailable", error, { destination_id: this.#id }),
+      );
     }
     return this.#dispatcher;
   }
@@ -163,7 +171,8 @@ export class DestinationObject extends DurableObject<Env> {
     const settings = await within(CALL_TIMEOUT_MS, loadSettings(this.env, this.#id));
     if (!settings) throw new NoSuchDestination("D1 has no such destination");
     this.#refreshedAt = Date.now();
-    if (this.#dispatcher?.book.settings.generation === settings.generation) this.#dispatcher.apply(settings);
+    if (this.#dispatcher?.book.settings.generation === settings.generation)
+      this.#dispatcher.apply(settings);
     else {
       this.#dispatcher?.stop();
       this.#dispatcher = new Dispatcher(this.#around, settings);

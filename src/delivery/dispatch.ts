@@ -72,4 +72,5 @@ export interface Assignment {
 /** A courier that has not called for this long has lost its leases, and knows it. */
 export const LEASE_MS = 10_000;
 
-export const triggerOf = (job: Job): Trigger => (job.attempts.length === 0 ? job.trigger : "AUTOMATIC");
+export const triggerOf = (job: Job): Trigger =>
+  job.attempts.length === 0 ? job.trigger : "AUTOMATIC";

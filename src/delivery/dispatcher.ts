@@ -94,7 +94,10 @@ export class Dispatcher {
     const dispatches = this.leases.visit(target ? visit : { ...visit, freeLanes: 0 });
     this.tend();
     const now = Date.now();
-    const soon = target !== null && this.leases.room(now) > 0 && this.#openLines(now).some(({ queued }) => queued > 0);
+    const soon =
+      target !== null &&
+      this.leases.room(now) > 0 &&
+      this.#openLines(now).some(({ queued }) => queued > 0);
     return { target, dispatches, soon };
   }
 
@@ -113,11 +116,16 @@ export class Dispatcher {
     const now = Date.now();
     const lines = this.#openLines(now);
     this.#runErrand(lines, now);
-    const jobAt = Math.max(Math.min(...lines.map(({ nextAt }) => nextAt)), leases.roomAt, this.#errandNotBefore);
+    const jobAt = Math.max(
+      Math.min(...lines.map(({ nextAt }) => nextAt)),
+      leases.roomAt,
+      this.#errandNotBefore,
+    );
     // A job that could go now and has not is waiting for a lane or an errand, and the end of either tends again.
     const wakeAt = Math.min(jobAt > now ? jobAt : Number.POSITIVE_INFINITY, leases.expiresAt);
     if (wakeAt - now <= MAX_TIMER_MS) this.#timer.after(wakeAt - now);
-    const isBusy = jobAt <= now || leases.inFlight > 0 || recorder.hasWork || wakeAt - now <= MAX_TIMER_MS;
+    const isBusy =
+      jobAt <= now || leases.inFlight > 0 || recorder.hasWork || wakeAt - now <= MAX_TIMER_MS;
     alarm.noLaterThan(allowance.spent ? now : isBusy ? now + WATCHDOG_MS : wakeAt);
   }
 
@@ -170,9 +178,12 @@ export class Dispatcher {
     if (this.#errandIsOut || now < this.#errandNotBefore || this.around.allowance.spent) return;
     const queued = lines.reduce((sum, line) => sum + line.queued, 0);
     const room = Math.min(this.leases.room(now), queued);
-    const wantsCouriers = this.book.settings.type === "HTTP" && this.#freeLanes <= 0 && !this.#queueIsLate;
+    const wantsCouriers =
+      this.book.settings.type === "HTTP" && this.#freeLanes <= 0 && !this.#queueIsLate;
     const pending = now < this.#tickets.until ? Math.max(0, this.#tickets.pending) : 0;
-    const tickets = wantsCouriers ? Math.min(Math.ceil(room / this.#courierLanes), MAX_TICKETS) - pending : 0;
+    const tickets = wantsCouriers
+      ? Math.min(Math.ceil(room / this.#courierLanes), MAX_TICKETS) - pending
+      : 0;
     // The first of every line, then the second of every line: a long line must not keep the others waiting.
     const unloaded = lines
       .flatMap((line) => line.unloaded().map((item, position) => ({ item, position })))
@@ -199,7 +210,9 @@ export class Dispatcher {
   }
 
   async #load(items: Item[]): Promise<void> {
-    const keys = items.map(({ job }): ParcelKey => [job.connectionId, job.requestSeq, job.payloadSeq ?? null]);
+    const keys = items.map(
+      ({ job }): ParcelKey => [job.connectionId, job.requestSeq, job.payloadSeq ?? null],
+    );
     const parcels = await within(CALL_TIMEOUT_MS, loadParcels(this.around.env, keys));
     for (const [position, parcel] of parcels.entries()) (items[position] as Item).parcel = parcel;
   }
@@ -225,4 +238,5 @@ export class Dispatcher {
   }
 }
 
-const isRefusal = (outcome: Outcome): boolean => outcome.kind === "attempt" && outcome.status === 401;
+const isRefusal = (outcome: Outcome): boolean =>
+  outcome.kind === "attempt" && outcome.status === 401;

@@ -2,7 +2,10 @@ import { REPLY_BYTES, type Transport } from "./send";
 
 export const overHttp: Transport = async ({ method, url, headers }, content, signal) => {
   // Given text, fetch would add a content type that the sender did not.
-  const body = typeof content === "string" && !headers["content-type"] ? new TextEncoder().encode(content) : content;
+  const body =
+    typeof content === "string" && !headers["content-type"]
+      ? new TextEncoder().encode(content)
+      : content;
   const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
   const retryAfter = response.ok ? null : response.headers.get("retry-after");
   return { status: response.status, retryAfter, body: await beginningOf(response) };
@@ -11,7 +14,11 @@ export const overHttp: Transport = async ({ method, url, headers }, content, sig
 /** The status has decided the attempt, so a reply that breaks off or never ends only comes out shorter. */
 export async function beginningOf(response: Response): Promise<string> {
   const length = response.headers.get("content-length");
-  if (length !== null && Number(length) <= REPLY_BYTES && !response.headers.has("content-encoding")) {
+  if (
+    length !== null &&
+    Number(length) <= REPLY_BYTES &&
+    !response.headers.has("content-encoding")
+  ) {
     return response.text().catch(() => "");
   }
   const chunks: Uint8Array[] = [];

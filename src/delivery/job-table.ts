@@ -26,7 +26,10 @@ export interface Item {
 export type Position = [line: string, slot: number, seq: number];
 
 /** A connection has two lines, which take turns: live traffic and bulk replays. */
-export const linesOf = (connectionId: string): [string, string] => [connectionId, `${connectionId}+`];
+export const linesOf = (connectionId: string): [string, string] => [
+  connectionId,
+  `${connectionId}+`,
+];
 export const lineOf = ({ connectionId, replay }: Job): string =>
   replay?.kind === "bulk" ? `${connectionId}+` : connectionId;
 export const orderKeyOf = ({ connectionId, orderKey }: Job): string | null =>
@@ -45,14 +48,22 @@ export class JobTable {
   put(items: Item[]): void {
     if (items.length === 0) return;
     const tuples = items.map(({ job, slot }) => [lineOf(job), slot, job.seq, orderKeyOf(job), job]);
-    exec(this.storage, sql`INSERT OR REPLACE INTO jobs SELECT ${tupleColumns(5)} FROM ${eachTuple(tuples)}`);
+    exec(
+      this.storage,
+      sql`INSERT OR REPLACE INTO jobs SELECT ${tupleColumns(5)} FROM ${eachTuple(tuples)}`,
+    );
     for (const item of items) item.stored = true;
   }
 
   remove(items: Item[]): void {
-    const keys = items.filter(({ stored }) => stored).map(({ job, slot }) => [lineOf(job), slot, job.seq]);
+    const keys = items
+      .filter(({ stored }) => stored)
+      .map(({ job, slot }) => [lineOf(job), slot, job.seq]);
     if (keys.length === 0) return;
-    exec(this.storage, sql`DELETE FROM jobs WHERE (line, slot, seq) IN (SELECT ${tupleColumns(3)} FROM ${each(keys)})`);
+    exec(
+      this.storage,
+      sql`DELETE FROM jobs WHERE (line, slot, seq) IN (SELECT ${tupleColumns(3)} FROM ${each(keys)})`,
+    );
   }
 
   clear(): void {
@@ -103,11 +114,16 @@ export class JobTable {
   firstOf(keys: string[]): Item[] {
     if (keys.length === 0) return [];
     const earliest = raw("(SELECT min(seq) FROM jobs WHERE order_key = k.value)");
-    return this.#select(sql`${each(keys)} k CROSS JOIN jobs ON order_key = k.value AND seq = ${earliest}`);
+    return this.#select(
+      sql`${each(keys)} k CROSS JOIN jobs ON order_key = k.value AND seq = ${earliest}`,
+    );
   }
 
   #select(from: Sql): Item[] {
-    const rows = exec<{ slot: number; job: string }>(this.storage, sql`SELECT slot, job FROM ${from}`);
+    const rows = exec<{ slot: number; job: string }>(
+      this.storage,
+      sql`SELECT slot, job FROM ${from}`,
+    );
     return rows.map(({ slot, job }) => ({ job: JSON.parse(job), slot, stored: true }));
   }
 }

@@ -2,7 +2,14 @@ import { GONE, type Job } from "../model/job";
 import { nextRetryDelay } from "../rules/retry";
 import type { Book } from "./book";
 import { afterAttempt, isOpen, isOutage } from "./breaker";
-import { type Attempt, type Dispatch, LEASE_MS, type Outcome, type Report, type Visit } from "./dispatch";
+import {
+  type Attempt,
+  type Dispatch,
+  LEASE_MS,
+  type Outcome,
+  type Report,
+  type Visit,
+} from "./dispatch";
 import type { Item } from "./job-table";
 import { nextTokenAt, spend, tokensLeft } from "./token-bucket";
 
@@ -54,8 +61,12 @@ export class Leases {
   room(now: number): number {
     const { state, settings, unreachable } = this.book;
     if (unreachable || now < this.#restUntil) return 0;
-    const tokens = settings.rate ? tokensLeft(state.spends, settings.rate, now) : Number.POSITIVE_INFINITY;
-    const probes = this.#isTripped ? Number(now >= state.breaker.nextProbeAt) : Number.POSITIVE_INFINITY;
+    const tokens = settings.rate
+      ? tokensLeft(state.spends, settings.rate, now)
+      : Number.POSITIVE_INFINITY;
+    const probes = this.#isTripped
+      ? Number(now >= state.breaker.nextProbeAt)
+      : Number.POSITIVE_INFINITY;
     return Math.max(0, Math.min(settings.config.max_concurrency - this.#open.size, tokens, probes));
   }
 
@@ -80,14 +91,22 @@ export class Leases {
       const { job, parcel = null } = item;
       item.inFlight = true;
       this.#open.set(attemptSeq, { attemptSeq, item, courierId, isProbe });
-      dispatches.push({ attemptSeq, job, parcel, sourceAuth: book.route(job.connectionId).sourceAuth });
+      dispatches.push({
+        attemptSeq,
+        job,
+        parcel,
+        sourceAuth: book.route(job.connectionId).sourceAuth,
+      });
     }
     const { rate, config } = book.settings;
     if (dispatches.length > 0 && (rate || isProbe)) {
       book.change(() => {
         if (rate) book.state.spends = spend(book.state.spends, rate, now, dispatches.length);
         if (isProbe)
-          book.state.breaker = { ...book.state.breaker, nextProbeAt: now + (config.circuit_breaker?.cooldown ?? 0) };
+          book.state.breaker = {
+            ...book.state.breaker,
+            nextProbeAt: now + (config.circuit_breaker?.cooldown ?? 0),
+          };
       });
     }
     return dispatches;
@@ -102,7 +121,12 @@ export class Leases {
     this.#unsettled.push([lease, outcome]);
     if (outcome.kind === "unsent") this.#restUntil = Date.now() + REST_MS;
     if (outcome.kind === "attempt") {
-      state.breaker = afterAttempt(state.breaker, settings.config.circuit_breaker, outcome.status, Date.now());
+      state.breaker = afterAttempt(
+        state.breaker,
+        settings.config.circuit_breaker,
+        outcome.status,
+        Date.now(),
+      );
     }
     return true;
   }
@@ -118,7 +142,8 @@ export class Leases {
       this.#settle();
       for (const report of late) this.#acceptLate(report);
       const dispatches = isCurrent ? this.grant(freeLanes, courierId) : [];
-      if (isCurrent) book.state.couriers[courierId] = { turn, expiresAt: Date.now() + LEASE_MS, leases: [] };
+      if (isCurrent)
+        book.state.couriers[courierId] = { turn, expiresAt: Date.now() + LEASE_MS, leases: [] };
       const courier = book.state.couriers[courierId];
       if (courier) {
         courier.leases = this.#of(courierId).map(({ attemptSeq, item: { job } }) => [
@@ -134,7 +159,9 @@ export class Leases {
   /** Writes the results that have come in, and takes back the leases of couriers that have gone silent. */
   settle(): void {
     const { couriers } = this.book.state;
-    const silent = Object.keys(couriers).filter((id) => (couriers[id]?.expiresAt ?? 0) <= Date.now());
+    const silent = Object.keys(couriers).filter(
+      (id) => (couriers[id]?.expiresAt ?? 0) <= Date.now(),
+    );
     for (const id of silent) {
       this.#revoke(id, []);
       delete couriers[id];
@@ -149,7 +176,9 @@ export class Leases {
 
   /** Sends that started before a time and that D1 may not yet show as QUEUED. Each is returned once. */
   takeUnannounced(before: number): Item[] {
-    const leases = [...this.#open.values()].filter((lease) => !lease.announced && lease.attemptSeq < before * 1000);
+    const leases = [...this.#open.values()].filter(
+      (lease) => !lease.announced && lease.attemptSeq < before * 1000,
+    );
     for (const lease of leases) lease.announced = true;
     return leases.map(({ item }) => item);
   }
@@ -180,15 +209,21 @@ export class Leases {
       if (outcome.kind === "attempt" && !item.erased) this.#note(job, attemptSeq, outcome);
       if (!book.backlog.has(item)) {
         // A late success has finished it meanwhile.
-        if (outcome.kind === "attempt") book.outbox.event({ ...job, last: undefined }, "SUCCESSFUL");
+        if (outcome.kind === "attempt")
+          book.outbox.event({ ...job, last: undefined }, "SUCCESSFUL");
         continue;
       }
       const succeeded = outcome.kind === "attempt" && !outcome.error;
-      const due = outcome.kind === "attempt" && !succeeded ? this.#retryAt(job, outcome, isProbe, now) : null;
+      const due =
+        outcome.kind === "attempt" && !succeeded ? this.#retryAt(job, outcome, isProbe, now) : null;
       const goesOn = due !== null || outcome.kind === "unsent";
       const ending = outcome.kind === "gone" ? GONE : goesOn ? book.endingOf(item) : null;
       if (!goesOn || ending) {
-        book.outbox.event(job, ending?.status ?? (succeeded ? "SUCCESSFUL" : "FAILED"), ending ?? undefined);
+        book.outbox.event(
+          job,
+          ending?.status ?? (succeeded ? "SUCCESSFUL" : "FAILED"),
+          ending ?? undefined,
+        );
         finished.push(item);
       } else if (due === null) returned.push(item);
       else {
@@ -208,14 +243,24 @@ export class Leases {
     if (attempt.status === null) job.last.message = attempt.body;
   }
 
-  #retryAt(job: Job, { status, retryAfter }: Attempt, isProbe: boolean, now: number): number | null {
+  #retryAt(
+    job: Job,
+    { status, retryAfter }: Attempt,
+    isProbe: boolean,
+    now: number,
+  ): number | null {
     const spared = job.spared ?? 0;
     if (isProbe && isOutage(status) && spared < MAX_SPARED) {
       job.spared = spared + 1;
       return now;
     }
     const failure = { attemptNumber: job.attempts.length - spared, status, retryAfter };
-    const delay = nextRetryDelay(this.book.route(job.connectionId).retry, failure, now, Math.random());
+    const delay = nextRetryDelay(
+      this.book.route(job.connectionId).retry,
+      failure,
+      now,
+      Math.random(),
+    );
     return delay === null ? null : now + delay;
   }
 

@@ -50,7 +50,8 @@ export class Line {
     if (item.slot !== READY) this.#nextDue = Math.min(this.#nextDue, item.slot);
     else if (!queued) this.#overflowed = true;
     else {
-      if (item.parcel && this.#ready.length * weightOf(item.parcel) > MAX_PARCEL_BYTES) item.parcel = undefined;
+      if (item.parcel && this.#ready.length * weightOf(item.parcel) > MAX_PARCEL_BYTES)
+        item.parcel = undefined;
       this.held.set(item.job.seq, item);
       this.#ready.push(item);
     }
@@ -104,7 +105,8 @@ export class Line {
     const due = this.table.timed(this.name, except, now, FILL_ROWS);
     this.#hold(this.#due, due);
     const notBefore = due.length > 0 ? now + GATHER_MS : 0;
-    this.#nextDue = due.length === FILL_ROWS ? now : Math.max(this.table.nextDue(this.name, now), notBefore);
+    this.#nextDue =
+      due.length === FILL_ROWS ? now : Math.max(this.table.nextDue(this.name, now), notBefore);
   }
 
   #hold(queue: Item[], items: Item[]): void {

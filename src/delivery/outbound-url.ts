@@ -7,7 +7,9 @@ const MAX_DECODINGS = 8;
 function decoded(text: string): string {
   let plain = text;
   for (let round = 0; round < MAX_DECODINGS; round++) {
-    plain = plain.replace(/%[0-7][0-9a-f]/gi, (code) => String.fromCharCode(Number.parseInt(code.slice(1), 16)));
+    plain = plain.replace(/%[0-7][0-9a-f]/gi, (code) =>
+      String.fromCharCode(Number.parseInt(code.slice(1), 16)),
+    );
   }
   return plain;
 }
@@ -42,7 +44,9 @@ function mergedQuery(own: string, inbound: string): string {
 }
 
 const joined = (base: string, path: string): string =>
-  path === "" || path === "/" ? base : `${base.replace(/\/$/, "")}${path.startsWith("/") ? "" : "/"}${path}`;
+  path === "" || path === "/"
+    ? base
+    : `${base.replace(/\/$/, "")}${path.startsWith("/") ? "" : "/"}${path}`;
 
 /** Without a `url`, as for a tunnel, this is a path and query. */
 export function outboundUrl(config: DestinationConfig, { path, query }: MessageHead): string {
@@ -50,5 +54,7 @@ export function outboundUrl(config: DestinationConfig, { path, query }: MessageH
   const ownPath = joined(base, config.path ?? "");
   const forwards = !config.path_forwarding_disabled;
   const fullQuery = forwards ? mergedQuery(ownQuery, query.replaceAll("#", "%23")) : ownQuery;
-  return (forwards ? joined(ownPath, confinedPath(path)) : ownPath) + (fullQuery ? `?${fullQuery}` : "");
+  return (
+    (forwards ? joined(ownPath, confinedPath(path)) : ownPath) + (fullQuery ? `?${fullQuery}` : "")
+  );
 }

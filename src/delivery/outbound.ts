@@ -15,10 +15,15 @@ export interface Outbound {
 const DROPPED =
   /^(connection|keep-alive|proxy-(authenticate|authorization|connection)|te|trailer|transfer-encoding|upgrade|host|content-length|expect|cdn-loop|cf-.*|x-fasthook-.*)$/;
 
-const deliveryIdOf = ({ job }: Dispatch): string => recordId("evt", job.connectionId, job.replay?.originSeq ?? job.seq);
+const deliveryIdOf = ({ job }: Dispatch): string =>
+  recordId("evt", job.connectionId, job.replay?.originSeq ?? job.seq);
 
 /** The request of one attempt, apart from its body and the signatures over it. */
-export function outboundOf({ config, credentials }: Target, dispatch: Dispatch, head: StoredHead): Outbound {
+export function outboundOf(
+  { config, credentials }: Target,
+  dispatch: Dispatch,
+  head: StoredHead,
+): Outbound {
   const { job, parcel } = dispatch;
   const hopByHop = head.headers.connection?.toLowerCase().split(/\s*,\s*/);
   const headers: HeaderMap = {};
@@ -39,20 +44,31 @@ export function outboundOf({ config, credentials }: Target, dispatch: Dispatch, 
 const refreshes = ({ config }: Target, { sourceAuth }: Dispatch, head: StoredHead): boolean =>
   config.refresh_signature &&
   head.verified === true &&
-  (sourceAuth?.type === "PROVIDER_SIGNATURE" || (sourceAuth?.type === "HMAC" && head.rewritten === true));
+  (sourceAuth?.type === "PROVIDER_SIGNATURE" ||
+    (sourceAuth?.type === "HMAC" && head.rewritten === true));
 
 export const needsSigning = (target: Target, dispatch: Dispatch, head: StoredHead): boolean =>
   target.signing !== null || refreshes(target, dispatch, head);
 
 /** Adds the provider's signature afresh, and ours. */
-export function sign(outbound: Outbound, target: Target, dispatch: Dispatch, head: StoredHead, body: Body): void {
+export function sign(
+  outbound: Outbound,
+  target: Target,
+  dispatch: Dispatch,
+  head: StoredHead,
+  body: Body,
+): void {
   const now = Date.now();
   const { method, url, headers } = outbound;
   if (dispatch.sourceAuth && refreshes(target, dispatch, head)) {
     const message = { method, path: head.path, query: head.query, headers, body };
     Object.assign(
       headers,
-      refreshSignature(dispatch.sourceAuth, message, { now, url, bodyChanged: head.rewritten === true }),
+      refreshSignature(dispatch.sourceAuth, message, {
+        now,
+        url,
+        bodyChanged: head.rewritten === true,
+      }),
     );
   }
   if (target.signing) {

@@ -96,13 +96,17 @@ export class Outbox {
       (attempt) => 100 + attempt[10].length + (attempt[11]?.length ?? 0),
     );
     const rows: Outcomes[] =
-      eventRuns.length === 1 && attemptRuns.length === 1 && this.#events.length < 500 && this.#attempts.length < 500
+      eventRuns.length === 1 &&
+      attemptRuns.length === 1 &&
+      this.#events.length < 500 &&
+      this.#attempts.length < 500
         ? [{ events: this.#events, attempts: this.#attempts }]
         : [
             ...eventRuns.map((events) => ({ events, attempts: [] })),
             ...attemptRuns.map((attempts) => ({ events: [], attempts })),
           ];
-    for (const row of rows) exec(this.storage, sql`INSERT INTO outbox (outcomes) VALUES (${JSON.stringify(row)})`);
+    for (const row of rows)
+      exec(this.storage, sql`INSERT INTO outbox (outcomes) VALUES (${JSON.stringify(row)})`);
     this.#rows += rows.length;
     this.#events = [];
     this.#attempts = [];
@@ -110,9 +114,19 @@ export class Outbox {
 
   /** The oldest changes. A waiting status that a later change has overtaken is left out, which saves D1 the rows. */
   read(): Delivery {
-    const delivery: Delivery = { events: [], attempts: [], through: 0, rows: 0, bytes: 0, isAll: true };
+    const delivery: Delivery = {
+      events: [],
+      attempts: [],
+      through: 0,
+      rows: 0,
+      bytes: 0,
+      isAll: true,
+    };
     for (const [id, text, size] of this.storage.sql
-      .exec("SELECT id, outcomes, octet_length(outcomes) FROM outbox WHERE id > ? ORDER BY id", this.#confirmed)
+      .exec(
+        "SELECT id, outcomes, octet_length(outcomes) FROM outbox WHERE id > ? ORDER BY id",
+        this.#confirmed,
+      )
       .raw<[number, string, number]>()) {
       if (delivery.through > 0 && delivery.bytes + size > DELIVERY_BYTES) {
         delivery.isAll = false;
@@ -141,7 +155,8 @@ export class Outbox {
   }
 
   dropConfirmed(): void {
-    if (this.#confirmed > 0) exec(this.storage, sql`DELETE FROM outbox WHERE id <= ${this.#confirmed}`);
+    if (this.#confirmed > 0)
+      exec(this.storage, sql`DELETE FROM outbox WHERE id <= ${this.#confirmed}`);
     this.#confirmed = 0;
   }
 }

@@ -66,7 +66,10 @@ export class Recorder {
     try {
       const startedAt = Date.now();
       const wroteAll = await this.#turns.run(() => this.#write(Date.now() - GRACE_MS, true));
-      const restMs = Math.min(Math.max(REST.perMsOfWriting * (Date.now() - startedAt), REST.minMs), REST.maxMs);
+      const restMs = Math.min(
+        Math.max(REST.perMsOfWriting * (Date.now() - startedAt), REST.minMs),
+        REST.maxMs,
+      );
       this.#notBefore = wroteAll && !this.book.isSweeping ? Date.now() + restMs : 0;
     } catch (error) {
       logError("delivery.record_failed", error, { destination_id: this.destinationId });
@@ -87,7 +90,9 @@ export class Recorder {
     if (lingering.length > 0 || sweepsNow || book.backlog.oldestFreshAt < unfinishedBefore) {
       book.change(() => {
         book.announce(
-          [...new Set([...book.backlog.spill(unfinishedBefore), ...lingering])].filter(({ stored }) => stored),
+          [...new Set([...book.backlog.spill(unfinishedBefore), ...lingering])].filter(
+            ({ stored }) => stored,
+          ),
         );
         if (sweepsNow) book.sweep();
       });
@@ -99,7 +104,10 @@ export class Recorder {
     const report = { ...delivery, cursors };
     const write = (reports: OutcomeReport[]): Promise<void> => recordOutcomes(env.DB, reports);
     allowance.countStorageCall();
-    await within(CALL_TIMEOUT_MS, inBackground ? batcher.submit(ctx, report, delivery.bytes, write) : write([report]));
+    await within(
+      CALL_TIMEOUT_MS,
+      inBackground ? batcher.submit(ctx, report, delivery.bytes, write) : write([report]),
+    );
     if (this.#stopped) return true;
     book.outbox.confirm(delivery);
     for (const [id, ...recorded] of cursors) book.route(id).recorded = recorded;

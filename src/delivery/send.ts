@@ -66,7 +66,12 @@ export async function send(
   try {
     const answer = await transport(outbound, body, deadline.signal);
     const succeeded = answer.status >= 200 && answer.status < 300;
-    return attempt(answer.status, succeeded ? null : "BAD_RESPONSE", answer.body, answer.retryAfter);
+    return attempt(
+      answer.status,
+      succeeded ? null : "BAD_RESPONSE",
+      answer.body,
+      answer.retryAfter,
+    );
   } catch (error) {
     if (deadline.passed) return attempt(null, "TIMEOUT", `No answer within ${config.timeout} ms`);
     if (deadline.signal.aborted || error instanceof NotSent) return { kind: "unsent" };
@@ -95,7 +100,9 @@ async function prepare(
     return { outbound, body: null };
   }
   if (parcel.body !== null) return { outbound, body: signed(inlineBody(env, head, parcel.body)) };
-  if (head.secret) return { outbound, body: await withMessage(env, parcel, ({ body }) => signed(body)) };
-  if (needsSigning(target, dispatch, head)) await withMessage(env, parcel, ({ body }) => void signed(body));
+  if (head.secret)
+    return { outbound, body: await withMessage(env, parcel, ({ body }) => signed(body)) };
+  if (needsSigning(target, dispatch, head))
+    await withMessage(env, parcel, ({ body }) => void signed(body));
   return { outbound, body: (await openBody(env, parcel)).body };
 }

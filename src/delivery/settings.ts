@@ -97,7 +97,9 @@ export async function loadSettings(env: Env, id: string): Promise<DestinationSet
     config,
     auth,
     signing: auth?.type === "FASTHOOK_SIGNATURE" ? await signingSecrets(env) : null,
-    rate: config.rate_limit ? { limit: config.rate_limit, periodMs: PERIOD_MS[config.rate_limit_period] } : null,
+    rate: config.rate_limit
+      ? { limit: config.rate_limit, periodMs: PERIOD_MS[config.rate_limit_period] }
+      : null,
     routes: new Map(rowsOf<RouteRow>(routes).map((route) => [route.id, routeOf(route)])),
   };
 }

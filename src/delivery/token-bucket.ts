@@ -13,14 +13,18 @@ const GROUPS_PER_PERIOD = 200;
 const holdMs = ({ periodMs }: RateLimit): number => periodMs + Math.min(periodMs * 0.025, 1000);
 
 export function tokensLeft(spends: Spends, rate: RateLimit, now: number): number {
-  const out = spends.reduce((sum, [, last, count]) => (last + holdMs(rate) > now ? sum + count : sum), 0);
+  const out = spends.reduce(
+    (sum, [, last, count]) => (last + holdMs(rate) > now ? sum + count : sum),
+    0,
+  );
   return Math.max(0, rate.limit - out);
 }
 
 export function spend(spends: Spends, rate: RateLimit, now: number, count: number): Spends {
   const out = spends.filter(([, last]) => last + holdMs(rate) > now);
   const latest = out.at(-1);
-  if (!latest || now - latest[0] >= rate.periodMs / GROUPS_PER_PERIOD) return [...out, [now, now, count]];
+  if (!latest || now - latest[0] >= rate.periodMs / GROUPS_PER_PERIOD)
+    return [...out, [now, now, count]];
   return [...out.slice(0, -1), [latest[0], Math.max(latest[1], now), latest[2] + count]];
 }
 

@@ -30,7 +30,8 @@ export class Tunnel {
   /** What the client had not answered is sent again later, and uses no retry. */
   detach(socket: WebSocket): void {
     if (socket.readyState !== WebSocket.CLOSED) socket.close(1000);
-    for (const pending of this.#pending.values()) if (pending.socket === socket) pending.reject(new NotSent());
+    for (const pending of this.#pending.values())
+      if (pending.socket === socket) pending.reject(new NotSent());
   }
 
   receive(socket: WebSocket, frame: string | ArrayBuffer): void {
@@ -41,20 +42,29 @@ export class Tunnel {
       return;
     }
     if (message.type === "ping") socket.send('{"type":"pong"}');
-    const pending = message.type === "delivery_result" ? this.#pending.get(`${message.jobId}`) : undefined;
+    const pending =
+      message.type === "delivery_result" ? this.#pending.get(`${message.jobId}`) : undefined;
     if (!pending) return;
     const { status, statusText, headers, body } = message;
     if (typeof status !== "number" || !Number.isInteger(status) || status < 100 || status > 599) {
       pending.reject(new Error(`The tunnel could not reach its target: ${body || statusText}`));
       return;
     }
-    const [, retryAfter] = Object.entries(headers ?? {}).find(([name]) => name.toLowerCase() === "retry-after") ?? [];
+    const [, retryAfter] =
+      Object.entries(headers ?? {}).find(([name]) => name.toLowerCase() === "retry-after") ?? [];
     const text = Buffer.from(typeof body === "string" ? body : "").toString("utf8", 0, REPLY_BYTES);
-    pending.resolve({ status, retryAfter: typeof retryAfter === "string" ? retryAfter : null, body: text });
+    pending.resolve({
+      status,
+      retryAfter: typeof retryAfter === "string" ? retryAfter : null,
+      body: text,
+    });
   }
 
   readonly transport: Transport = async ({ method, url, headers }, content, signal) => {
-    const body = content instanceof ReadableStream ? bodyOfBytes(await new Response(content).bytes()) : (content ?? "");
+    const body =
+      content instanceof ReadableStream
+        ? bodyOfBytes(await new Response(content).bytes())
+        : (content ?? "");
     const { socket } = this;
     if (!socket) throw new NotSent();
     const [, path, query] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];

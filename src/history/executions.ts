@@ -21,7 +21,11 @@ export const loadExecutions = (db: D1Database, rows: Sql, rest: Sql): Promise<Ex
   );
 
 /** A step's input is the output of the step before it, or the request. */
-export async function executionRecords(env: Env, rows: ExecutionView[], show: Show): Promise<ExecutionRecord[]> {
+export async function executionRecords(
+  env: Env,
+  rows: ExecutionView[],
+  show: Show,
+): Promise<ExecutionRecord[]> {
   const keys = rows.flatMap(({ connection_id, request_seq, seq, step }): ParcelKey[] => [
     [connection_id, request_seq, step > 0 ? seq : null, step - 1],
     [connection_id, request_seq, seq, step],
@@ -66,7 +70,11 @@ export async function listExecutions(
   );
 }
 
-export async function findExecution(env: Env, transformationId: string, id: string): Promise<ExecutionRecord> {
+export async function findExecution(
+  env: Env,
+  transformationId: string,
+  id: string,
+): Promise<ExecutionRecord> {
   const [, prefix = "", step] = /^(.*)_(\d+)$/.exec(id) ?? [];
   const key = parseRecordId("exe", prefix);
   const where = sql`WHERE t.connection_id = ${key?.connectionId ?? ""} AND t.seq = ${key?.seq ?? 0} AND t.step = ${Number(step ?? 0)}`;

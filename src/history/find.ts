@@ -5,7 +5,14 @@ import { notFound } from "../model/refusal";
 import { within } from "../runtime/waiting";
 import { first, sql } from "../store/sql";
 import { givenKeys } from "./pages";
-import { type AttemptView, type EventView, loadAttempts, loadEvents, loadRequests, type RequestView } from "./records";
+import {
+  type AttemptView,
+  type EventView,
+  loadAttempts,
+  loadEvents,
+  loadRequests,
+  type RequestView,
+} from "./records";
 
 const FLUSH_TIMEOUT_MS = 2000;
 
@@ -28,8 +35,8 @@ export async function findEvent(env: Env, id: string): Promise<EventView> {
     sql`SELECT destination_id FROM connections WHERE id = ${key.connectionId} AND routed_seq < ${key.seq}`,
   );
   if (trailing) {
-    await within(FLUSH_TIMEOUT_MS, destinationObject(env, trailing.destination_id).flush()).catch((error) =>
-      logError("destination.flush_failed", error, trailing),
+    await within(FLUSH_TIMEOUT_MS, destinationObject(env, trailing.destination_id).flush()).catch(
+      (error) => logError("destination.flush_failed", error, trailing),
     );
   }
   row = await load();
@@ -39,7 +46,9 @@ export async function findEvent(env: Env, id: string): Promise<EventView> {
 
 export async function findAttempt(env: Env, id: string): Promise<AttemptView> {
   const key = parseRecordId("att", id);
-  const [row] = key ? await loadAttempts(env.DB, givenKeys([{ owner: key.connectionId, seq: key.seq }])) : [];
+  const [row] = key
+    ? await loadAttempts(env.DB, givenKeys([{ owner: key.connectionId, seq: key.seq }]))
+    : [];
   if (!row) throw notFound("attempt", id);
   return row;
 }

@@ -3,7 +3,15 @@ import { type Page, type PageInput, pageOf } from "../model/common";
 import type { AttemptRecord, Count, EventPage, RequestPage } from "../model/history";
 import type { ParcelKey } from "../store/parcels";
 import type { Sql } from "../store/sql";
-import { countSelected, formatCursor, givenKeys, inOrder, type Key, nextKeys, parseCursor } from "./pages";
+import {
+  countSelected,
+  formatCursor,
+  givenKeys,
+  inOrder,
+  type Key,
+  nextKeys,
+  parseCursor,
+} from "./pages";
 import {
   attemptRecord,
   type EventView,
@@ -41,7 +49,10 @@ async function findPage<Row extends Key>(
   const walk = { dir, after: parseCursor(page.cursor ?? page.next) };
   if (!selection.search) {
     const rows = inOrder(await load(env.DB, nextKeys(selection, walk, limit + 1)), dir);
-    return { rows: rows.slice(0, limit), next: rows.length > limit ? formatCursor(rows[limit - 1] as Key) : null };
+    return {
+      rows: rows.slice(0, limit),
+      next: rows.length > limit ? formatCursor(rows[limit - 1] as Key) : null,
+    };
   }
   const keys: Key[] = [];
   const deadline = Date.now() + LIST_SEARCH_MS;
@@ -56,7 +67,11 @@ async function findPage<Row extends Key>(
   return {
     rows: inOrder(await load(env.DB, givenKeys(keys.slice(0, limit))), dir),
     next: last ? formatCursor(last) : null,
-    searched: { total: keys.length, total_exact: !walk.after && !next, partial: !isFull && next !== null },
+    searched: {
+      total: keys.length,
+      total_exact: !walk.after && !next,
+      partial: !isFull && next !== null,
+    },
   };
 }
 
@@ -74,7 +89,11 @@ export async function count(env: Env, selection: Selection): Promise<Count> {
 }
 
 /** An event whose transformation failed has nothing to send, and no parcel is found under its key. */
-export const parcelKeyOf = (row: EventView): ParcelKey => [row.owner, row.request_seq, row.payload_seq];
+export const parcelKeyOf = (row: EventView): ParcelKey => [
+  row.owner,
+  row.request_seq,
+  row.payload_seq,
+];
 
 async function listWithTotal<Row extends Key, Model>(
   env: Env,
@@ -87,22 +106,44 @@ async function listWithTotal<Row extends Key, Model>(
     selection.search ? 0 : countSelected(env.DB, selection),
   ]);
   const data = page.include && (await dataOf(env, rows.map(kind.parcelKey), "listed"));
-  const models = rows.map((row, position) => (data ? { ...kind.record(row), data: data[position] } : kind.record(row)));
-  const totals = searched ?? { total: Math.min(counted, MAX_TOTAL), total_exact: counted <= MAX_TOTAL, partial: false };
+  const models = rows.map((row, position) =>
+    data ? { ...kind.record(row), data: data[position] } : kind.record(row),
+  );
+  const totals = searched ?? {
+    total: Math.min(counted, MAX_TOTAL),
+    total_exact: counted <= MAX_TOTAL,
+    partial: false,
+  };
   return { ...pageOf(models, next, page), ...totals };
 }
 
-export const listRequests = (env: Env, selection: Selection, page: DataPageInput): Promise<RequestPage> =>
+export const listRequests = (
+  env: Env,
+  selection: Selection,
+  page: DataPageInput,
+): Promise<RequestPage> =>
   listWithTotal(env, selection, page, {
     load: loadRequests,
     record: requestRecord,
     parcelKey: ({ seq }) => ["", seq, null],
   });
 
-export const listEvents = (env: Env, selection: Selection, page: DataPageInput): Promise<EventPage> =>
-  listWithTotal(env, selection, page, { load: loadEvents, record: eventRecord, parcelKey: parcelKeyOf });
+export const listEvents = (
+  env: Env,
+  selection: Selection,
+  page: DataPageInput,
+): Promise<EventPage> =>
+  listWithTotal(env, selection, page, {
+    load: loadEvents,
+    record: eventRecord,
+    parcelKey: parcelKeyOf,
+  });
 
-export async function listAttempts(env: Env, selection: Selection, page: PageInput): Promise<Page<AttemptRecord>> {
+export async function listAttempts(
+  env: Env,
+  selection: Selection,
+  page: PageInput,
+): Promise<Page<AttemptRecord>> {
   const { rows, next } = await findPage(env, selection, page, loadAttempts);
   return pageOf(rows.map(attemptRecord), next, page);
 }

@@ -32,7 +32,9 @@ const withStatus = (wanted: string): Measure =>
   counting<RequestFacet | EventFacet | AttemptFacet>(([status]) => status === wanted);
 const EVERYTHING = counting(() => true);
 
-const MEASURED: { [Subject in MetricsSubject]: Record<(typeof MEASURES)[Subject][number], Measure> } = {
+const MEASURED: {
+  [Subject in MetricsSubject]: Record<(typeof MEASURES)[Subject][number], Measure>;
+} = {
   requests: {
     count: EVERYTHING,
     accepted_count: withStatus("accepted"),
@@ -65,7 +67,11 @@ interface Wanted {
   measures?: string[];
 }
 
-export async function metricsOf(db: D1Database, selection: Selection, wanted: Wanted): Promise<Metrics> {
+export async function metricsOf(
+  db: D1Database,
+  selection: Selection,
+  wanted: Wanted,
+): Promise<Metrics> {
   const to = selection.span.to ?? Date.now() + 1;
   const from = selection.span.from ?? to - DAY_MS;
   if (from >= to) throw invalidInput("from", "must be before to");
@@ -74,7 +80,9 @@ export async function metricsOf(db: D1Database, selection: Selection, wanted: Wa
     return Math.ceil(to / stepMs) - Math.floor(from / stepMs);
   };
   const granularity =
-    wanted.granularity ?? GRANULARITIES.find((candidate) => pointsAt(candidate) <= USUAL_POINTS) ?? "1d";
+    wanted.granularity ??
+    GRANULARITIES.find((candidate) => pointsAt(candidate) <= USUAL_POINTS) ??
+    "1d";
   const points = pointsAt(granularity);
   // A range of exactly 2,000 steps touches one more when it does not start on a step.
   if (to - from > MAX_POINTS * GRANULARITY_SECONDS[granularity] * 1000) {
@@ -88,7 +96,9 @@ export async function metricsOf(db: D1Database, selection: Selection, wanted: Wa
   const subject = selection.ledger.name;
   const measures: Record<string, Measure> = MEASURED[subject];
   const measured = (tallies: Tally[]): Record<string, number> =>
-    Object.fromEntries((wanted.measures ?? MEASURES[subject]).map((name) => [name, measures[name]?.(tallies) ?? 0]));
+    Object.fromEntries(
+      (wanted.measures ?? MEASURES[subject]).map((name) => [name, measures[name]?.(tallies) ?? 0]),
+    );
   const tallies = await tally(db, selection, { from, to }, step);
   const byBucket = Map.groupBy(tallies, ({ bucket }) => bucket);
   const start = Math.floor(from / 1000 / step) * step;
@@ -96,5 +106,10 @@ export async function metricsOf(db: D1Database, selection: Selection, wanted: Wa
     const bucket = start + position * step;
     return { timestamp: isoTime(bucket * 1000), ...measured(byBucket.get(bucket) ?? []) };
   });
-  return { date_range: { start: isoTime(from), end: isoTime(to) }, granularity, series, totals: measured(tallies) };
+  return {
+    date_range: { start: isoTime(from), end: isoTime(to) },
+    granularity,
+    series,
+    totals: measured(tallies),
+  };
 }

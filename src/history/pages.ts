@@ -21,7 +21,8 @@ export const formatCursor = ({ owner, seq }: Key): string => `${seq.toString(36)
 export function parseCursor(cursor: string | null | undefined): Key | null {
   if (!cursor) return null;
   const [, seq, owner] = /^([0-9a-z]{1,11})\.(\w+)$/.exec(cursor) ?? [];
-  if (!seq || !owner) throw invalidInput("cursor", "must be the next_cursor of an earlier page of this list");
+  if (!seq || !owner)
+    throw invalidInput("cursor", "must be the next_cursor of an earlier page of this list");
   return { owner, seq: Number.parseInt(seq, 36) };
 }
 
@@ -73,7 +74,8 @@ export async function pageOfTable<Row extends { id: string }, Model>(
 ): Promise<Page<Model>> {
   const after = parseCursor(page.cursor ?? page.next);
   const beyond =
-    after !== null && sql`(${raw(time)}, id) ${raw(page.dir === "asc" ? ">" : "<")} (${after.seq}, ${after.owner})`;
+    after !== null &&
+    sql`(${raw(time)}, id) ${raw(page.dir === "asc" ? ">" : "<")} (${after.seq}, ${after.owner})`;
   const order = raw(`${time} ${page.dir}, id ${page.dir}`);
   const rows = await all<Row>(
     db,

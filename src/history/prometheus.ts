@@ -52,7 +52,10 @@ export async function prometheusText(db: D1Database): Promise<string> {
     );
   const recent = { from: now - RECENT_MS };
   const attempts = await byOwner(ATTEMPTS, recent);
-  const waiting = Map.groupBy(await waitingByConnection(db), ({ destination_id }) => destination_id);
+  const waiting = Map.groupBy(
+    await waitingByConnection(db),
+    ({ destination_id }) => destination_id,
+  );
   const connectionsOf = Map.groupBy(connections, ({ destination_id }) => destination_id);
   const perDestination = (measure: (id: string) => number): Sample[] =>
     destinations.map((labels) => [labels, measure(labels.destination_id as string)]);
@@ -61,10 +64,15 @@ export async function prometheusText(db: D1Database): Promise<string> {
       ({ connection_id }) => attempts.get(connection_id) ?? [],
     );
     return own.length > 0
-      ? QUANTILES.map((share): Sample => [{ ...labels, quantile: `${share}` }, percentile(own, share) / 1000])
+      ? QUANTILES.map(
+          (share): Sample => [{ ...labels, quantile: `${share}` }, percentile(own, share) / 1000],
+        )
       : [];
   });
-  const [alerts] = await all<{ n: number }>(db, sql`SELECT count(*) AS n FROM alerts WHERE resolved_at IS NULL`);
+  const [alerts] = await all<{ n: number }>(
+    db,
+    sql`SELECT count(*) AS n FROM alerts WHERE resolved_at IS NULL`,
+  );
 
   return [
     family(
@@ -101,10 +109,20 @@ export async function prometheusText(db: D1Database): Promise<string> {
       "fasthook_oldest_waiting_age_seconds",
       "gauge",
       "Age of the oldest unfinished event.",
-      perDestination((id) => Math.max(0, ...(waiting.get(id) ?? []).map(({ oldestAt }) => now - oldestAt)) / 1000),
+      perDestination(
+        (id) =>
+          Math.max(0, ...(waiting.get(id) ?? []).map(({ oldestAt }) => now - oldestAt)) / 1000,
+      ),
     ),
-    family("fasthook_attempt_latency_seconds", "summary", "Receivers' latency over the last five minutes.", latencies),
+    family(
+      "fasthook_attempt_latency_seconds",
+      "summary",
+      "Receivers' latency over the last five minutes.",
+      latencies,
+    ),
     family("fasthook_open_alerts", "gauge", "Alerts that are open.", [[{}, alerts?.n ?? 0]]),
-    family("fasthook_database_size_bytes", "gauge", "Size of the D1 database.", [[{}, await databaseSize(db)]]),
+    family("fasthook_database_size_bytes", "gauge", "Size of the D1 database.", [
+      [{}, await databaseSize(db)],
+    ]),
   ].join("");
 }

@@ -1,15 +1,27 @@
 // Rows, and the API's records of them. Each loader takes a SELECT of keys, so that a page is read in one statement.
 import { isoTime, isoTimeOrNull } from "../model/common";
-import type { AttemptRecord, EventRecord, IgnoredEventRecord, RequestRecord } from "../model/history";
+import type {
+  AttemptRecord,
+  EventRecord,
+  IgnoredEventRecord,
+  RequestRecord,
+} from "../model/history";
 import { recordId, seqToMs } from "../model/ids";
 import type { ErrorCode } from "../model/vocabulary";
-import { ATTEMPT_FACETS, type AttemptFacet, EVENT_PART, type EventFacet, type RequestFacet } from "../store/facets";
+import {
+  ATTEMPT_FACETS,
+  type AttemptFacet,
+  EVENT_PART,
+  type EventFacet,
+  type RequestFacet,
+} from "../store/facets";
 import { detailOf } from "../store/log";
 import type { EventRow } from "../store/outcomes";
 import { all, raw, type Sql, sql } from "../store/sql";
 import type { Key } from "./pages";
 
-const timeOfSeq = (seq: number | null | undefined): string | null => (seq ? isoTime(seqToMs(seq)) : null);
+const timeOfSeq = (seq: number | null | undefined): string | null =>
+  seq ? isoTime(seqToMs(seq)) : null;
 
 export interface RequestView extends Key {
   id: string;
@@ -92,7 +104,9 @@ export const loadEvents = (db: D1Database, keys: Sql): Promise<EventView[]> =>
   );
 
 export function eventRecord(row: EventView): EventRecord {
-  const [status, responseStatus, error, kind, ignored, covered] = JSON.parse(row.facet) as EventFacet;
+  const [status, responseStatus, error, kind, ignored, covered] = JSON.parse(
+    row.facet,
+  ) as EventFacet;
   const attempts: number[] = JSON.parse(row.attempts);
   const idOf = (seq: number): string => recordId("evt", row.owner, seq);
   const updatedAt = isoTime(seqToMs(Math.max(row.stamp, row.seq)));

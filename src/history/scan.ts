@@ -24,7 +24,9 @@ const SLICE_BYTES = 8 * 2 ** 20;
 export const MAX_SLICES = 200;
 
 export function slicesOf(env: Env, selection: Selection, walk: Walk): AsyncGenerator<Slice> {
-  return selection.search ? search(env, selection, walk, selection.search.toLowerCase()) : list(env, selection, walk);
+  return selection.search
+    ? search(env, selection, walk, selection.search.toLowerCase())
+    : list(env, selection, walk);
 }
 
 async function* list(env: Env, selection: Selection, { dir, after }: Walk): AsyncGenerator<Slice> {
@@ -48,7 +50,9 @@ interface Probe extends Key {
 
 /** SQLite folds the case of ASCII only, and stores a head as JSON: it sieves by the longest run that neither affects. */
 const sieveOf = (text: string): string =>
-  text.split(/[^ !#-[\]-~]|: /).reduce((longest, run) => (run.length > longest.length ? run : longest));
+  text
+    .split(/[^ !#-[\]-~]|: /)
+    .reduce((longest, run) => (run.length > longest.length ? run : longest));
 
 async function probe(env: Env, selection: Selection, walk: Walk, text: string): Promise<Probe[]> {
   const isEvents = selection.ledger.name === "events";
@@ -83,7 +87,12 @@ function contains(message: Message, text: string): boolean {
   return has(parsed.kind === "opaque" ? Buffer.from(body).toString() : parsed.text);
 }
 
-async function* search(env: Env, selection: Selection, { dir, after }: Walk, text: string): AsyncGenerator<Slice> {
+async function* search(
+  env: Env,
+  selection: Selection,
+  { dir, after }: Walk,
+  text: string,
+): AsyncGenerator<Slice> {
   const viewer = await Viewer.open(env);
   const isEvents = selection.ledger.name === "events";
   const hasId = ({ owner, seq, ids }: Probe): boolean =>
@@ -98,13 +107,20 @@ async function* search(env: Env, selection: Selection, { dir, after }: Walk, tex
       yielded += passed.length;
       return { keys: passed.filter((row) => found.has(row)), next: isEnd ? null : (last ?? null) };
     };
-    const parcelKeys = doubtful.map((row): ParcelKey => [row.owner, row.request_seq, row.payload_seq]);
+    const parcelKeys = doubtful.map(
+      (row): ParcelKey => [row.owner, row.request_seq, row.payload_seq],
+    );
     for await (const parcels of parcelRuns(env, parcelKeys)) {
       for (const [position, parcel] of parcels.entries()) {
         const row = doubtful[checked++] as Probe;
-        if (parcel && (await viewer.view(parcel, (message) => contains(message, text)))) found.add(row);
+        if (parcel && (await viewer.view(parcel, (message) => contains(message, text))))
+          found.add(row);
         bytes += parcel?.size ?? 0;
-        if (checked === doubtful.length || (bytes < SLICE_BYTES / 2 && position < parcels.length - 1)) continue;
+        if (
+          checked === doubtful.length ||
+          (bytes < SLICE_BYTES / 2 && position < parcels.length - 1)
+        )
+          continue;
         bytes = 0;
         yield sliceThrough(row, false);
       }

@@ -90,7 +90,10 @@ export async function selectEvents(
       oneOf(EVENT_PART.retryKind, filter.retry_kind),
       holds(sql`${EVENT_PART.retryKind} IS NOT NULL`, filter.is_retry),
       holds(IS_UNRESOLVED, filter.unresolved),
-      holds(sql`${EVENT_PART.ignoredReason} IS NOT NULL`, ignored === "too" ? undefined : ignored === "only"),
+      holds(
+        sql`${EVENT_PART.ignoredReason} IS NOT NULL`,
+        ignored === "too" ? undefined : ignored === "only",
+      ),
     ),
   };
   const soughtId = search?.toLowerCase() ?? "";
@@ -125,10 +128,15 @@ export async function selectAttempts(db: D1Database, filter: AttemptFilter): Pro
   );
   return {
     ...selection,
-    owners: allOf(selection.owners, oneOf(raw("id"), [...new Set(rows.map((row) => row.connection_id))])),
+    owners: allOf(
+      selection.owners,
+      oneOf(raw("id"), [...new Set(rows.map((row) => row.connection_id))]),
+    ),
     seqs: rows.flatMap(({ attempts }): number[] => JSON.parse(attempts)),
     condition: allOf(
-      ...sets.map((set) => sql`(t.connection_id, t.event_seq) IN (SELECT connection_id, seq FROM (${set}))`),
+      ...sets.map(
+        (set) => sql`(t.connection_id, t.event_seq) IN (SELECT connection_id, seq FROM (${set}))`,
+      ),
     ),
   };
 }

@@ -16,20 +16,26 @@ export async function destinationStatuses(env: Env, id?: string): Promise<Destin
   const now = Date.now();
   const owners = sql`id IN ${among(waiting.map(({ connection_id }) => connection_id))}`;
   const recent =
-    waiting.length > 0 ? await tally(env.DB, { ledger: ATTEMPTS, owners }, { from: now - RECENT_MS }, "owner") : [];
+    waiting.length > 0
+      ? await tally(env.DB, { ledger: ATTEMPTS, owners }, { from: now - RECENT_MS }, "owner")
+      : [];
   const attemptsOf = Map.groupBy(recent, ({ bucket }) => bucket);
-  const groups = id ? [[id, waiting] as const] : [...Map.groupBy(waiting, ({ destination_id }) => destination_id)];
+  const groups = id
+    ? [[id, waiting] as const]
+    : [...Map.groupBy(waiting, ({ destination_id }) => destination_id)];
 
   return mapInParallel(groups, async ([destinationId, own]): Promise<DestinationStatus> => {
     const live = await destinationObject(env, destinationId).status();
     const backlog = own.reduce((sum, { count }) => sum + count, 0);
     const held = own.reduce((sum, connection) => sum + connection.held, 0);
-    const oldestAt = own.length > 0 ? Math.min(...own.map((connection) => connection.oldestAt)) : null;
+    const oldestAt =
+      own.length > 0 ? Math.min(...own.map((connection) => connection.oldestAt)) : null;
     const attempts = own.flatMap(({ connection_id }) => attemptsOf.get(connection_id) ?? []);
     const delivered = sumOf(attempts.filter(({ facet }) => JSON.parse(facet)[0] === "SUCCESSFUL"));
     const { breaker, rate } = live;
     const limitPerMs = rate ? rate.limit / rate.periodMs : Number.POSITIVE_INFINITY;
-    const isPaced = rate !== null && live.tokensLeft === 0 && !breaker?.open && delivered === sumOf(attempts);
+    const isPaced =
+      rate !== null && live.tokensLeft === 0 && !breaker?.open && delivered === sumOf(attempts);
     const perMs = isPaced ? limitPerMs : Math.min(limitPerMs, delivered / RECENT_MS);
     return {
       destination_id: destinationId,
@@ -40,12 +46,17 @@ export async function destinationStatuses(env: Env, id?: string): Promise<Destin
       in_flight: live.inFlight,
       tokens_left: live.tokensLeft,
       breaker: breaker && {
-        state: breaker.open ? (live.inFlight > 0 || breaker.nextProbeAt <= now ? "half_open" : "open") : "closed",
+        state: breaker.open
+          ? live.inFlight > 0 || breaker.nextProbeAt <= now
+            ? "half_open"
+            : "open"
+          : "closed",
         failures: breaker.failures,
         next_probe_at: breaker.open ? isoTime(breaker.nextProbeAt) : null,
       },
       tunnel_connected: live.tunnelConnected,
-      estimated_drain_time: backlog === held ? 0 : perMs > 0 ? Math.ceil((backlog - held) / perMs) : null,
+      estimated_drain_time:
+        backlog === held ? 0 : perMs > 0 ? Math.ceil((backlog - held) / perMs) : null,
     };
   });
 }

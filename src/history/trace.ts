@@ -5,7 +5,14 @@ import { executionRecords, loadExecutions } from "./executions";
 import { findRequest } from "./find";
 import { parcelKeyOf } from "./lists";
 import { inOrder } from "./pages";
-import { attemptRecord, eventRecord, ignoredEventRecord, loadAttempts, loadEvents, requestRecord } from "./records";
+import {
+  attemptRecord,
+  eventRecord,
+  ignoredEventRecord,
+  loadAttempts,
+  loadEvents,
+  requestRecord,
+} from "./records";
 import { eventsOfRequests } from "./selection";
 import { dataOf } from "./viewer";
 
@@ -43,9 +50,15 @@ export async function traceRequest(env: Env, id: string): Promise<Trace> {
     ),
   ]);
   inOrder(eventRows, "asc");
-  const [data, ...eventData] = await dataOf(env, [["", requestRow.seq, null], ...eventRows.map(parcelKeyOf)], "listed");
+  const [data, ...eventData] = await dataOf(
+    env,
+    [["", requestRow.seq, null], ...eventRows.map(parcelKeyOf)],
+    "listed",
+  );
   const request = { ...requestRecord(requestRow), data };
-  const records = eventRows.map((row, position): EventRecord => ({ ...eventRecord(row), data: eventData[position] }));
+  const records = eventRows.map(
+    (row, position): EventRecord => ({ ...eventRecord(row), data: eventData[position] }),
+  );
   const trace = {
     request,
     events: records.filter((event) => !event.ignored_reason),
@@ -54,12 +67,26 @@ export async function traceRequest(env: Env, id: string): Promise<Trace> {
     transformations: await executionRecords(env, executionRows, "listed"),
   };
   const timeline = [
-    moment("request", request, request.rejection_cause ? `rejected: ${request.rejection_cause}` : "accepted"),
-    ...trace.transformations.map((run) => moment("transformation", run, `${run.transformation_id}: ${run.status}`)),
-    ...trace.ignored_events.map((event) => moment("ignored_event", event, `${event.connection_id}: ${event.cause}`)),
-    ...trace.events.map((event) => moment("event", event, `${event.connection_id}: ${event.status}`)),
+    moment(
+      "request",
+      request,
+      request.rejection_cause ? `rejected: ${request.rejection_cause}` : "accepted",
+    ),
+    ...trace.transformations.map((run) =>
+      moment("transformation", run, `${run.transformation_id}: ${run.status}`),
+    ),
+    ...trace.ignored_events.map((event) =>
+      moment("ignored_event", event, `${event.connection_id}: ${event.cause}`),
+    ),
+    ...trace.events.map((event) =>
+      moment("event", event, `${event.connection_id}: ${event.status}`),
+    ),
     ...trace.attempts.map((attempt) =>
-      moment("attempt", attempt, `attempt ${attempt.attempt_number}: ${attempt.response_status ?? attempt.error_code}`),
+      moment(
+        "attempt",
+        attempt,
+        `attempt ${attempt.attempt_number}: ${attempt.response_status ?? attempt.error_code}`,
+      ),
     ),
   ];
   return { ...trace, timeline: timeline.sort((a, b) => a.at.localeCompare(b.at)) };

@@ -46,7 +46,11 @@ export class Viewer {
       return await withMessage(this.env, payload, (message, head) => {
         const headers = { ...message.headers };
         for (const name of this.hidden) if (Object.hasOwn(headers, name)) headers[name] = REDACTED;
-        return use({ ...message, headers, body: head.secret ? withoutCredential(message.body) : message.body });
+        return use({
+          ...message,
+          headers,
+          body: head.secret ? withoutCredential(message.body) : message.body,
+        });
       });
     } catch (error) {
       if (error instanceof BodyGone) return null;
@@ -62,11 +66,24 @@ export class Viewer {
 
   async data(payload: Payload, withBody = true): Promise<Data> {
     const head = headOf(payload);
-    const whole = withBody && head.form !== "omitted" ? await this.view(payload, describeMessage) : null;
+    const whole =
+      withBody && head.form !== "omitted" ? await this.view(payload, describeMessage) : null;
     if (whole) return { ...whole, body_size: payload.size, body_omitted: false };
-    const headAlone = { ...payload, head: JSON.stringify({ ...head, secret: undefined }), body: "" };
-    const described = (await this.view(headAlone, describeMessage)) as ReturnType<typeof describeMessage>;
-    return { ...described, body: null, body_encoding: null, body_size: payload.size, body_omitted: true };
+    const headAlone = {
+      ...payload,
+      head: JSON.stringify({ ...head, secret: undefined }),
+      body: "",
+    };
+    const described = (await this.view(headAlone, describeMessage)) as ReturnType<
+      typeof describeMessage
+    >;
+    return {
+      ...described,
+      body: null,
+      body_encoding: null,
+      body_size: payload.size,
+      body_omitted: true,
+    };
   }
 }
 

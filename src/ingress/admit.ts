@@ -14,10 +14,17 @@ export interface Objection {
 
 export function checkMethod({ config }: Source, method: string): Objection | null {
   if (config.allowed_http_methods.includes(method)) return null;
-  return { cause: "SOURCE_METHOD_NOT_ALLOWED", message: `This source takes ${config.allowed_http_methods.join(", ")}` };
+  return {
+    cause: "SOURCE_METHOD_NOT_ALLOWED",
+    message: `This source takes ${config.allowed_http_methods.join(", ")}`,
+  };
 }
 
-export async function checkSender(env: Env, source: Source, inbound: Inbound): Promise<Objection | null> {
+export async function checkSender(
+  env: Env,
+  source: Source,
+  inbound: Inbound,
+): Promise<Objection | null> {
   if (!source.auth) return null;
   const verdict = await verify(source.auth, inbound);
   if (!verdict.ok) return { cause: "SOURCE_AUTH_FAILED", message: verdict.reason };
@@ -29,7 +36,10 @@ export async function checkSender(env: Env, source: Source, inbound: Inbound): P
       ON CONFLICT DO UPDATE SET body_hash = body_hash RETURNING body_hash`,
   );
   if (seen?.body_hash === hash) return null;
-  return { cause: "SOURCE_AUTH_FAILED", message: "This signature was used before, with another body" };
+  return {
+    cause: "SOURCE_AUTH_FAILED",
+    message: "This signature was used before, with another body",
+  };
 }
 
 /** Changes the head of a request that passed: credentials that the source consumed go no further. */

@@ -18,7 +18,8 @@ export async function withBody<Result>(
   const size = Number(declared ?? Number.NaN);
   if (size <= INLINE_BYTES) return use(bodyOfBytes(await request.bytes()));
   if (size > MAX_BODY_BYTES) return use(null);
-  if (size > INLINE_BYTES) return LARGE_BODIES.use(2 * size, async () => use(await request.bytes()));
+  if (size > INLINE_BYTES)
+    return LARGE_BODIES.use(2 * size, async () => use(await request.bytes()));
   if (!request.body) return use("");
 
   const reader = request.body.getReader();

@@ -17,9 +17,14 @@ import { findSource, type Source } from "./source-cache";
 export const SOURCE_URL = /^https?:\/\/[^/]+\/in\/([^/?]*)([^?]*)\??(.*)$/s;
 
 const MAX_HOPS = 5;
-const FACETS = ([0, 1] as const).map((verified) => JSON.stringify(["accepted", verified, null] satisfies RequestFacet));
+const FACETS = ([0, 1] as const).map((verified) =>
+  JSON.stringify(["accepted", verified, null] satisfies RequestFacet),
+);
 const DISABLED: Objection = { cause: "SOURCE_DISABLED", message: "This source is disabled" };
-const TOO_LARGE: Objection = { cause: "PAYLOAD_TOO_LARGE", message: "A body may have 10 MiB at most" };
+const TOO_LARGE: Objection = {
+  cause: "PAYLOAD_TOO_LARGE",
+  message: "A body may have 10 MiB at most",
+};
 
 interface Arrival {
   source: Source;
@@ -29,7 +34,12 @@ interface Arrival {
 }
 
 /** Answers a request to a source's URL. `parts` is its match of SOURCE_URL. */
-export async function receive(request: Request, parts: string[], env: Env, ctx: ExecutionContext): Promise<Response> {
+export async function receive(
+  request: Request,
+  parts: string[],
+  env: Env,
+  ctx: ExecutionContext,
+): Promise<Response> {
   const [url = "", token = "", path, query = ""] = parts;
   const receivedAt = Date.now();
   let source: Source | null = null;
@@ -43,17 +53,30 @@ export async function receive(request: Request, parts: string[], env: Env, ctx: 
     const head: StoredHead = { method: request.method, path: path || "/", query, headers };
     const hops = Number(headers[HOPS_HEADER]);
     if (hops >= MAX_HOPS)
-      return errorReply(508, "loop_detected", `This webhook has passed the gateway ${MAX_HOPS} times`);
+      return errorReply(
+        508,
+        "loop_detected",
+        `This webhook has passed the gateway ${MAX_HOPS} times`,
+      );
     if (hops > 0) head.hops = Math.ceil(hops);
     const arrival = { source, head, url, receivedAt };
-    return await withBody(request, headers["content-length"], (body) => answer(env, ctx, arrival, body));
+    return await withBody(request, headers["content-length"], (body) =>
+      answer(env, ctx, arrival, body),
+    );
   } catch (error) {
     logError("ingress.unavailable", error, { source_id: source?.id ?? null });
-    return errorReply(503, "unavailable", "The webhook could not be stored; send it again", { "retry-after": "5" });
+    return errorReply(503, "unavailable", "The webhook could not be stored; send it again", {
+      "retry-after": "5",
+    });
   }
 }
 
-async function answer(env: Env, ctx: ExecutionContext, arrival: Arrival, body: Body | null): Promise<Response> {
+async function answer(
+  env: Env,
+  ctx: ExecutionContext,
+  arrival: Arrival,
+  body: Body | null,
+): Promise<Response> {
   const { source, head, url, receivedAt } = arrival;
   const reject = async (objection: Objection): Promise<Response> => {
     await recordRejection(env, ctx, { ...arrival, ...objection, body });
@@ -76,7 +99,8 @@ async function answer(env: Env, ctx: ExecutionContext, arrival: Arrival, body: B
     if (handshake.capturedSecret) await captureSecret(env, source, handshake.capturedSecret);
     return responseOf(handshake.reply);
   }
-  const objection = checkMethod(source, head.method) ?? (source.auth && (await checkSender(env, source, inbound)));
+  const objection =
+    checkMethod(source, head.method) ?? (source.auth && (await checkSender(env, source, inbound)));
   if (objection) return reject(objection);
 
   markAdmitted(source, head);

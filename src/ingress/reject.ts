@@ -37,7 +37,11 @@ const bytesOf = ({ head, body }: Rejection): number =>
   Buffer.byteLength(body ?? "") + Math.max(JSON.stringify(head).length, OVERHEAD_BYTES);
 
 /** Keeps a rejected request for inspection and replay. The sender was not told it is stored, so this may fail quietly. */
-export async function recordRejection(env: Env, ctx: ExecutionContext, rejection: Rejection): Promise<void> {
+export async function recordRejection(
+  env: Env,
+  ctx: ExecutionContext,
+  rejection: Rejection,
+): Promise<void> {
   try {
     await within(
       TIMEOUT_MS,
@@ -62,7 +66,9 @@ async function store(env: Env, rejections: Rejection[]): Promise<void> {
         RETURNING bytes - ${bytes} AS before`;
     }),
   );
-  const budget = isFull(env, charges[0]?.meta.size_after ?? 0) ? 0 : numericVariable(env, "REJECTED_BYTES_PER_DAY");
+  const budget = isFull(env, charges[0]?.meta.size_after ?? 0)
+    ? 0
+    : numericVariable(env, "REJECTED_BYTES_PER_DAY");
   const entries: Entry[] = [];
   for (const [position, [sourceId, group]] of groups.entries()) {
     let spent = rowsOf<{ before: number }>(charges[position])[0]?.before ?? 0;

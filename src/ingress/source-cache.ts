@@ -18,7 +18,10 @@ const REFRESH_AFTER_MS = 2500;
 const EXPIRE_AFTER_MS = 4500;
 const READ_TIMEOUT_MS = 1000;
 
-const cache = new Map<string, { row: SourceRow; source: Source; readAt: number; refreshing: boolean }>();
+const cache = new Map<
+  string,
+  { row: SourceRow; source: Source; readAt: number; refreshing: boolean }
+>();
 /** Keeps a read that began before a change from being cached after it. */
 let changes = 0;
 
@@ -39,14 +42,20 @@ export function sourceOf(env: Env, row: SourceRow): Source {
 }
 
 /** Null only if the source is known not to exist. Throws when nothing can say. */
-export function findSource(env: Env, ctx: ExecutionContext, token: string): Source | Promise<Source | null> {
+export function findSource(
+  env: Env,
+  ctx: ExecutionContext,
+  token: string,
+): Source | Promise<Source | null> {
   const cached = cache.get(token);
   const age = Date.now() - (cached?.readAt ?? 0);
   if (!cached || age > EXPIRE_AFTER_MS) return load(env, token);
   if (age > REFRESH_AFTER_MS && !cached.refreshing) {
     cached.refreshing = true;
     ctx.waitUntil(
-      load(env, token).catch((error) => logError("source.refresh_failed", error, { source_id: cached.row.id })),
+      load(env, token).catch((error) =>
+        logError("source.refresh_failed", error, { source_id: cached.row.id }),
+      ),
     );
   }
   return cached.source;
@@ -54,7 +63,9 @@ export function findSource(env: Env, ctx: ExecutionContext, token: string): Sour
 
 async function load(env: Env, token: string): Promise<Source | null> {
   const [readAt, changesBefore] = [Date.now(), changes];
-  const row = await within(READ_TIMEOUT_MS, readSource(env.DB, token)).catch((error) => lastKnown(env, token, error));
+  const row = await within(READ_TIMEOUT_MS, readSource(env.DB, token)).catch((error) =>
+    lastKnown(env, token, error),
+  );
   if (!row || row.deleted_at !== null) {
     cache.delete(token);
     return null;

@@ -23,7 +23,12 @@ function add({ connectionId, offer }: Appended["readers"][number]): void {
   const wake = unsent.get(connectionId) ?? { offers: [], bytes: 0 };
   unsent.set(connectionId, wake);
   const bytes = offer?.entries.reduce((sum, entry) => sum + weightOf(entry), 0) ?? 0;
-  if (offer && wake.offers && wake.bytes + bytes <= READ_BYTES && offeredBytes + bytes <= MAX_OFFERED_BYTES) {
+  if (
+    offer &&
+    wake.offers &&
+    wake.bytes + bytes <= READ_BYTES &&
+    offeredBytes + bytes <= MAX_OFFERED_BYTES
+  ) {
     wake.offers.push(offer);
     wake.bytes += bytes;
     offeredBytes += bytes;

@@ -21,10 +21,13 @@ function httpUrl(text: string): URL | null {
 export function urlProblem(text: string): string | null {
   const url = httpUrl(text);
   if (!url) return "must be an absolute http:// or https:// URL";
-  if (/[\s\p{Cc}]/u.test(text)) return "must not contain spaces or control characters; write a space as %20";
+  if (/[\s\p{Cc}]/u.test(text))
+    return "must not contain spaces or control characters; write a space as %20";
   if (text.includes("#")) return "must not have a #fragment, which is never sent";
   // The parser turns every spelling of an address (decimal, octal, hexadecimal, short, escaped) into one.
   const { username, password, hostname } = url;
   if (username || password) return "must not hold a username or password; use auth_type BASIC_AUTH";
-  return LINK_LOCAL_HOSTS.some((host) => host.test(hostname)) ? "must not be a link-local address" : null;
+  return LINK_LOCAL_HOSTS.some((host) => host.test(hostname))
+    ? "must not be a link-local address"
+    : null;
 }

@@ -41,12 +41,20 @@ const duration = z
 /** A null threshold turns its alert off. */
 export const alertSettingsSchema = z.strictObject({
   window: duration.describe("Milliseconds over which failures and rejections are counted"),
-  failed_events: threshold.describe("Events of a destination that failed for good within the window"),
-  failed_transformations: threshold.describe("Failed transformations of a connection within the window"),
+  failed_events: threshold.describe(
+    "Events of a destination that failed for good within the window",
+  ),
+  failed_transformations: threshold.describe(
+    "Failed transformations of a connection within the window",
+  ),
   rejected_requests: threshold.describe("Rejected requests of a source within the window"),
   backlog_events: threshold.describe("Waiting events of a destination"),
-  backlog_age: duration.nullable().describe("Milliseconds that a destination's oldest due event has waited"),
-  silent_sources: z.record(z.string(), duration).describe("Source id to the milliseconds it may stay silent"),
+  backlog_age: duration
+    .nullable()
+    .describe("Milliseconds that a destination's oldest due event has waited"),
+  silent_sources: z
+    .record(z.string(), duration)
+    .describe("Source id to the milliseconds it may stay silent"),
   heartbeat_url: urlInput.nullable().describe("Fetched on every upkeep tick"),
 });
 export const alertSettingsInput = alertSettingsSchema.partial();

@@ -45,10 +45,14 @@ export const instanceSchema = z.object({
 });
 export type Instance = z.output<typeof instanceSchema>;
 
-export const sliceQuery = z.object({ after: z.string().optional().describe("The `next` of the previous slice") });
+export const sliceQuery = z.object({
+  after: z.string().optional().describe("The `next` of the previous slice"),
+});
 export const sliceSchema = z.object({
   rows: z.array(row),
-  key_ids: z.array(z.string()).describe("Of the encryption keys that the rows' secrets are sealed with"),
+  key_ids: z
+    .array(z.string())
+    .describe("Of the encryption keys that the rows' secrets are sealed with"),
   next: z.string().nullable(),
 });
 export type Slice = z.output<typeof sliceSchema>;
@@ -64,7 +68,10 @@ const objectKey = z
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/, "must be a SHA-256 in hex");
 
 export const objectListQuery = z.object({ prefix: objectKey, cursor: z.string().optional() });
-export const objectListSchema = z.object({ keys: z.array(z.string()), next: z.string().nullable() });
+export const objectListSchema = z.object({
+  keys: z.array(z.string()),
+  next: z.string().nullable(),
+});
 export type ObjectList = z.output<typeof objectListSchema>;
 export const objectQuery = z.object({ key: objectKey });
 export const objectRecord = objectQuery.extend({ sha256 });
@@ -82,7 +89,10 @@ export const BACKUP_PARTS = [...BACKUP_TABLES, "spool", "objects"] as const;
 export type BackupPart = (typeof BACKUP_PARTS)[number];
 
 export const manifestSchema = restoreInput.extend({
-  format: z.literal(BACKUP_FORMAT, `must be ${BACKUP_FORMAT}; a newer fasthook may have written it`),
+  format: z.literal(
+    BACKUP_FORMAT,
+    `must be ${BACKUP_FORMAT}; a newer fasthook may have written it`,
+  ),
   id: z.uuid(),
   started_at: z.iso.datetime(),
   parts: z.record(z.enum(BACKUP_PARTS), z.object({ count: z.number(), sha256 })),

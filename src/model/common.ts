@@ -1,12 +1,14 @@
 import { z } from "zod";
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 } as const;
-const ISO_TIME = /^(\d{4}-\d{2}-\d{2})(?:[T ](\d{2}:\d{2}(?::\d{2}(?:\.\d+)?)?)(?:Z|([+ -]\d{2}):?(\d{2})?)?)?$/i;
+const ISO_TIME =
+  /^(\d{4}-\d{2}-\d{2})(?:[T ](\d{2}:\d{2}(?::\d{2}(?:\.\d+)?)?)(?:Z|([+ -]\d{2}):?(\d{2})?)?)?$/i;
 
 /** Milliseconds for an ISO 8601 time (UTC unless it has an offset), a date, `now` or `now-24h`; else NaN. */
 export function parseTime(text: string, now: number): number {
   const relative = /^now(?:-(\d+)([smhd]))?$/.exec(text.trim().toLowerCase());
-  if (relative) return now - Number(relative[1] ?? 0) * UNIT_MS[(relative[2] ?? "s") as keyof typeof UNIT_MS];
+  if (relative)
+    return now - Number(relative[1] ?? 0) * UNIT_MS[(relative[2] ?? "s") as keyof typeof UNIT_MS];
   const [, date, time = "00:00", hours = "+00", minutes = "00"] = ISO_TIME.exec(text.trim()) ?? [];
   // Date would roll 30 February over into March.
   if (!date || !new Date(date).toJSON()?.startsWith(date)) return Number.NaN;
@@ -17,17 +19,22 @@ export function parseTime(text: string, now: number): number {
 export const timeInput = z.string().transform((text, context) => {
   const time = parseTime(text, Date.now());
   if (Number.isNaN(time))
-    context.addIssue(`"${text}" is not a time; write 2027-01-31T10:00:00Z, 2027-01-31, now or now-24h`);
+    context.addIssue(
+      `"${text}" is not a time; write 2027-01-31T10:00:00Z, 2027-01-31, now or now-24h`,
+    );
   return time;
 });
 
 export const timeOutput = z.iso.datetime();
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
-export const isoTimeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
+export const isoTimeOrNull = (ms: number | null): string | null =>
+  ms === null ? null : isoTime(ms);
 
 /** One of `words`, in any letter case. */
-export function wordInput<const Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
+export function wordInput<const Word extends string>(
+  words: readonly Word[],
+): z.ZodType<Word, string> {
   return z
     .string()
     .transform((text, context) => {
@@ -76,7 +83,11 @@ export interface Page<Model> {
   pagination: { order_by: string; dir: string; limit: number; next: string | null };
 }
 
-export function pageOf<Model>(models: Model[], next: string | null, { dir, limit }: PageInput): Page<Model> {
+export function pageOf<Model>(
+  models: Model[],
+  next: string | null,
+  { dir, limit }: PageInput,
+): Page<Model> {
   const pagination = { order_by: "created_at", dir, limit, next };
   return { models, count: models.length, next_cursor: next, next, pagination };
 }
@@ -88,6 +99,11 @@ export function pageSchema<Model extends z.ZodType>(model: Model) {
     count: z.number(),
     next_cursor: cursor,
     next: cursor,
-    pagination: z.object({ order_by: z.string(), dir: z.string(), limit: z.number(), next: cursor }),
+    pagination: z.object({
+      order_by: z.string(),
+      dir: z.string(),
+      limit: z.number(),
+      next: cursor,
+    }),
   });
 }

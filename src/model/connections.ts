@@ -1,7 +1,14 @@
 import { z } from "zod";
 import { idList, timeOutput } from "./common";
 import { destinationSchema } from "./destinations";
-import { namedFields, namedInput, namedListInput, nameInput, referenceInput, switchInput } from "./resource";
+import {
+  namedFields,
+  namedInput,
+  namedListInput,
+  nameInput,
+  referenceInput,
+  switchInput,
+} from "./resource";
 import { rulesSchema } from "./rules";
 import { sourceSchema } from "./sources";
 

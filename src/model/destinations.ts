@@ -87,13 +87,19 @@ export const destinationConfigInput = mergeInput({
   http_method: methodInput,
   method: methodInput.describe("Another name for http_method"),
   path_forwarding_disabled: z.boolean().describe("Do not append the inbound path and query"),
-  refresh_signature: z.boolean().describe("Sign each attempt afresh in the provider's format (default true)"),
+  refresh_signature: z
+    .boolean()
+    .describe("Sign each attempt afresh in the provider's format (default true)"),
   rate_limit: z.int().min(1).max(1_000_000).describe("Attempts per rate_limit_period"),
   rate_limit_period: wordInput(RATE_LIMIT_PERIODS),
   timeout: z.int().min(100).max(90_000).describe("Milliseconds (default 30,000)"),
   max_concurrency: z.int().min(1).max(1000).describe("Requests open at once (default 64)"),
   circuit_breaker: z.strictObject({
-    failures: z.int().min(1).max(1_000_000).describe("Transport errors, 429s or 5xx in a row that open it"),
+    failures: z
+      .int()
+      .min(1)
+      .max(1_000_000)
+      .describe("Transport errors, 429s or 5xx in a row that open it"),
     cooldown: z.int().min(100).max(MAX_WAIT_MS).describe("Milliseconds between probes"),
   }),
   auth_type: wordInput(DESTINATION_AUTH_TYPES),

@@ -54,11 +54,16 @@ export function patternIssues(part: EnvelopePart, pattern: unknown): PatternIssu
 function shapeIssues(part: EnvelopePart, pattern: unknown): PatternIssue[] {
   if (part === "body") return [];
   if (part === "headers" || part === "query") {
-    return isJsonObject(pattern) ? [] : [{ path: [], message: `${part} takes an object of names and values` }];
+    return isJsonObject(pattern)
+      ? []
+      : [{ path: [], message: `${part} takes an object of names and values` }];
   }
-  const onlyOperators = isJsonObject(pattern) && Object.keys(pattern).every((key) => key.startsWith("$"));
+  const onlyOperators =
+    isJsonObject(pattern) && Object.keys(pattern).every((key) => key.startsWith("$"));
   if (typeof pattern === "string" || onlyOperators) return [];
-  return [{ path: [], message: `${part} takes a string, or operators such as $in and $starts_with` }];
+  return [
+    { path: [], message: `${part} takes a string, or operators such as $in and $starts_with` },
+  ];
 }
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {
@@ -76,10 +81,13 @@ function issuesAt(pattern: unknown, parent: IssuePath): PatternIssue[] {
     }
     if (!key.startsWith("$")) return issuesAt(operand, path);
     const operator = operatorNamed(key);
-    if (!operator) return [{ path, message: `Unknown operator ${key}; use one of ${OPERATORS.join(", ")}` }];
+    if (!operator)
+      return [{ path, message: `Unknown operator ${key}; use one of ${OPERATORS.join(", ")}` }];
     const needed = neededOperand(operator, operand);
     if (needed) return [{ path, message: `${key} takes ${needed}` }];
-    return operator === "$and" || operator === "$or" || operator === "$not" ? issuesAt(operand, path) : [];
+    return operator === "$and" || operator === "$or" || operator === "$not"
+      ? issuesAt(operand, path)
+      : [];
   });
 }
 
@@ -90,21 +98,29 @@ function neededOperand(operator: Operator, operand: unknown): string | null {
     case "$gte":
     case "$lt":
     case "$lte":
-      return ["number", "bigint", "string"].includes(typeof operand) ? null : "a number or a string";
+      return ["number", "bigint", "string"].includes(typeof operand)
+        ? null
+        : "a number or a string";
     case "$starts_with":
     case "$ends_with":
-      return [operand].flat().every((entry) => typeof entry === "string") ? null : "a string or a list of strings";
+      return [operand].flat().every((entry) => typeof entry === "string")
+        ? null
+        : "a string or a list of strings";
     case "$exists":
       return typeof operand === "boolean" ? null : "true or false";
     case "$and":
     case "$or":
-      return Array.isArray(operand) && operand.length > 0 ? null : "a list of at least one condition";
+      return Array.isArray(operand) && operand.length > 0
+        ? null
+        : "a list of at least one condition";
     case "$regex":
       return neededRegex(operand);
     case "$not":
       return null;
     default:
-      return isJsonObject(operand) && Object.hasOwn(operand, "$ref") ? "a value; $ref is not supported" : null;
+      return isJsonObject(operand) && Object.hasOwn(operand, "$ref")
+        ? "a value; $ref is not supported"
+        : null;
   }
 }
 

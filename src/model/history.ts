@@ -1,5 +1,14 @@
 import { z } from "zod";
-import { booleanInput, idList, listInput, pageInput, pageSchema, timeInput, timeOutput, wordInput } from "./common";
+import {
+  booleanInput,
+  idList,
+  listInput,
+  pageInput,
+  pageSchema,
+  timeInput,
+  timeOutput,
+  wordInput,
+} from "./common";
 import {
   ATTEMPT_STATUSES,
   ERROR_CODES,
@@ -12,7 +21,9 @@ import {
 } from "./vocabulary";
 
 export const rangeFields = {
-  from: timeInput.optional().describe("Created at or after: an ISO 8601 time, a date, now or now-24h"),
+  from: timeInput
+    .optional()
+    .describe("Created at or after: an ISO 8601 time, a date, now or now-24h"),
   to: timeInput.optional().describe("Created before"),
 };
 
@@ -53,7 +64,9 @@ export const eventFilterSchema = z.strictObject({
   request_id: idList.optional(),
   response_status: listInput(httpStatus).optional(),
   error_code: listInput(wordInput(ERROR_CODES)).optional(),
-  unresolved: booleanInput.optional().describe("Failed, with no replay that succeeded or is under way"),
+  unresolved: booleanInput
+    .optional()
+    .describe("Failed, with no replay that succeeded or is under way"),
   ...replayAndSearchFields,
 });
 
@@ -86,7 +99,9 @@ export const dataSchema = z.object({
   body: z.unknown(),
   body_encoding: z.literal("base64").nullable(),
   body_size: z.number().describe("Bytes"),
-  body_omitted: z.boolean().describe("The body was not kept, or is too large for a list: see raw_body"),
+  body_omitted: z
+    .boolean()
+    .describe("The body was not kept, or is too large for a list: see raw_body"),
 });
 
 const id = z.string();
@@ -113,7 +128,13 @@ export const requestSchema = z.object({
   ...sharedFields,
 });
 
-const routeIds = { request_id: id, source_id: id, connection_id: id, webhook_id: id, destination_id: id };
+const routeIds = {
+  request_id: id,
+  source_id: id,
+  connection_id: id,
+  webhook_id: id,
+  destination_id: id,
+};
 
 export const eventSchema = z.object({
   id,
@@ -158,7 +179,10 @@ export const attemptSchema = z.object({
   created_at: timeOutput,
 });
 
-export const logLineSchema = z.object({ type: z.enum(["debug", "log", "info", "warn", "error"]), message: z.string() });
+export const logLineSchema = z.object({
+  type: z.enum(["debug", "log", "info", "warn", "error"]),
+  message: z.string(),
+});
 
 export const executionSchema = z.object({
   id,
@@ -193,7 +217,9 @@ export const traceSchema = z.object({
 const totalFields = {
   total: z.number(),
   total_exact: z.boolean(),
-  partial: z.boolean().describe("A search that did not cover everything; a list's next_cursor goes on from there"),
+  partial: z
+    .boolean()
+    .describe("A search that did not cover everything; a list's next_cursor goes on from there"),
 };
 export const countSchema = z.object({ count: z.number(), ...totalFields });
 export const requestPageSchema = pageSchema(requestSchema).extend(totalFields);

@@ -39,7 +39,8 @@ export const recordId = (prefix: RecordPrefix, connectionId: string, seq: number
   `${prefix}_${seq.toString(36).padStart(SEQ_DIGITS, "0")}${connectionId.slice("web_".length)}`;
 
 export function parseRecordId(prefix: RecordPrefix, id: string): RecordKey | null {
-  const [, seq, connection] = new RegExp(`^${prefix}_([0-9a-z]{${SEQ_DIGITS}})([0-9a-z]+)$`).exec(id) ?? [];
+  const [, seq, connection] =
+    new RegExp(`^${prefix}_([0-9a-z]{${SEQ_DIGITS}})([0-9a-z]+)$`).exec(id) ?? [];
   return seq ? { connectionId: `web_${connection}`, seq: Number.parseInt(seq, 36) } : null;
 }
 

@@ -41,18 +41,25 @@ const wording: z.core.$ZodErrorMap = (issue) => {
 };
 
 const pathText = (path: Path): string =>
-  path.map((step, n) => (typeof step === "number" ? `[${step}]` : `${n > 0 ? "." : ""}${String(step)}`)).join("");
+  path
+    .map((step, n) =>
+      typeof step === "number" ? `[${step}]` : `${n > 0 ? "." : ""}${String(step)}`,
+    )
+    .join("");
 
 const isWrongType = (branch: Issue[]): boolean =>
   branch.some((issue) => issue.code === "invalid_type" && issue.path.length === 0);
 
 function linesOf(issue: Issue, parent: Path): string[] {
   const path = [...parent, ...issue.path];
-  const line = (at: Path, message: string): string => (at.length > 0 ? `${pathText(at)}: ${message}` : message);
+  const line = (at: Path, message: string): string =>
+    at.length > 0 ? `${pathText(at)}: ${message}` : message;
   if (issue.code === "unrecognized_keys")
     return issue.keys.slice(0, MAX_ISSUES).map((key) => line([...path, key], issue.message));
-  if (issue.code === "invalid_key") return issue.issues.map((inner) => line(path, `the name ${inner.message}`));
-  if (issue.code !== "invalid_union" || issue.message !== "Invalid input") return [line(path, issue.message)];
+  if (issue.code === "invalid_key")
+    return issue.issues.map((inner) => line(path, `the name ${inner.message}`));
+  if (issue.code !== "invalid_union" || issue.message !== "Invalid input")
+    return [line(path, issue.message)];
   // The branch that has the value's type knows what is wrong with it.
   const closest = issue.errors.find((branch) => !isWrongType(branch));
   if (closest) return closest.slice(0, MAX_ISSUES).flatMap((inner) => linesOf(inner, path));
@@ -73,8 +80,13 @@ export const invalidInput = (field: string, problem: string): Refusal =>
   new Refusal(400, "invalid_input", `${field}: ${problem}.`);
 
 /** Throws a 400 Refusal. `at` is where the value lies in what the caller sent. */
-export function parseInput<Schema extends z.ZodType>(schema: Schema, value: unknown, at: Path = []): z.output<Schema> {
+export function parseInput<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  at: Path = [],
+): z.output<Schema> {
   const result = schema.safeParse(value, { error: wording });
-  if (!result.success) throw new Refusal(400, "invalid_input", describeIssues(result.error.issues, at));
+  if (!result.success)
+    throw new Refusal(400, "invalid_input", describeIssues(result.error.issues, at));
   return result.data;
 }

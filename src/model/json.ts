@@ -9,7 +9,12 @@ const MAY_HOLD_LONG_INTEGER = new RegExp(`${"\\d".repeat(16)}(?<![\\w".].{16})`)
 const ESCAPE_QUOTE_OR_LONG_INTEGER = /\\.|"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
 
 export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    !Array.isArray(value) &&
+    !(value instanceof Uint8Array)
+  );
 }
 
 /**
@@ -41,7 +46,8 @@ export function quoteLongIntegers(validJson: string, prefix = ""): string {
 /** The two trees have one shape, and differ only where a long integer was quoted. */
 function restoreDigits(rounded: Json, quoted: Json): Json {
   if (typeof rounded === "number" && typeof quoted === "string") return BigInt(quoted);
-  if (Array.isArray(rounded)) return rounded.map((item, n) => restoreDigits(item, (quoted as Json[])[n] as Json));
+  if (Array.isArray(rounded))
+    return rounded.map((item, n) => restoreDigits(item, (quoted as Json[])[n] as Json));
   if (isJsonObject(rounded)) {
     for (const key of Object.keys(rounded)) {
       rounded[key] = restoreDigits(rounded[key] as Json, (quoted as JsonObject)[key] as Json);
@@ -59,6 +65,8 @@ export function stringifyJson(value: unknown, indent?: number): string {
     const mark = crypto.getRandomValues(new Uint32Array(4)).join("_");
     const markIntegers = (_key: string, item: unknown): unknown =>
       typeof item === "bigint" ? `${mark}${item}${mark}` : item;
-    return JSON.stringify(value, markIntegers, indent).replaceAll(`"${mark}`, "").replaceAll(`${mark}"`, "");
+    return JSON.stringify(value, markIntegers, indent)
+      .replaceAll(`"${mark}`, "")
+      .replaceAll(`${mark}"`, "");
   }
 }

@@ -3,7 +3,12 @@ import { timeOutput, wordInput } from "./common";
 import { nameInput } from "./resource";
 import { overlapInput } from "./sources";
 
-export const SCOPES = ["control:read", "control:execute", "control:write", "tunnel:connect"] as const;
+export const SCOPES = [
+  "control:read",
+  "control:execute",
+  "control:write",
+  "tunnel:connect",
+] as const;
 export type Scope = (typeof SCOPES)[number];
 
 /** What a route can ask for. Only FASTHOOK_API_KEY has "admin". */
@@ -37,7 +42,9 @@ export const apiKeySchema = z.object({
   scopes: z.array(z.enum(SCOPES)),
   created_at: timeOutput,
 });
-export const createdApiKeySchema = apiKeySchema.extend({ api_key: z.string().describe("Shown only this once") });
+export const createdApiKeySchema = apiKeySchema.extend({
+  api_key: z.string().describe("Shown only this once"),
+});
 
 export const identitySchema = z.object({
   id: z.string().nullable().describe("Null for the admin key"),
@@ -46,7 +53,9 @@ export const identitySchema = z.object({
   scopes: z.array(z.enum(["admin", ...SCOPES])).describe("With those that are implied"),
 });
 
-export const loginInput = z.object({ api_key: z.string().trim().min(1, "must not be empty").max(1000) });
+export const loginInput = z.object({
+  api_key: z.string().trim().min(1, "must not be empty").max(1000),
+});
 
 export const signingSecretInput = z.object({
   signing_secret: z

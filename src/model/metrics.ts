@@ -1,6 +1,12 @@
 import { z } from "zod";
 import { listInput, timeOutput, wordInput } from "./common";
-import { attemptFilterSchema, eventFilterSchema, rangeFields, requestFilterSchema, routeFields } from "./history";
+import {
+  attemptFilterSchema,
+  eventFilterSchema,
+  rangeFields,
+  requestFilterSchema,
+  routeFields,
+} from "./history";
 
 export const GRANULARITY_SECONDS = {
   "1s": 1,
@@ -29,7 +35,14 @@ export const MEASURES = {
     "ignored_count",
     "retry_count",
   ],
-  attempts: ["count", "delivered_count", "failed_count", "latency_p50", "latency_p95", "latency_p99"],
+  attempts: [
+    "count",
+    "delivered_count",
+    "failed_count",
+    "latency_p50",
+    "latency_p95",
+    "latency_p99",
+  ],
 } as const;
 export type MetricsSubject = keyof typeof MEASURES;
 
@@ -40,9 +53,15 @@ const seriesFields = <Subject extends MetricsSubject>(subject: Subject) => ({
 });
 
 export const metricsInputs = {
-  requests: requestFilterSchema.pick({ status: true, source_id: true }).extend(seriesFields("requests")),
-  events: eventFilterSchema.pick({ status: true }).extend({ ...routeFields, ...seriesFields("events") }),
-  attempts: attemptFilterSchema.pick({ status: true }).extend({ ...routeFields, ...seriesFields("attempts") }),
+  requests: requestFilterSchema
+    .pick({ status: true, source_id: true })
+    .extend(seriesFields("requests")),
+  events: eventFilterSchema
+    .pick({ status: true })
+    .extend({ ...routeFields, ...seriesFields("events") }),
+  attempts: attemptFilterSchema
+    .pick({ status: true })
+    .extend({ ...routeFields, ...seriesFields("attempts") }),
 };
 
 export const metricsSchema = z.object({
@@ -68,7 +87,10 @@ export const destinationStatusSchema = z.object({
     })
     .nullable(),
   tunnel_connected: z.boolean().nullable().describe("Null unless the destination's type is CLI"),
-  estimated_drain_time: z.number().nullable().describe("Milliseconds for what is not held; null if nothing is moving"),
+  estimated_drain_time: z
+    .number()
+    .nullable()
+    .describe("Milliseconds for what is not held; null if nothing is moving"),
 });
 
 export type Metrics = z.output<typeof metricsSchema>;

@@ -35,7 +35,9 @@ export const PROVIDERS = {
     ["headers.x-request-uuid"],
     ["headers.x-event-key"],
   ),
-  CALENDLY: provider("Calendly", timedList("calendly-webhook-signature", null), null, ["body.event"]),
+  CALENDLY: provider("Calendly", timedList("calendly-webhook-signature", null), null, [
+    "body.event",
+  ]),
   CHARGEBEE: provider("Chargebee", { kind: "basic" }, ["body.id"], ["body.event_type"]),
   CLERK: provider("Clerk", standard("svix"), ["headers.svix-id"], ["body.type"]),
   DISCORD_EVENTS: provider(
@@ -50,9 +52,12 @@ export const PROVIDERS = {
     ["body.event.type"],
     { handshake: "discord", reply: { accepted: reply(204, "", "application/json") } },
   ),
-  DOCUSIGN: provider("DocuSign", hmac("x-docusign-signature", { numbered: true, encoding: "base64" }), null, [
-    "body.event",
-  ]),
+  DOCUSIGN: provider(
+    "DocuSign",
+    hmac("x-docusign-signature", { numbered: true, encoding: "base64" }),
+    null,
+    ["body.event"],
+  ),
   // Different changes arrive with the same body.
   DROPBOX: provider("Dropbox", hmac("x-dropbox-signature"), null, [], { handshake: "dropbox" }),
   GITHUB: provider(
@@ -85,7 +90,9 @@ export const PROVIDERS = {
       legacy: "hubspot",
     }),
     // HubSpot does not promise that eventId alone is unique.
-    ["eventId", "portalId", "subscriptionId", "objectId", "occurredAt"].map((field) => `body[*].${field}`),
+    ["eventId", "portalId", "subscriptionId", "objectId", "occurredAt"].map(
+      (field) => `body[*].${field}`,
+    ),
     ["body[*].subscriptionType"],
   ),
   INTERCOM: provider(
@@ -104,7 +111,9 @@ export const PROVIDERS = {
   LEMON_SQUEEZY: provider("Lemon Squeezy", hmac("x-signature"), null, ["body.meta.event_name"]),
   LINEAR: provider(
     "Linear",
-    hmac("linear-signature", { timestamp: { at: { field: "webhookTimestamp" }, unit: "ms", tolerance: 60 } }),
+    hmac("linear-signature", {
+      timestamp: { at: { field: "webhookTimestamp" }, unit: "ms", tolerance: 60 },
+    }),
     ["headers.linear-delivery"],
     ["body.type", "body.action"],
   ),
@@ -115,14 +124,36 @@ export const PROVIDERS = {
     ["body.event-data.event"],
   ),
   META: meta("Meta (Facebook, Instagram)"),
-  MICROSOFT_GRAPH: provider("Microsoft Graph", { kind: "client-state" }, null, ["body.value[*].changeType"], {
-    handshake: "microsoft-graph",
-  }),
-  MUX: provider("Mux", { ...timedList("mux-signature", 300), repeats: true }, ["body.id"], ["body.type"]),
-  NOTION: provider("Notion", hmac("x-notion-signature", { prefix: "sha256=" }), ["body.id"], ["body.type"], {
-    handshake: "notion",
-  }),
-  OPENAI: provider("OpenAI", { ...standard(), keys: ["whsec", "text"] }, ["headers.webhook-id"], ["body.type"]),
+  MICROSOFT_GRAPH: provider(
+    "Microsoft Graph",
+    { kind: "client-state" },
+    null,
+    ["body.value[*].changeType"],
+    {
+      handshake: "microsoft-graph",
+    },
+  ),
+  MUX: provider(
+    "Mux",
+    { ...timedList("mux-signature", 300), repeats: true },
+    ["body.id"],
+    ["body.type"],
+  ),
+  NOTION: provider(
+    "Notion",
+    hmac("x-notion-signature", { prefix: "sha256=" }),
+    ["body.id"],
+    ["body.type"],
+    {
+      handshake: "notion",
+    },
+  ),
+  OPENAI: provider(
+    "OpenAI",
+    { ...standard(), keys: ["whsec", "text"] },
+    ["headers.webhook-id"],
+    ["body.type"],
+  ),
   PADDLE: provider(
     "Paddle Billing",
     hmac("paddle-signature", {
@@ -141,11 +172,28 @@ export const PROVIDERS = {
     ["body.event.id"],
     ["body.event.event_type"],
   ),
-  PAYSTACK: provider("Paystack", hmac("x-paystack-signature", { hash: "sha512" }), null, ["body.event"]),
-  POLAR: provider("Polar", { ...standard(), keys: ["whsec", "text"] }, ["headers.webhook-id"], ["body.type"]),
+  PAYSTACK: provider("Paystack", hmac("x-paystack-signature", { hash: "sha512" }), null, [
+    "body.event",
+  ]),
+  POLAR: provider(
+    "Polar",
+    { ...standard(), keys: ["whsec", "text"] },
+    ["headers.webhook-id"],
+    ["body.type"],
+  ),
   POSTMARK: provider("Postmark", { kind: "basic" }, null, ["body.RecordType"]),
-  RAZORPAY: provider("Razorpay", hmac("x-razorpay-signature"), ["headers.x-razorpay-event-id"], ["body.event"]),
-  REPLICATE: provider("Replicate", standard("webhook", null), ["headers.webhook-id"], ["body.status"]),
+  RAZORPAY: provider(
+    "Razorpay",
+    hmac("x-razorpay-signature"),
+    ["headers.x-razorpay-event-id"],
+    ["body.event"],
+  ),
+  REPLICATE: provider(
+    "Replicate",
+    standard("webhook", null),
+    ["headers.webhook-id"],
+    ["body.status"],
+  ),
   RESEND: provider("Resend", standard("svix"), ["headers.svix-id"], ["body.type"]),
   SENDGRID: provider(
     "SendGrid",
@@ -158,10 +206,12 @@ export const PROVIDERS = {
     ["body[*].sg_event_id"],
     ["body[*].event"],
   ),
-  SENTRY: provider("Sentry", hmac("", { headers: ["sentry-hook-signature", "sentry-app-signature"] }), null, [
-    "headers.sentry-hook-resource",
-    "body.action",
-  ]),
+  SENTRY: provider(
+    "Sentry",
+    hmac("", { headers: ["sentry-hook-signature", "sentry-app-signature"] }),
+    null,
+    ["headers.sentry-hook-resource", "body.action"],
+  ),
   SHOPIFY: provider(
     "Shopify",
     hmac("", { headers: ["x-shopify-hmac-sha256", "shopify-hmac-sha256"], encoding: "base64" }),
@@ -186,8 +236,18 @@ export const PROVIDERS = {
     ["body.event_id"],
     ["body.type"],
   ),
-  STANDARD_WEBHOOKS: provider("Standard Webhooks", standard(), ["headers.webhook-id"], ["body.type"]),
-  STRIPE: provider("Stripe", { ...timedList("stripe-signature", 300), repeats: true }, ["body.id"], ["body.type"]),
+  STANDARD_WEBHOOKS: provider(
+    "Standard Webhooks",
+    standard(),
+    ["headers.webhook-id"],
+    ["body.type"],
+  ),
+  STRIPE: provider(
+    "Stripe",
+    { ...timedList("stripe-signature", 300), repeats: true },
+    ["body.id"],
+    ["body.type"],
+  ),
   SVIX: provider("Svix", standard("svix"), ["headers.svix-id"], ["body.type"]),
   TELEGRAM: provider(
     "Telegram",
@@ -222,7 +282,12 @@ export const PROVIDERS = {
     ["body.event_id"],
     ["body.event_type"],
   ),
-  VERCEL: provider("Vercel", hmac("x-vercel-signature", { hash: "sha1" }), ["body.id"], ["body.type"]),
+  VERCEL: provider(
+    "Vercel",
+    hmac("x-vercel-signature", { hash: "sha1" }),
+    ["body.id"],
+    ["body.type"],
+  ),
   WHATSAPP: meta("WhatsApp"),
   // The delivery id is a hash of the hook and the second, so different events share one.
   WOO_COMMERCE: provider(

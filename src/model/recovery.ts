@@ -49,7 +49,9 @@ export const eventBulkInput = eventFilterSchema.extend({
 
 export const bulkListInput = z.strictObject({
   ...pageInput.shape,
-  bucket: wordInput(["all", "ongoing", "history"]).default("all").describe("all, ongoing or history"),
+  bucket: wordInput(["all", "ongoing", "history"])
+    .default("all")
+    .describe("all, ongoing or history"),
 });
 
 export const BULK_STATUSES = ["PLANNED", "RUNNING", "COMPLETED", "FAILED", "CANCELLED"] as const;

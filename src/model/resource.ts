@@ -11,9 +11,18 @@ export const nameInput = z
   .trim()
   .min(1, "must not be empty")
   .max(MAX_NAME_LENGTH)
-  .refine((name) => !/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/u.test(name), "must not contain control characters")
-  .refine((name) => !looksLikeId(name), "must not look like an id, since a name works wherever an id does")
-  .refine((name) => name !== "." && name !== "..", "must be usable in a URL's path, which . and .. are not");
+  .refine(
+    (name) => !/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/u.test(name),
+    "must not contain control characters",
+  )
+  .refine(
+    (name) => !looksLikeId(name),
+    "must not look like an id, since a name works wherever an id does",
+  )
+  .refine(
+    (name) => name !== "." && name !== "..",
+    "must be usable in a URL's path, which . and .. are not",
+  );
 
 export const namedInput = { name: nameInput, description: z.string().max(2000).nullish() };
 
@@ -26,9 +35,15 @@ export const namedFields = {
 };
 
 /** For `disabled_at` and `paused_at`. It takes effect now, whichever time is given. */
-export const switchInput = timeInput.nullish().describe("Any time, such as now, switches it on; null switches it off");
+export const switchInput = timeInput
+  .nullish()
+  .describe("Any time, such as now, switches it on; null switches it off");
 
-export const referenceInput = z.string().min(1, "must not be empty").max(MAX_NAME_LENGTH).describe("An id or a name");
+export const referenceInput = z
+  .string()
+  .min(1, "must not be empty")
+  .max(MAX_NAME_LENGTH)
+  .describe("An id or a name");
 
 export const HTTP_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 export const methodInput = wordInput(HTTP_METHODS);
@@ -36,7 +51,10 @@ export const methodInput = wordInput(HTTP_METHODS);
 export const headerNameInput = z
   .string()
   .max(200)
-  .regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name such as X-Api-Key, without spaces or a colon");
+  .regex(
+    /^[\w!#$%&'*+.^`|~-]+$/,
+    "must be a header name such as X-Api-Key, without spaces or a colon",
+  );
 
 export const urlInput = z
   .string()
@@ -69,17 +87,25 @@ export const authOutput = z
   .nullable()
   .describe('Every key of the auth_type: null if unset, "[redacted]" for a secret');
 
-type Clearable<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>> };
+type Clearable<Shape extends z.ZodRawShape> = {
+  [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>>;
+};
 
 /** An object that is merged into a stored one: any key may be left out, and null clears it. */
-export function mergeInput<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Clearable<Shape>, z.core.$strict> {
+export function mergeInput<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Clearable<Shape>, z.core.$strict> {
   const entries = Object.entries(shape).map(([key, field]) => [key, z.nullish(field)]);
   return z.strictObject(Object.fromEntries(entries) as Clearable<Shape>);
 }
 
 export const namedListInput = z.strictObject({
   ...pageInput.shape,
-  name: z.string().max(MAX_NAME_LENGTH).optional().describe("Only the records with exactly this name"),
+  name: z
+    .string()
+    .max(MAX_NAME_LENGTH)
+    .optional()
+    .describe("Only the records with exactly this name"),
 });
 
 export const deletedSchema = z.object({ id: z.string(), deleted: z.literal(true) });

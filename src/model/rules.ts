@@ -12,7 +12,8 @@ const pattern = (part: EnvelopePart): z.ZodOptional<z.ZodUnknown> =>
   z
     .unknown()
     .superRefine((value, context) => {
-      for (const issue of patternIssues(part, value)) context.addIssue({ code: "custom", ...issue });
+      for (const issue of patternIssues(part, value))
+        context.addIssue({ code: "custom", ...issue });
     })
     .optional()
     .describe("A value to equal, or an object of keys and operators such as $in");
@@ -40,20 +41,28 @@ const fieldPaths = z
   )
   .max(MAX_LIST_LENGTH);
 
-const statusPattern = z.union([z.int(), z.string().max(20)]).refine((code) => parseStatusPattern(code) !== null, {
-  error: ({ input }) =>
-    `${JSON.stringify(input)} is not a status pattern; write one like 429, "500-599", ">=500" or "!501"`,
-});
+const statusPattern = z
+  .union([z.int(), z.string().max(20)])
+  .refine((code) => parseStatusPattern(code) !== null, {
+    error: ({ input }) =>
+      `${JSON.stringify(input)} is not a status pattern; write one like 429, "500-599", ">=500" or "!501"`,
+  });
 
 const strategy = z
-  .preprocess((name) => (typeof name === "string" ? name.toLowerCase() : name), z.enum(["linear", "exponential"]))
+  .preprocess(
+    (name) => (typeof name === "string" ? name.toLowerCase() : name),
+    z.enum(["linear", "exponential"]),
+  )
   .optional();
 
-const milliseconds = (min: number): z.ZodInt => z.int().min(min).max(MAX_WAIT_MS).describe("Milliseconds");
+const milliseconds = (min: number): z.ZodInt =>
+  z.int().min(min).max(MAX_WAIT_MS).describe("Milliseconds");
 
 export const filterSchema = z.strictObject(targets).refine(hasTarget, NEEDS_TARGET);
 
-const filterRule = z.strictObject({ type: z.literal("filter"), ...targets }).refine(hasTarget, NEEDS_TARGET);
+const filterRule = z
+  .strictObject({ type: z.literal("filter"), ...targets })
+  .refine(hasTarget, NEEDS_TARGET);
 
 const deduplicateRule = z
   .strictObject({
@@ -67,7 +76,10 @@ const deduplicateRule = z
     error: "Give include_fields or exclude_fields, not both",
   });
 
-const transformRule = z.strictObject({ type: z.literal("transform"), transformation_id: z.string().min(1).max(200) });
+const transformRule = z.strictObject({
+  type: z.literal("transform"),
+  transformation_id: z.string().min(1).max(200),
+});
 
 const delayRule = z.strictObject({ type: z.literal("delay"), delay: milliseconds(0) });
 
@@ -94,7 +106,11 @@ export const rulesSchema = z.array(ruleSchema).superRefine((rules, context) => {
   const seen = new Set<string>();
   for (const [index, { type }] of rules.entries()) {
     if (seen.has(type)) {
-      context.addIssue({ code: "custom", path: [index, "type"], message: `A connection takes only one ${type} rule` });
+      context.addIssue({
+        code: "custom",
+        path: [index, "type"],
+        message: `A connection takes only one ${type} rule`,
+      });
     }
     if (type !== "filter" && type !== "transform") seen.add(type);
   }

@@ -4,7 +4,11 @@ export const REDACTED = "[redacted]";
 
 export interface SourceConfig {
   allowed_http_methods: string[];
-  custom_response: { content_type: "json" | "text" | "xml"; body: string; status?: number | null } | null;
+  custom_response: {
+    content_type: "json" | "text" | "xml";
+    body: string;
+    status?: number | null;
+  } | null;
 }
 
 export type DestinationType = "HTTP" | "CLI" | "MOCK_API";
@@ -29,7 +33,13 @@ export type DestinationAuth =
   | { type: "CUSTOM_HEADER"; header_name: string; value: string }
   | { type: "BEARER_TOKEN"; token: string }
   | { type: "BASIC_AUTH"; username: string; password: string }
-  | { type: "OAUTH2_CLIENT_CREDENTIALS"; auth_server: string; client_id: string; client_secret: string; scope?: string }
+  | {
+      type: "OAUTH2_CLIENT_CREDENTIALS";
+      auth_server: string;
+      client_id: string;
+      client_secret: string;
+      scope?: string;
+    }
   | { type: "FASTHOOK_SIGNATURE" };
 
 /** The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the previous one. */

@@ -99,7 +99,11 @@ export const sourceSchema = z.object({
   config: z.object({
     allowed_http_methods: z.array(z.string()),
     custom_response: z
-      .object({ content_type: z.enum(CONTENT_TYPES), body: z.string(), status: z.number().nullish() })
+      .object({
+        content_type: z.enum(CONTENT_TYPES),
+        body: z.string(),
+        status: z.number().nullish(),
+      })
       .nullable(),
     auth_type: z.enum(SOURCE_AUTH_TYPES).nullable(),
     auth: authOutput,
@@ -115,7 +119,10 @@ export const overlapInput = z
   .default(DEFAULT_OVERLAP_MS)
   .describe("Milliseconds for which the old secret still counts");
 
-export const rotateSecretInput = z.object({ secret: secretInput.describe("The new secret"), overlap: overlapInput });
+export const rotateSecretInput = z.object({
+  secret: secretInput.describe("The new secret"),
+  overlap: overlapInput,
+});
 
 export type Source = z.output<typeof sourceSchema>;
 export type SourceInput = z.input<typeof sourceInput>;

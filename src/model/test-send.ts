@@ -1,7 +1,10 @@
 import { z } from "zod";
 import { headerNameInput, methodInput } from "./resource";
 
-const headerMap = z.record(headerNameInput, z.string().regex(/^[\t -~]*$/, "must be printable ASCII"));
+const headerMap = z.record(
+  headerNameInput,
+  z.string().regex(/^[\t -~]*$/, "must be printable ASCII"),
+);
 
 /** The webhook's head goes in the query, which leaves the call's body to carry its exact bytes. */
 export const testSendInput = z.strictObject({

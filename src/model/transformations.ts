@@ -10,11 +10,16 @@ export const codeInput = z
 export const envInput = z
   .record(z.string().min(1).max(200), z.string())
   .refine((env) => JSON.stringify(env).length <= 65_536, "must be under 65,536 characters in all")
-  .describe('Names to text, replaced whole. Values are read back as "[redacted]"; sending that text keeps one');
+  .describe(
+    'Names to text, replaced whole. Values are read back as "[redacted]"; sending that text keeps one',
+  );
 
 export const transformationInput = z.object({
   ...namedInput,
-  name: nameInput.refine((name) => name !== "run", "is taken by /transformations/run; choose another"),
+  name: nameInput.refine(
+    (name) => name !== "run",
+    "is taken by /transformations/run; choose another",
+  ),
   code: codeInput,
   env: envInput.nullish(),
 });

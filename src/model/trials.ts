@@ -23,7 +23,10 @@ export const filterTestInput = z.object({
 });
 export const filterTestSchema = z.object({ matched: z.boolean() });
 
-export const keyTestInput = z.object({ rule: ruleSchema.describe("A deduplicate or order rule"), input: sampleInput });
+export const keyTestInput = z.object({
+  rule: ruleSchema.describe("A deduplicate or order rule"),
+  input: sampleInput,
+});
 export const keyTestSchema = z.object({
   key: z.string().describe("Equal for duplicates, or for events that are sent one at a time"),
   fields: z.array(z.object({ path: z.string(), found: z.boolean() })),
@@ -41,7 +44,9 @@ export const transformationRunSchema = z.object({
     .pick({ method: true, path: true, headers: true, body: true, body_encoding: true })
     .extend({ query: fields }),
   console: z.array(logLineSchema),
-  log_level: z.enum(["debug", "info", "warn", "error"]).describe("The most severe level logged; info if nothing was"),
+  log_level: z
+    .enum(["debug", "info", "warn", "error"])
+    .describe("The most severe level logged; info if nothing was"),
 });
 
 export type TransformationRun = z.output<typeof transformationRunSchema>;

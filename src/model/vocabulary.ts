@@ -40,4 +40,5 @@ export const ERROR_CODES = [
 ] as const;
 export type ErrorCode = (typeof ERROR_CODES)[number];
 
-export const isWaiting = (status: EventStatus): boolean => (WAITING_STATUSES as readonly string[]).includes(status);
+export const isWaiting = (status: EventStatus): boolean =>
+  (WAITING_STATUSES as readonly string[]).includes(status);

@@ -31,18 +31,25 @@ export function signAdyen(scheme: Algorithm, message: Message, { secret }: Signi
   const body = editJson(message.body, (json) => {
     const items = itemsOf(json);
     if (items.length === 0 || !items.every(isJsonObject)) {
-      throw new Error('An Adyen webhook looks like {"notificationItems": [{"NotificationRequestItem": {…}}]}');
+      throw new Error(
+        'An Adyen webhook looks like {"notificationItems": [{"NotificationRequestItem": {…}}]}',
+      );
     }
     for (const item of items) {
       const [hmacSignature] = signatures(scheme, [secret], [content(item)]);
-      item.additionalData = { ...(isJsonObject(item.additionalData) ? item.additionalData : {}), hmacSignature };
+      item.additionalData = {
+        ...(isJsonObject(item.additionalData) ? item.additionalData : {}),
+        hmacSignature,
+      };
     }
   });
   return { ...message, body };
 }
 
 function itemsOf(json: unknown): unknown[] {
-  return listField(json, "notificationItems").map((entry) => field(entry, "NotificationRequestItem"));
+  return listField(json, "notificationItems").map((entry) =>
+    field(entry, "NotificationRequestItem"),
+  );
 }
 
 /** Adyen does not escape colons in the values. */

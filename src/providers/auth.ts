@@ -29,7 +29,8 @@ export function misfitSettings(auth: SourceAuth): { key: string; problem: string
   const { label, needs, optional } = PROVIDERS[auth.provider];
   return (["verify_token", "username", "url"] as const).flatMap((key) => {
     const [given, needed] = [auth[key] !== undefined, needs.includes(key)];
-    if (needed && !given && auth.secret !== undefined) return { key, problem: `${label} needs it besides the secret` };
+    if (needed && !given && auth.secret !== undefined)
+      return { key, problem: `${label} needs it besides the secret` };
     if (given && !needed && !optional.includes(key))
       return { key, problem: `${label} has no use for it; leave it out` };
     return [];
@@ -53,7 +54,9 @@ export function usernameOf(auth: SourceAuth): string {
 
 /** The URL as the provider has it, with the query that it sent. */
 export function providerUrl(auth: SourceAuth, seen: string, query: string): string {
-  return auth.type === "PROVIDER_SIGNATURE" && auth.url ? withQuery(asRequested(auth.url), query) : seen;
+  return auth.type === "PROVIDER_SIGNATURE" && auth.url
+    ? withQuery(asRequested(auth.url), query)
+    : seen;
 }
 
 /** Headers that carry the secret itself. They are never forwarded, or stored in the clear. */
@@ -61,7 +64,9 @@ export function credentialHeaders(auth: SourceAuth): string[] {
   const scheme = schemeOf(auth);
   if (scheme.kind === "basic") return ["authorization"];
   if (scheme.kind === "header-token") return [scheme.header];
-  return auth.type === "PROVIDER_SIGNATURE" && PROVIDERS[auth.provider].handshake === "asana" ? ["x-hook-secret"] : [];
+  return auth.type === "PROVIDER_SIGNATURE" && PROVIDERS[auth.provider].handshake === "asana"
+    ? ["x-hook-secret"]
+    : [];
 }
 
 export function credentialInBody(auth: SourceAuth): boolean {
@@ -73,7 +78,8 @@ export function checkSecret(auth: SourceAuth): string | null {
   if (auth.type === "PROVIDER_SIGNATURE" && auth.secret === undefined) return null;
   const [scheme, secret] = [schemeOf(auth), secretOf(auth)];
   if (!secret) return "The secret is empty";
-  if (scheme.kind === "basic") return usernameOf(auth).includes(":") ? "A Basic username cannot contain a colon" : null;
+  if (scheme.kind === "basic")
+    return usernameOf(auth).includes(":") ? "A Basic username cannot contain a colon" : null;
   if (scheme.kind === "header-token" && /^\s|\s$|\p{Cc}/u.test(secret)) {
     return "The secret is sent in a header, so it cannot have control characters, or spaces at either end";
   }

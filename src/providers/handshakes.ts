@@ -28,7 +28,9 @@ export function answerHandshake(auth: SourceAuth, inbound: Inbound): HandshakeAn
 const HANDSHAKES: Record<HandshakeName, Handshake> = {
   asana(auth, inbound) {
     const secret = inbound.headers["x-hook-secret"];
-    return inbound.method === "POST" && secret ? capture(auth, secret, { "x-hook-secret": secret }) : null;
+    return inbound.method === "POST" && secret
+      ? capture(auth, secret, { "x-hook-secret": secret })
+      : null;
   },
 
   discord(auth, inbound) {
@@ -44,13 +46,15 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
     if (inbound.method !== "GET") return null;
     const query = new URLSearchParams(inbound.query);
     if (!query.has("hub.verify_token")) return null;
-    const known = auth.verify_token && safeEqual(query.get("hub.verify_token") ?? "", auth.verify_token);
+    const known =
+      auth.verify_token && safeEqual(query.get("hub.verify_token") ?? "", auth.verify_token);
     if (!known || query.get("hub.mode") !== "subscribe")
       return text(403, "Not a subscription with the source's verify_token");
     return echo(query.get("hub.challenge") ?? "");
   },
 
-  "microsoft-graph": (_, inbound) => (inbound.method === "POST" ? echoQuery(inbound, "validationToken") : null),
+  "microsoft-graph": (_, inbound) =>
+    inbound.method === "POST" ? echoQuery(inbound, "validationToken") : null,
 
   notion(auth, inbound) {
     const token = textField(jsonMentioning(inbound, "verification_token"), "verification_token");
@@ -59,23 +63,29 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
 
   slack(auth, inbound) {
     const json = jsonMentioning(inbound, "url_verification");
-    if (field(json, "type") === "url_verification") return echoSigned(auth, inbound, textField(json, "challenge"));
+    if (field(json, "type") === "url_verification")
+      return echoSigned(auth, inbound, textField(json, "challenge"));
     const sslCheck = isForm(inbound) && /(?:^|&)ssl_check=1(?:&|$)/.test(bodyText(inbound.body));
     return sslCheck ? text(200, "") : null;
   },
 
   twitch(auth, inbound) {
-    if (inbound.headers["twitch-eventsub-message-type"] !== "webhook_callback_verification") return null;
+    if (inbound.headers["twitch-eventsub-message-type"] !== "webhook_callback_verification")
+      return null;
     return echoSigned(auth, inbound, textField(bodyJson(inbound.body), "challenge"));
   },
 
-  woocommerce: (_, inbound) => (/^webhook_id=\d+$/.test(bodyText(inbound.body)) ? text(200, "") : null),
+  woocommerce: (_, inbound) =>
+    /^webhook_id=\d+$/.test(bodyText(inbound.body)) ? text(200, "") : null,
 
   zoom(auth, inbound) {
     const json = jsonMentioning(inbound, "endpoint.url_validation");
     if (field(json, "event") !== "endpoint.url_validation") return null;
     // The answer is a signature of text that the caller picks, so only Zoom may ask.
-    return refusal(auth, inbound) ?? signToken(auth.secret ?? "", textField(json, "payload", "plainToken"));
+    return (
+      refusal(auth, inbound) ??
+      signToken(auth.secret ?? "", textField(json, "payload", "plainToken"))
+    );
   },
 };
 
@@ -106,18 +116,31 @@ function echoQuery(inbound: Inbound, name: string): HandshakeAnswer | null {
 }
 
 /** An echo gives nothing away, so a source with no secret to check against can still be registered. */
-function echoSigned(auth: ProviderSourceAuth, inbound: Inbound, challenge: string): HandshakeAnswer {
+function echoSigned(
+  auth: ProviderSourceAuth,
+  inbound: Inbound,
+  challenge: string,
+): HandshakeAnswer {
   return (auth.secret ? refusal(auth, inbound) : null) ?? echo(challenge);
 }
 
 function signToken(secret: string, plainToken: string): HandshakeAnswer {
-  const [encryptedToken] = signatures({ hash: "sha256", encoding: "hex", keys: ["text"] }, [secret], [plainToken]);
+  const [encryptedToken] = signatures(
+    { hash: "sha256", encoding: "hex", keys: ["text"] },
+    [secret],
+    [plainToken],
+  );
   return { reply: reply(200, JSON.stringify({ plainToken, encryptedToken }), "application/json") };
 }
 
 /** Anyone who knows the URL can offer a secret, so one that is already set is never replaced. */
-function capture(auth: ProviderSourceAuth, offered: string, headers: Reply["headers"]): HandshakeAnswer {
-  if (!/^[!-~]{1,512}$/.test(offered)) return text(400, "The secret must be 1 to 512 visible ASCII characters");
+function capture(
+  auth: ProviderSourceAuth,
+  offered: string,
+  headers: Reply["headers"],
+): HandshakeAnswer {
+  if (!/^[!-~]{1,512}$/.test(offered))
+    return text(400, "The secret must be 1 to 512 visible ASCII characters");
   if (!auth.secret) return { ...text(200, "", headers), capturedSecret: offered };
   if (safeEqual(offered, auth.secret)) return text(200, "", headers);
   return text(403, "The source already has a secret. Clear it to take a new one");

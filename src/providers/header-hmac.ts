@@ -16,13 +16,18 @@ import {
 } from "./types";
 import { hubspotDecoded } from "./urls";
 
-export function verifyHeaderHmac(scheme: HmacScheme, inbound: Inbound, expected: Expected): Verdict {
+export function verifyHeaderHmac(
+  scheme: HmacScheme,
+  inbound: Inbound,
+  expected: Expected,
+): Verdict {
   const { headers } = inbound;
   const names = signatureHeaders(scheme, headers);
   if (!names[0]) return missingHeader(usualHeader(scheme));
   const items = names.flatMap((name) => splitList(scheme, headers[name] ?? ""));
   const given = withPrefix(items, scheme.prefix);
-  if (given.length === 0) return refused(`The ${names[0]} header has no signature that starts with "${scheme.prefix}"`);
+  if (given.length === 0)
+    return refused(`The ${names[0]} header has no signature that starts with "${scheme.prefix}"`);
 
   const at = scheme.timestamp?.at;
   let ts = "";
@@ -32,7 +37,8 @@ export function verifyHeaderHmac(scheme: HmacScheme, inbound: Inbound, expected:
   const id = scheme.idHeaders ? firstValue(headers, scheme.idHeaders) : "";
   if (scheme.idHeaders && !id) return missingHeader(scheme.idHeaders[0]);
 
-  if (!anyMatches(scheme, expected.secrets, content(scheme, inbound, ts, id, expected.url), given)) return MISMATCH;
+  if (!anyMatches(scheme, expected.secrets, content(scheme, inbound, ts, id, expected.url), given))
+    return MISMATCH;
   // Only now, so that a stranger's body is never parsed.
   if (at && "field" in at) ts = textField(bodyJson(inbound.body), at.field);
   return scheme.timestamp ? checkTime(scheme.timestamp, ts, inbound.receivedAt) : VERIFIED;
@@ -44,7 +50,8 @@ export function signHeaderHmac(scheme: HmacScheme, message: Message, signing: Si
   const ts = timestamp ? formatTime(signing.now, timestamp.unit) : "";
   const id = idHeaders ? firstValue(message.headers, idHeaders) || `msg_${randomUUID()}` : "";
   // The current secret goes last, because Paddle's SDK reads only the last signature.
-  const secrets = scheme.repeats && signing.previous ? [signing.previous, signing.secret] : [signing.secret];
+  const secrets =
+    scheme.repeats && signing.previous ? [signing.previous, signing.secret] : [signing.secret];
   const value = signatureList(scheme, secrets, content(scheme, message, ts, id, signing.url), ts);
 
   const present = signatureHeaders(scheme, message.headers);
@@ -60,7 +67,12 @@ export function signHeaderHmac(scheme: HmacScheme, message: Message, signing: Si
 }
 
 /** The value of the signature header. */
-export function signatureList(scheme: HmacScheme, secrets: string[], signed: Body[], ts: string): string {
+export function signatureList(
+  scheme: HmacScheme,
+  secrets: string[],
+  signed: Body[],
+  ts: string,
+): string {
   const items = signatures(scheme, secrets, signed).map((signature) => scheme.prefix + signature);
   const at = scheme.timestamp?.at;
   if (at && "item" in at) items.unshift(at.item + ts);
@@ -94,7 +106,9 @@ function usualHeader(scheme: HmacScheme): string {
 function signatureHeaders(scheme: HmacScheme, headers: HeaderMap): string[] {
   if (!scheme.numbered) return scheme.headers.filter((name) => header(headers, name));
   const stem = `${scheme.headers[0]}-`;
-  return Object.keys(headers).filter((name) => name.startsWith(stem) && /^\d+$/.test(name.slice(stem.length)));
+  return Object.keys(headers).filter(
+    (name) => name.startsWith(stem) && /^\d+$/.test(name.slice(stem.length)),
+  );
 }
 
 function firstValue(headers: HeaderMap, names: HeaderNames): string {

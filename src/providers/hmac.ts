@@ -23,7 +23,8 @@ const ENTITIES: [RegExp, string][] = [
 /** Null when the secret is not in that format. Buffer alone would skip what it cannot read, down to an empty key. */
 const DECODERS: Record<KeyFormat, (secret: string) => Key | null> = {
   text: (secret) => secret,
-  "html-text": (secret) => ENTITIES.reduce((text, [entity, plain]) => text.replace(entity, plain), secret),
+  "html-text": (secret) =>
+    ENTITIES.reduce((text, [entity, plain]) => text.replace(entity, plain), secret),
   hex: (secret) => (/^(?:[\da-f]{2})+$/i.test(secret) ? Buffer.from(secret, "hex") : null),
   whsec: (secret) => {
     const encoded = /^(?:v1,)?(?:whsec_)?([A-Za-z\d+/]{2,}={0,2})$/.exec(secret)?.[1];
@@ -49,14 +50,24 @@ function digest(algorithm: Algorithm, key: Key, content: Body[]): string {
 }
 
 /** One signature for each way to read each secret. */
-export function signatures(algorithm: Algorithm, secrets: string[], content: Body[]): [string, ...string[]] {
+export function signatures(
+  algorithm: Algorithm,
+  secrets: string[],
+  content: Body[],
+): [string, ...string[]] {
   const [first, ...rest] = keysOf(algorithm, secrets).map((key) => digest(algorithm, key, content));
-  if (first === undefined) throw new Error("The secret is not in the format that this signature needs");
+  if (first === undefined)
+    throw new Error("The secret is not in the format that this signature needs");
   return [first, ...rest];
 }
 
 /** Whether any of the `given` signatures was made with any of the secrets. */
-export function anyMatches(algorithm: Algorithm, secrets: string[], content: Body[], given: string[]): boolean {
+export function anyMatches(
+  algorithm: Algorithm,
+  secrets: string[],
+  content: Body[],
+  given: string[],
+): boolean {
   return keysOf(algorithm, secrets).some((key) => {
     const expected = canonical(digest(algorithm, key, content), algorithm.encoding);
     return given.some((signature) => safeEqual(canonical(signature, algorithm.encoding), expected));

@@ -7,7 +7,11 @@ import { type Expected, type Inbound, MISMATCH, missingHeader, type Verdict } fr
 /** What comes before the 32 bytes of an Ed25519 key in SPKI form. */
 const ED25519_SPKI = "302a300506032b6570032100";
 
-export function verifyPublicKey(scheme: PublicKeyScheme, inbound: Inbound, { secrets }: Expected): Verdict {
+export function verifyPublicKey(
+  scheme: PublicKeyScheme,
+  inbound: Inbound,
+  { secrets }: Expected,
+): Verdict {
   const [given, ts] = [inbound.headers[scheme.header], inbound.headers[scheme.timestampHeader]];
   if (!given) return missingHeader(scheme.header);
   if (!ts) return missingHeader(scheme.timestampHeader);
@@ -26,7 +30,9 @@ export function verifyPublicKey(scheme: PublicKeyScheme, inbound: Inbound, { sec
       return false;
     }
   };
-  return secrets.some(signedBy) ? checkTime({ unit: "s", tolerance: null }, ts, inbound.receivedAt) : MISMATCH;
+  return secrets.some(signedBy)
+    ? checkTime({ unit: "s", tolerance: null }, ts, inbound.receivedAt)
+    : MISMATCH;
 }
 
 /** Null if the text is not a key of the scheme's kind. */

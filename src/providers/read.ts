@@ -23,7 +23,8 @@ export function bodyJson(body: Body): Json | undefined {
 /** For providers that put their proof in the body. */
 export function editJson(body: Body, edit: (json: JsonObject) => void): string {
   const json = bodyJson(body);
-  if (!isJsonObject(json)) throw new Error("This provider's webhooks are JSON objects, and the body is not one");
+  if (!isJsonObject(json))
+    throw new Error("This provider's webhooks are JSON objects, and the body is not one");
   edit(json);
   return stringifyJson(json);
 }

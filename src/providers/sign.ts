@@ -24,7 +24,9 @@ export function refreshSignature(
   options: { now: number; url: string; bodyChanged: boolean },
 ): HeaderMap | null {
   const [scheme, secret] = [schemeOf(auth), secretOf(auth)];
-  const stale = scheme.kind === "twilio" || (scheme.kind === "hmac" && (options.bodyChanged || goesStale(scheme)));
+  const stale =
+    scheme.kind === "twilio" ||
+    (scheme.kind === "hmac" && (options.bodyChanged || goesStale(scheme)));
   if (!stale || !secret) return null;
   const signing = {
     secret,
@@ -33,7 +35,10 @@ export function refreshSignature(
     url: asRequested(options.url),
   };
   if (scheme.kind !== "hmac") return twilioHeaders(scheme, message, signing);
-  return { ...signHeaderHmac(scheme, message, signing), ...legacySignature(scheme, message, signing) };
+  return {
+    ...signHeaderHmac(scheme, message, signing),
+    ...legacySignature(scheme, message, signing),
+  };
 }
 
 /** A signed time gets old, and a signed URL is the gateway's, while the receiver checks against its own. */
@@ -42,10 +47,16 @@ function goesStale(scheme: HmacScheme): boolean {
 }
 
 /** The message as the source's sender would post it to `url`. Its headers, body and query may all have changed. */
-export function signAsProvider(auth: SourceAuth, message: Message, options: { now: number; url: string }): Message {
+export function signAsProvider(
+  auth: SourceAuth,
+  message: Message,
+  options: { now: number; url: string },
+): Message {
   const [scheme, secret] = [schemeOf(auth), secretOf(auth)];
   if (scheme.kind === "public-key") {
-    throw new Error("This provider signs with a private key that only it has, so its webhooks cannot be imitated");
+    throw new Error(
+      "This provider signs with a private key that only it has, so its webhooks cannot be imitated",
+    );
   }
   if (!secret) throw new Error("There is no secret to sign with");
   const url = withQuery(asRequested(options.url), message.query);
@@ -75,7 +86,10 @@ function signWithHmac(scheme: HmacScheme, message: Message, signing: Signing): M
       ? editJson(message.body, (json) => Object.assign(json, { [at.field]: signing.now }))
       : message.body;
   const dated = { ...message, body };
-  return withHeaders(dated, { ...signHeaderHmac(scheme, dated, signing), ...legacySignature(scheme, dated, signing) });
+  return withHeaders(dated, {
+    ...signHeaderHmac(scheme, dated, signing),
+    ...legacySignature(scheme, dated, signing),
+  });
 }
 
 function withHeaders(message: Message, headers: HeaderMap): Message {
@@ -85,8 +99,18 @@ function withHeaders(message: Message, headers: HeaderMap): Message {
 const STANDARD = standard();
 
 /** The gateway's own signature on a delivery: one for each secret (`whsec_<base64>`). */
-export function standardWebhookHeaders(secrets: string[], id: string, now: number, body: Body): HeaderMap {
+export function standardWebhookHeaders(
+  secrets: string[],
+  id: string,
+  now: number,
+  body: Body,
+): HeaderMap {
   const ts = formatTime(now, "s");
-  const signature = signatureList(STANDARD, secrets, content(STANDARD, { method: "", body }, ts, id, ""), ts);
+  const signature = signatureList(
+    STANDARD,
+    secrets,
+    content(STANDARD, { method: "", body }, ts, id, ""),
+    ts,
+  );
   return { "webhook-id": id, "webhook-timestamp": ts, "webhook-signature": signature };
 }

@@ -9,7 +9,11 @@ function parse(text: string, unit: Timestamp["unit"]): number {
   return /^\d{1,15}$/.test(text) ? Number(text) * (unit === "s" ? 1000 : 1) : Number.NaN;
 }
 
-export function checkTime(rule: Pick<Timestamp, "unit" | "tolerance">, text: string, receivedAt: number): Verdict {
+export function checkTime(
+  rule: Pick<Timestamp, "unit" | "tolerance">,
+  text: string,
+  receivedAt: number,
+): Verdict {
   const age = (receivedAt - parse(text, rule.unit)) / 1000;
   if (Number.isNaN(age)) return refused("The signed timestamp is not a valid time");
   if (rule.tolerance === null || Math.abs(age) <= rule.tolerance) return VERIFIED;
@@ -18,5 +22,7 @@ export function checkTime(rule: Pick<Timestamp, "unit" | "tolerance">, text: str
 }
 
 export function formatTime(now: number, unit: Timestamp["unit"]): string {
-  return unit === "iso" ? new Date(now).toISOString() : String(Math.floor(unit === "s" ? now / 1000 : now));
+  return unit === "iso"
+    ? new Date(now).toISOString()
+    : String(Math.floor(unit === "s" ? now / 1000 : now));
 }

@@ -16,7 +16,8 @@ export function asRequested(url: string): string {
 
 /** The URL with its default port spelled out, and without. */
 export function portSpellings(url: string): string[] {
-  const [, origin, port, rest] = /^(https?:\/\/(?:\[[^\]]*\]|[^/?:]*))(:\d+)?(.*)$/is.exec(url) ?? [];
+  const [, origin, port, rest] =
+    /^(https?:\/\/(?:\[[^\]]*\]|[^/?:]*))(:\d+)?(.*)$/is.exec(url) ?? [];
   const usual = /^https/i.test(url) ? ":443" : ":80";
   if (!origin || (port && port !== usual)) return [url];
   return [`${origin}${rest}`, `${origin}${usual}${rest}`];

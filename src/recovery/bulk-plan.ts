@@ -5,7 +5,12 @@ import { formatCursor, parseCursor } from "../history/pages";
 import { MAX_SLICES, slicesOf } from "../history/scan";
 import { type Selection, selectEvents, selectRequests } from "../history/selection";
 import { isoTime } from "../model/common";
-import { type EventFilter, eventFilterSchema, type RequestFilter, requestFilterSchema } from "../model/history";
+import {
+  type EventFilter,
+  eventFilterSchema,
+  type RequestFilter,
+  requestFilterSchema,
+} from "../model/history";
 import { newId } from "../model/ids";
 import { invalidInput } from "../model/issues";
 import type { BulkType, DryRun, eventBulkInput, requestBulkInput } from "../model/recovery";
@@ -49,11 +54,19 @@ export async function filterOf(
 
 export function storedFilter({ type, filter }: OperationRow): BulkFilter {
   const { connection_ids, ...rest } = JSON.parse(filter);
-  return { ...(isOfEvents(type) ? eventFilterSchema : requestFilterSchema).parse(rest), connection_ids };
+  return {
+    ...(isOfEvents(type) ? eventFilterSchema : requestFilterSchema).parse(rest),
+    connection_ids,
+  };
 }
 
 /** Whether the operation is about failures, and so leaves alone those that a replay has dealt with. */
-export const skipsCovered = ({ status, unresolved, error_code, response_status }: EventFilter): boolean =>
+export const skipsCovered = ({
+  status,
+  unresolved,
+  error_code,
+  response_status,
+}: EventFilter): boolean =>
   Boolean(status?.includes("FAILED") || unresolved || error_code || response_status);
 
 /** Leaves out a replay if an earlier member of its family matches too. Where that is not known here, running skips it. */
@@ -67,15 +80,26 @@ function firstOfFamily({ ledger, span, search, seqs, operations }: Selection): S
       WHERE ${sameOwner} AND kin.origin_seq = t.origin_seq AND ${matches})))`;
 }
 
-async function select(db: D1Database, type: BulkType, filter: BulkFilter, createdAt: number): Promise<Selection> {
-  const span = { from: filter.from, to: Math.min(filter.to ?? Number.POSITIVE_INFINITY, createdAt + AHEAD_MS) };
+async function select(
+  db: D1Database,
+  type: BulkType,
+  filter: BulkFilter,
+  createdAt: number,
+): Promise<Selection> {
+  const span = {
+    from: filter.from,
+    to: Math.min(filter.to ?? Number.POSITIVE_INFINITY, createdAt + AHEAD_MS),
+  };
   const selection = {
     ...(await (isOfEvents(type)
       ? selectEvents(db, filter as EventFilter)
       : selectRequests(db, filter as RequestFilter))),
     span,
   };
-  const narrowed = (facets: Sql | false, ...conditions: (Sql | false | undefined)[]): Selection => ({
+  const narrowed = (
+    facets: Sql | false,
+    ...conditions: (Sql | false | undefined)[]
+  ): Selection => ({
     ...selection,
     facets: allOf(selection.facets, facets),
     condition: allOf(selection.condition, ...conditions),
@@ -83,7 +107,10 @@ async function select(db: D1Database, type: BulkType, filter: BulkFilter, create
   if (type === "event_bulk_cancel") return narrowed(IS_WAITING);
   if (type === "request_bulk_erase") return selection;
   if (type === "event_bulk_retry") {
-    return narrowed(skipsCovered(filter as EventFilter) && sql`${EVENT_PART.covered} = 0`, firstOfFamily(selection));
+    return narrowed(
+      skipsCovered(filter as EventFilter) && sql`${EVENT_PART.covered} = 0`,
+      firstOfFamily(selection),
+    );
   }
   const notLetInYet = sql`(t.${STATUS} = 'accepted' OR NOT EXISTS (SELECT 1 FROM requests WHERE origin_seq = t.seq))`;
   return narrowed(false, firstOfFamily(selection), !filter.connection_ids && notLetInYet);
@@ -104,7 +131,11 @@ export async function dryRun(env: Env, type: BulkType, filter: BulkFilter): Prom
   return result;
 }
 
-export async function createOperation(env: Env, type: BulkType, filter: BulkFilter): Promise<OperationRow> {
+export async function createOperation(
+  env: Env,
+  type: BulkType,
+  filter: BulkFilter,
+): Promise<OperationRow> {
   const { from, to } = filter;
   const resolved = {
     ...filter,
@@ -134,7 +165,10 @@ export async function plan(env: Env, operation: OperationRow): Promise<Operation
   }
   const deadline = Date.now() + PLAN_MS;
   let [row, slices] = [operation, 0];
-  for await (const { keys, next } of slicesOf(env, selection, { dir: "asc", after: parseCursor(row.plan_cursor) })) {
+  for await (const { keys, next } of slicesOf(env, selection, {
+    dir: "asc",
+    after: parseCursor(row.plan_cursor),
+  })) {
     const runs = chunksOf(
       keys.map(({ owner, seq }) => [owner, seq]),
       SLICE_ITEMS[type],

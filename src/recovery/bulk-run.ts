@@ -14,9 +14,15 @@ const SLICES_PER_SHIFT = { events: 16, requests: 2 };
 async function runSlice(env: Env, operation: OperationRow): Promise<OperationRow | null> {
   const { id, type, done_slices } = operation;
   const thisSlice = sql`operation_id = ${id} AND number = ${done_slices}`;
-  const slice = await first<{ items: string }>(env.DB, sql`SELECT items FROM bulk_slices WHERE ${thisSlice}`);
+  const slice = await first<{ items: string }>(
+    env.DB,
+    sql`SELECT items FROM bulk_slices WHERE ${thisSlice}`,
+  );
   if (!slice) return null;
-  const keys = (JSON.parse(slice.items) as [string, number][]).map(([owner, seq]) => ({ owner, seq }));
+  const keys = (JSON.parse(slice.items) as [string, number][]).map(([owner, seq]) => ({
+    owner,
+    seq,
+  }));
   const unchanged = sql`id = ${id} AND status = 'RUNNING' AND done_slices = ${done_slices}`;
   const result = await STEPS[type](
     env,
@@ -45,7 +51,11 @@ export async function runOperation(env: Env, id: string): Promise<void> {
   else {
     const deadline = Date.now() + SHIFT_MS;
     let left = SLICES_PER_SHIFT[isOfEvents(operation.type) ? "events" : "requests"];
-    while (operation.done_slices < operation.planned_slices && left-- > 0 && Date.now() < deadline) {
+    while (
+      operation.done_slices < operation.planned_slices &&
+      left-- > 0 &&
+      Date.now() < deadline
+    ) {
       operation = await runSlice(env, operation);
       if (!operation) return;
       await giveWay();

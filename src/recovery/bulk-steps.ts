@@ -17,7 +17,13 @@ import { skipsCovered, storedFilter } from "./bulk-plan";
 import type { OperationRow } from "./bulk-store";
 import { cancelEvents } from "./cancel";
 import { eraseRequests } from "./erase";
-import { deliveriesOf, insertReplays, loadOriginals, type Original, obstacleTo } from "./event-replay";
+import {
+  deliveriesOf,
+  insertReplays,
+  loadOriginals,
+  type Original,
+  obstacleTo,
+} from "./event-replay";
 import { loadSources, replayOf } from "./request-replay";
 
 export interface SliceResult {
@@ -32,7 +38,12 @@ export interface SliceResult {
 }
 
 /** `isCurrent` holds for as long as the slice is the operation's next, and the operation has not been cancelled. */
-type Step = (env: Env, operation: OperationRow, keys: Key[], isCurrent: Sql) => Promise<SliceResult>;
+type Step = (
+  env: Env,
+  operation: OperationRow,
+  keys: Key[],
+  isCurrent: Sql,
+) => Promise<SliceResult>;
 
 const GONE = "It is no longer stored.";
 const PATIENCE_MS = 2000;
@@ -114,9 +125,15 @@ const retryRequests: Step = async (env, operation, keys, isCurrent) => {
 };
 
 const cancel: Step = async (env, _operation, keys) => {
-  const done = (await cancelEvents(env, keys)).filter(({ status }) => status === "CANCELLED").length;
+  const done = (await cancelEvents(env, keys)).filter(
+    ({ status }) => status === "CANCELLED",
+  ).length;
   const failed = keys.length - done;
-  return { done, failed, failure: failed > 0 ? "The event had finished, or was being sent." : undefined };
+  return {
+    done,
+    failed,
+    failure: failed > 0 ? "The event had finished, or was being sent." : undefined,
+  };
 };
 
 const erase: Step = async (env, _operation, keys) => {
@@ -136,7 +153,7 @@ export const STEPS: Record<BulkType, Step> = {
 
 /** Waiting for routing keeps an operation from running far ahead of it, and so of live traffic. */
 export async function awaitRouting(env: Env, connectionIds: string[]): Promise<void> {
-  await mapInParallel(connectionIds, (id) => connectionObject(env, id).catchUp(PATIENCE_MS)).catch((error) =>
-    logError("bulk.wake_failed", error),
+  await mapInParallel(connectionIds, (id) => connectionObject(env, id).catchUp(PATIENCE_MS)).catch(
+    (error) => logError("bulk.wake_failed", error),
   );
 }

@@ -29,9 +29,14 @@ export function operationRecord(row: OperationRow): BulkOperation {
 export const readOperation = (db: D1Database, id: string): Promise<OperationRow | null> =>
   first(db, sql`SELECT * FROM bulk_operations WHERE id = ${id}`);
 
-export async function findOperation(db: D1Database, subject: BulkSubject, id: string): Promise<BulkOperation> {
+export async function findOperation(
+  db: D1Database,
+  subject: BulkSubject,
+  id: string,
+): Promise<BulkOperation> {
   const row = await readOperation(db, id);
-  if (!row || !(BULK_TYPES[subject] as readonly string[]).includes(row.type)) throw notFound("bulk operation", id);
+  if (!row || !(BULK_TYPES[subject] as readonly string[]).includes(row.type))
+    throw notFound("bulk operation", id);
   return operationRecord(row);
 }
 
@@ -45,13 +50,18 @@ export const listOperations = (
     page.bucket !== "all" && raw(`finished_at IS ${page.bucket === "ongoing" ? "" : "NOT"} NULL`),
   ]);
 
-export async function cancelOperation(db: D1Database, subject: BulkSubject, id: string): Promise<BulkOperation> {
+export async function cancelOperation(
+  db: D1Database,
+  subject: BulkSubject,
+  id: string,
+): Promise<BulkOperation> {
   await findOperation(db, subject, id);
   const [update] = await batch(db, [
     sql`UPDATE bulk_operations SET status = 'CANCELLED', finished_at = ${Date.now()} WHERE id = ${id} AND finished_at IS NULL RETURNING *`,
     sql`DELETE FROM bulk_slices WHERE operation_id = ${id}`,
   ]);
   const [row] = rowsOf<OperationRow>(update);
-  if (!row) throw new Refusal(409, "operation_finished", "The bulk operation has finished already.");
+  if (!row)
+    throw new Refusal(409, "operation_finished", "The bulk operation has finished already.");
   return operationRecord(row);
 }

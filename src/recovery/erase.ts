@@ -20,7 +20,9 @@ export async function eraseRequests(env: Env, seqs: number[]): Promise<void> {
     env.DB,
     sql`SELECT id, destination_id FROM connections WHERE source_id IN ${among(rows.map((row) => row.source_id))}`,
   );
-  const requestSeqs = (await all<{ seq: number }>(env.DB, requestKeysOf(families))).map(({ seq }) => seq);
+  const requestSeqs = (await all<{ seq: number }>(env.DB, requestKeysOf(families))).map(
+    ({ seq }) => seq,
+  );
   const replays = await all<{ connection_id: string; seq: number }>(
     env.DB,
     sql`SELECT connection_id, seq FROM (${eventsOf(families)}) WHERE parent_seq IS NOT NULL`,
@@ -34,7 +36,9 @@ export async function eraseRequests(env: Env, seqs: number[]): Promise<void> {
       );
     }
     await connectionObject(env, id).forget(requestSeqs);
-    const ownReplays = replays.filter((replay) => replay.connection_id === id).map(({ seq }) => seq);
+    const ownReplays = replays
+      .filter((replay) => replay.connection_id === id)
+      .map(({ seq }) => seq);
     await destinationObject(env, destination_id).cancel(id, [...requestSeqs, ...ownReplays], true);
   });
   await batch(env.DB, removeFamilies(families, true));

@@ -38,7 +38,11 @@ export const loadOriginals = (db: D1Database, keys: Key[]): Promise<Original[]> 
 export function obstacleTo({ facet, paused, closed }: Original): Refusal | null {
   const [, , error, , ignored] = JSON.parse(facet) as EventFacet;
   const conflict = (code: string, message: string): Refusal => new Refusal(409, code, message);
-  if (ignored) return conflict("event_ignored", `The ${ignored} rule ignored this event. Retry its request instead.`);
+  if (ignored)
+    return conflict(
+      "event_ignored",
+      `The ${ignored} rule ignored this event. Retry its request instead.`,
+    );
   if (closed) {
     const [what, state] = closed.split(" ");
     return conflict(
@@ -46,7 +50,8 @@ export function obstacleTo({ facet, paused, closed }: Original): Refusal | null 
       `The event's ${what} is ${state}.${state === "disabled" ? " Enable it first." : ""}`,
     );
   }
-  if (paused) return conflict("connection_paused", "The event's connection is paused. Unpause it first.");
+  if (paused)
+    return conflict("connection_paused", "The event's connection is paused. Unpause it first.");
   return error === "PAYLOAD_UNAVAILABLE"
     ? conflict("payload_unavailable", "The event's payload is no longer stored.")
     : null;
@@ -91,5 +96,11 @@ export async function retryEvent(env: Env, id: string): Promise<EventRetry> {
     logError("replay.wake_failed", error, { event_id: id }),
   );
   const replayId = recordId("evt", event.owner, replay.seq);
-  return { ok: true, queued: true, event_id: id, replay_event_id: replayId, retried_at: isoTime(seqToMs(replay.seq)) };
+  return {
+    ok: true,
+    queued: true,
+    event_id: id,
+    replay_event_id: replayId,
+    retried_at: isoTime(seqToMs(replay.seq)),
+  };
 }

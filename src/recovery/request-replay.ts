@@ -12,8 +12,23 @@ import type { RequestRetry } from "../model/recovery";
 import { Refusal } from "../model/refusal";
 import type { RetryKind } from "../model/vocabulary";
 import type { RequestFacet } from "../store/facets";
-import { append, detailOf, type Entry, type RequestDetail, type RequestRow, readRequests } from "../store/log";
-import { BodyGone, bodyKey, headOf, type Payload, type StoredHead, storePayload, withMessage } from "../store/payloads";
+import {
+  append,
+  detailOf,
+  type Entry,
+  type RequestDetail,
+  type RequestRow,
+  readRequests,
+} from "../store/log";
+import {
+  BodyGone,
+  bodyKey,
+  headOf,
+  type Payload,
+  type StoredHead,
+  storePayload,
+  withMessage,
+} from "../store/payloads";
 import { unseal } from "../store/sealing";
 import { SOURCE_COLUMNS, type SourceRow } from "../store/source-settings";
 import { all, among, sql } from "../store/sql";
@@ -25,7 +40,8 @@ export interface ReplayOptions {
   connectionIds?: string[];
 }
 
-const gone = (): Refusal => new Refusal(409, "payload_unavailable", "The request's body is not stored.");
+const gone = (): Refusal =>
+  new Refusal(409, "payload_unavailable", "The request's body is not stored.");
 
 export async function loadSources(db: D1Database, ids: string[]): Promise<Map<string, SourceRow>> {
   const rows = await all<SourceRow>(
@@ -36,7 +52,12 @@ export async function loadSources(db: D1Database, ids: string[]): Promise<Map<st
 }
 
 /** Checks a rejected request against its source's present settings, as of the time it arrived. */
-function readmit(env: Env, request: RequestRow & Payload, row: SourceRow, key: string): Promise<Payload> {
+function readmit(
+  env: Env,
+  request: RequestRow & Payload,
+  row: SourceRow,
+  key: string,
+): Promise<Payload> {
   const source = sourceOf(env, row);
   return withMessage(
     env,
@@ -54,7 +75,8 @@ function readmit(env: Env, request: RequestRow & Payload, row: SourceRow, key: s
         );
       const head: StoredHead = { method, path, query, headers: { ...stored }, hops, secret };
       // What was a credential when it arrived stays out of the clear, whatever the source asks for now.
-      for (const name of Object.keys(headers)) if (headers[name] !== stored[name]) delete head.headers[name];
+      for (const name of Object.keys(headers))
+        if (headers[name] !== stored[name]) delete head.headers[name];
       markAdmitted(source, head);
       return storePayload(env, key, head, body);
     },
@@ -85,22 +107,35 @@ export async function replayOf(
     ...payload,
     id: options.id,
     source_id: request.source_id,
-    facet: JSON.stringify(["accepted", headOf(payload).verified ? 1 : 0, options.kind] satisfies RequestFacet),
+    facet: JSON.stringify([
+      "accepted",
+      headOf(payload).verified ? 1 : 0,
+      options.kind,
+    ] satisfies RequestFacet),
     ingested_at: Date.now(),
     origin_seq: request.origin_seq ?? request.seq,
     operation_id: options.operationId,
-    detail: JSON.stringify({ parent_id: request.id, connection_ids: options.connectionIds } satisfies RequestDetail),
+    detail: JSON.stringify({
+      parent_id: request.id,
+      connection_ids: options.connectionIds,
+    } satisfies RequestDetail),
   };
 }
 
 /** A mistyped id would replay to nothing, and look like a success. */
-export async function checkConnectionIds(db: D1Database, ids: string[] | undefined, sourceId?: string): Promise<void> {
+export async function checkConnectionIds(
+  db: D1Database,
+  ids: string[] | undefined,
+  sourceId?: string,
+): Promise<void> {
   if (!ids) return;
   const rows = await all<{ id: string; source_id: string }>(
     db,
     sql`SELECT id, source_id FROM connections WHERE id IN ${among(ids)} AND deleted_at IS NULL`,
   );
-  const wrong = ids.find((id) => !rows.some((row) => row.id === id && row.source_id === (sourceId ?? row.source_id)));
+  const wrong = ids.find(
+    (id) => !rows.some((row) => row.id === id && row.source_id === (sourceId ?? row.source_id)),
+  );
   if (wrong)
     throw invalidInput(
       "connection_ids",
@@ -108,13 +143,21 @@ export async function checkConnectionIds(db: D1Database, ids: string[] | undefin
     );
 }
 
-export async function retryRequest(env: Env, id: string, connectionIds?: string[]): Promise<RequestRetry> {
+export async function retryRequest(
+  env: Env,
+  id: string,
+  connectionIds?: string[],
+): Promise<RequestRetry> {
   const { seq, owner } = await findRequest(env, id);
   await checkConnectionIds(env.DB, connectionIds, owner);
   const { value: [request] = [] } = await readRequests(env, [seq]).next();
   if (!request) throw gone();
   const source = (await loadSources(env.DB, [owner])).get(owner);
-  const entry = await replayOf(env, request, source, { id: newRequestId(Date.now()), kind: "single", connectionIds });
+  const entry = await replayOf(env, request, source, {
+    id: newRequestId(Date.now()),
+    kind: "single",
+    connectionIds,
+  });
   const { readers } = await append(env.DB, [[entry]]);
   await wakeReaders(env, readers);
   return {

@@ -13,19 +13,27 @@ export class Claims {
   #sweptThrough = "";
 
   constructor(private readonly storage: DurableObjectStorage) {
-    storage.sql.exec("CREATE TABLE IF NOT EXISTS claims (key TEXT PRIMARY KEY, seq INTEGER, at INTEGER) WITHOUT ROWID");
+    storage.sql.exec(
+      "CREATE TABLE IF NOT EXISTS claims (key TEXT PRIMARY KEY, seq INTEGER, at INTEGER) WITHOUT ROWID",
+    );
   }
 
   find(keys: string[]): Map<string, Claim> {
     if (keys.length === 0) return new Map();
-    const rows = exec<Claim & { key: string }>(this.storage, sql`SELECT * FROM claims WHERE key IN ${among(keys)}`);
+    const rows = exec<Claim & { key: string }>(
+      this.storage,
+      sql`SELECT * FROM claims WHERE key IN ${among(keys)}`,
+    );
     return new Map(rows.map((row) => [row.key, row]));
   }
 
   add(claims: Map<string, Claim>): void {
     if (claims.size === 0) return;
     const tuples = [...claims].map(([key, { seq, at }]) => [key, seq, at]);
-    exec(this.storage, sql`INSERT OR REPLACE INTO claims SELECT ${tupleColumns(3)} FROM ${each(tuples)}`);
+    exec(
+      this.storage,
+      sql`INSERT OR REPLACE INTO claims SELECT ${tupleColumns(3)} FROM ${each(tuples)}`,
+    );
   }
 
   /** A short key holds the text of the fields that it was made from, so erasing a request removes its claim. */

@@ -70,7 +70,10 @@ export class ConnectionObject extends DurableObject<Env> {
     // Claims expire on the time of receipt, so they stay for as long as routing is behind.
     const now = Date.now();
     const caughtUp = await this.catchUp(RETRY_MS);
-    if (caughtUp && !this.#router.claims.sweep(now - this.#router.dedupWindow - MIN_SWEEP_INTERVAL_MS / 2)) {
+    if (
+      caughtUp &&
+      !this.#router.claims.sweep(now - this.#router.dedupWindow - MIN_SWEEP_INTERVAL_MS / 2)
+    ) {
       this.#alarm.noLaterThan(Date.now());
     }
     await this.#scheduleSweep();

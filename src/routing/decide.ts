@@ -6,7 +6,14 @@ import { type Envelope, envelopeOf } from "../rules/envelope";
 import type { ExecutionRow } from "../store/executions";
 import { UNROUTED } from "../store/outcomes";
 import type { Parcel } from "../store/parcels";
-import { BodyGone, headOf, inlineBody, marksOf, type StoredHead, withMessage } from "../store/payloads";
+import {
+  BodyGone,
+  headOf,
+  inlineBody,
+  marksOf,
+  type StoredHead,
+  withMessage,
+} from "../store/payloads";
 import type { Claim, Claims } from "./claims";
 import type { Plan } from "./plan";
 import type { Transformer } from "./transform";
@@ -54,14 +61,16 @@ export const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
   ending,
 });
 
-export const needsR2 = (plan: Plan, { parcel }: Candidate): boolean => plan.readsBody && parcel.body === null;
+export const needsR2 = (plan: Plan, { parcel }: Candidate): boolean =>
+  plan.readsBody && parcel.body === null;
 
 /** A candidate whose body has to be fetched from R2 must come alone. */
 export async function decide(context: Context, candidates: Candidate[]): Promise<Decisions> {
   const { env, plan } = context;
   const open = (candidate: Candidate, head: StoredHead, message: Message): Opened => {
     const envelope = envelopeOf(message);
-    const dedupKey = candidate.job.replay || candidate.routed ? undefined : plan.dedup?.keyOf(envelope);
+    const dedupKey =
+      candidate.job.replay || candidate.routed ? undefined : plan.dedup?.keyOf(envelope);
     return { ...candidate, head, message, envelope, dedupKey };
   };
   const [first] = candidates;
@@ -89,7 +98,10 @@ export async function decide(context: Context, candidates: Candidate[]): Promise
   return decideOpened(context, opened);
 }
 
-async function decideOpened({ plan, claims, transformer }: Context, batch: Opened[]): Promise<Decisions> {
+async function decideOpened(
+  { plan, claims, transformer }: Context,
+  batch: Opened[],
+): Promise<Decisions> {
   const decisions: Decisions = { arrivals: [], claims: new Map(), executions: [] };
   const known = claims.find(batch.flatMap(({ dedupKey }) => dedupKey ?? []));
   const startedAt = Date.now();
@@ -98,15 +110,27 @@ async function decideOpened({ plan, claims, transformer }: Context, batch: Opene
 
   const transformAndFilter = async (opened: Opened): Promise<Arrival<Parcel>> => {
     const { job, parcel, message, head } = opened;
-    const result = await transformer.run(plan.transformationIds, { job, parcel, message, marks: marksOf(head) });
+    const result = await transformer.run(plan.transformationIds, {
+      job,
+      parcel,
+      message,
+      marks: marksOf(head),
+    });
     decisions.executions.push(...result.executions);
     steps += result.spentSteps;
     if (!result.ok) {
       failures++;
-      return failedUnrouted(job, { status: "FAILED", error: "TRANSFORMATION_FAILED", message: result.error });
+      return failedUnrouted(job, {
+        status: "FAILED",
+        error: "TRANSFORMATION_FAILED",
+        message: result.error,
+      });
     }
     job.payloadSeq = job.seq;
-    return filter(plan, job, envelopeOf(result.message), { ...result.payload, request_id: parcel.request_id });
+    return filter(plan, job, envelopeOf(result.message), {
+      ...result.payload,
+      request_id: parcel.request_id,
+    });
   };
 
   for (const opened of batch) {
@@ -114,7 +138,10 @@ async function decideOpened({ plan, claims, transformer }: Context, batch: Opene
     const claim = dedupKey === undefined ? undefined : known.get(dedupKey);
     let arrival: Arrival<Parcel>;
     if (claim && Math.abs((receivedAt ?? 0) - claim.at) < (plan.dedup?.window ?? 0)) {
-      arrival = { job, ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq: claim.seq } };
+      arrival = {
+        job,
+        ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq: claim.seq },
+      };
     } else if (opened.routed) arrival = { job, parcel: job.payloadSeq ? undefined : parcel };
     else if (plan.transformationIds.length > 0) arrival = await transformAndFilter(opened);
     else arrival = filter(plan, job, envelope, parcel);

@@ -4,7 +4,14 @@ import type { Job } from "../model/job";
 import type { RetryKind, Trigger } from "../model/vocabulary";
 import { EVENT_PART, type EventFacet, IS_WAITING, type RequestFacet } from "../store/facets";
 import { EVENTS, laneRows, withLanes } from "../store/lanes";
-import { detailOf, type LoggedEntry, type Offer, READ_BYTES, READ_ROWS, readRequests } from "../store/log";
+import {
+  detailOf,
+  type LoggedEntry,
+  type Offer,
+  READ_BYTES,
+  READ_ROWS,
+  readRequests,
+} from "../store/log";
 import { type EventRow, UNROUTED } from "../store/outcomes";
 import type { Parcel } from "../store/parcels";
 import { weightOf } from "../store/payloads";
@@ -23,12 +30,22 @@ const parcelOf = ({ id, head, body, size, object_key }: LoggedEntry): Parcel => 
 
 /** Null for a replay that is meant for other connections. */
 export function candidateOf(connectionId: string, entry: LoggedEntry): Candidate | null {
-  const job: Job = { connectionId, seq: entry.seq, requestSeq: entry.seq, trigger: "INITIAL", attempts: [] };
+  const job: Job = {
+    connectionId,
+    seq: entry.seq,
+    requestSeq: entry.seq,
+    trigger: "INITIAL",
+    attempts: [],
+  };
   if (entry.origin_seq) {
     if (detailOf(entry).connection_ids?.includes(connectionId) === false) return null;
     const kind = (JSON.parse(entry.facet) as RequestFacet)[2] ?? "single";
     job.trigger = TRIGGERS[kind];
-    job.replay = { kind, originSeq: entry.origin_seq, operationId: entry.operation_id ?? undefined };
+    job.replay = {
+      kind,
+      originSeq: entry.origin_seq,
+      operationId: entry.operation_id ?? undefined,
+    };
   }
   return { job, parcel: parcelOf(entry), receivedAt: entry.ingested_at };
 }
@@ -95,7 +112,8 @@ export async function readReplays(
   after: number,
   adoptThrough: number,
 ): Promise<Job[]> {
-  const facets = after < adoptThrough ? IS_WAITING : sql`${IS_WAITING} AND ${EVENT_PART.retryKind} IS NOT NULL`;
+  const facets =
+    after < adoptThrough ? IS_WAITING : sql`${IS_WAITING} AND ${EVENT_PART.retryKind} IS NOT NULL`;
   const filter = { ledger: EVENTS, owners: sql`id = ${connectionId}`, facets };
   const rows = await all<EventRow>(
     db,
@@ -110,7 +128,10 @@ export async function readReplays(
 /** The first of these jobs with their requests' payloads, as many as one read gives. Empty if the first has none. */
 export async function withRequests(env: Env, jobs: Job[]): Promise<Candidate[]> {
   const parcels = new Map<number, Parcel>();
-  for (const seqs of [jobs.map((job) => job.requestSeq), jobs.slice(0, 1).map((job) => job.requestSeq)]) {
+  for (const seqs of [
+    jobs.map((job) => job.requestSeq),
+    jobs.slice(0, 1).map((job) => job.requestSeq),
+  ]) {
     const { value: rows = [] } = await readRequests(env, seqs).next();
     for (const row of rows) parcels.set(row.seq, parcelOf(row));
     if (parcels.has(seqs[0] as number)) break;
@@ -120,7 +141,12 @@ export async function withRequests(env: Env, jobs: Job[]): Promise<Candidate[]> 
     const parcel = parcels.get(job.requestSeq);
     if (!parcel) break;
     const routed = job.payloadSeq !== UNROUTED;
-    candidates.push({ job: routed ? job : { ...job, payloadSeq: undefined }, parcel, receivedAt: null, routed });
+    candidates.push({
+      job: routed ? job : { ...job, payloadSeq: undefined },
+      parcel,
+      receivedAt: null,
+      routed,
+    });
   }
   return candidates;
 }

@@ -23,9 +23,15 @@ function readsBody(rule: Rule): boolean {
 
 export function compilePlan(rulesText: string): Plan {
   const rules = parseRules(rulesText);
-  const plan: Plan = { transformationIds: [], filters: [], delay: 0, readsBody: rules.some(readsBody) };
+  const plan: Plan = {
+    transformationIds: [],
+    filters: [],
+    delay: 0,
+    readsBody: rules.some(readsBody),
+  };
   for (const rule of rules) {
-    if (rule.type === "deduplicate") plan.dedup = { window: rule.window, keyOf: compileDedupKey(rule) };
+    if (rule.type === "deduplicate")
+      plan.dedup = { window: rule.window, keyOf: compileDedupKey(rule) };
     else if (rule.type === "transform") plan.transformationIds.push(rule.transformation_id);
     else if (rule.type === "filter") plan.filters.push(compileFilter(rule));
     else if (rule.type === "delay") plan.delay = rule.delay;

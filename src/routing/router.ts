@@ -109,7 +109,8 @@ export class Router {
     }
     // Adopted events are older than any in the log. Otherwise the two streams take turns.
     const adopting = progress.replayed < progress.adoptThrough;
-    const replays = adopting || (this.#unread.replayed && (this.#replaysAreNext || !this.#hasRequests));
+    const replays =
+      adopting || (this.#unread.replayed && (this.#replaysAreNext || !this.#hasRequests));
     this.#replaysAreNext = !replays;
     try {
       return await (replays ? this.#handReplays(progress) : this.#handRequests(progress));
@@ -138,18 +139,22 @@ export class Router {
       if (!this.#unread.routed) return { events: 0 };
       this.#unread.routed = false;
       const sourceId = this.#settings?.source_id as string;
-      const { entries, last, isAll } = await this.#call(readLog(this.env, sourceId, progress.routed, epoch.through));
+      const { entries, last, isAll } = await this.#call(
+        readLog(this.env, sourceId, progress.routed, epoch.through),
+      );
       if (last === null && isLatest) return { events: 0 };
       this.#unread.routed ||= !isAll || !isLatest;
       this.#entries = entries;
-      if (entries.length === 0) return this.#hand("routed", last ?? epoch.through, { arrivals: [] });
+      if (entries.length === 0)
+        return this.#hand("routed", last ?? epoch.through, { arrivals: [] });
     }
 
     const entries = this.#entries.slice(0, READ_ROWS).filter(({ seq }) => seq <= epoch.through);
     const candidates = entries.flatMap((entry) => candidateOf(this.id, entry) ?? []);
     const decisions = await this.#decide(progress, this.#plan(epoch.rules), candidates, "routed");
     const decidedAll = decisions.arrivals.length === candidates.length;
-    const through = (decidedAll ? entries.at(-1)?.seq : decisions.arrivals.at(-1)?.job.seq) ?? epoch.through;
+    const through =
+      (decidedAll ? entries.at(-1)?.seq : decisions.arrivals.at(-1)?.job.seq) ?? epoch.through;
     const step = await this.#hand("routed", through, decisions);
     this.#entries = this.#entries.filter(({ seq }) => seq > through);
     return step;
@@ -157,7 +162,9 @@ export class Router {
 
   async #handReplays(progress: Progress): Promise<Step> {
     this.#unread.replayed = false;
-    const jobs = await this.#call(readReplays(this.env.DB, this.id, progress.replayed, progress.adoptThrough));
+    const jobs = await this.#call(
+      readReplays(this.env.DB, this.id, progress.replayed, progress.adoptThrough),
+    );
     const [first] = jobs;
     if (!first) {
       if (progress.replayed < progress.adoptThrough) {
@@ -168,7 +175,9 @@ export class Router {
     }
     this.#unread.replayed = true;
     const plan = this.#plan(this.#settings?.rules as string);
-    let decisions: Partial<Decisions> & Pick<Decisions, "arrivals"> = { arrivals: jobs.map((job) => ({ job })) };
+    let decisions: Partial<Decisions> & Pick<Decisions, "arrivals"> = {
+      arrivals: jobs.map((job) => ({ job })),
+    };
     if (plan.orderKeyOf || jobs.some((job) => job.payloadSeq === UNROUTED)) {
       const candidates = await this.#call(withRequests(this.env, jobs));
       decisions =
@@ -180,14 +189,27 @@ export class Router {
   }
 
   /** Decides the first candidates: at least one, if there is one. */
-  async #decide(progress: Progress, plan: Plan, all: Candidate[], stream: Stream): Promise<Decisions> {
+  async #decide(
+    progress: Progress,
+    plan: Plan,
+    all: Candidate[],
+    stream: Stream,
+  ): Promise<Decisions> {
     const [first] = all;
     const firstLarge = all.findIndex((candidate) => needsR2(plan, candidate));
     this.#batchLimit = progress.crashes > 0 ? 1 : Math.min(2 * this.#batchLimit, READ_ROWS);
     const beforeLarge = firstLarge < 0 ? all.length : Math.max(firstLarge, 1);
     const candidates = all.slice(0, Math.min(this.#batchLimit, beforeLarge));
-    const context = { env: this.env, plan, claims: this.claims, transformer: this.#transformer as Transformer };
-    if (!first || (firstLarge !== 0 && plan.transformationIds.length === 0 && progress.crashes === 0)) {
+    const context = {
+      env: this.env,
+      plan,
+      claims: this.claims,
+      transformer: this.#transformer as Transformer,
+    };
+    if (
+      !first ||
+      (firstLarge !== 0 && plan.transformationIds.length === 0 && progress.crashes === 0)
+    ) {
       return decide(context, candidates);
     }
     if (progress.crashes >= MAX_CRASHES) {
@@ -197,7 +219,11 @@ export class Router {
       });
       progress.crashes = 0;
       const message = "Applying the rules to this request ran out of memory or time, repeatedly";
-      const arrival = failedUnrouted(first.job, { status: "FAILED", error: "ROUTING_FAILED", message });
+      const arrival = failedUnrouted(first.job, {
+        status: "FAILED",
+        error: "ROUTING_FAILED",
+        message,
+      });
       return { arrivals: [arrival], claims: new Map(), executions: [] };
     }
 
@@ -220,7 +246,9 @@ export class Router {
   /** A script need not give the same output twice, so what the destination may already be sending stays as it is. */
   async #storeExecutions({ executions }: Decisions, stream: Stream): Promise<void> {
     if (executions.length === 0) return;
-    this.#handed ??= await this.#call(this.#destination().handed(this.id, this.#progress?.generation as string));
+    this.#handed ??= await this.#call(
+      this.#destination().handed(this.id, this.#progress?.generation as string),
+    );
     const handed = this.#handed[stream];
     const rows = executions.filter(({ seq }) => seq > handed);
     const events = new KeySet(rows.map(({ seq }) => ({ connectionId: this.id, seq })));
@@ -238,7 +266,13 @@ export class Router {
   ): Promise<Step> {
     const progress = this.#progress as Progress;
     if (this.#settings?.paused_at) for (const { job } of arrivals) job.trigger = "UNPAUSE";
-    const handover = { generation: progress.generation, connectionId: this.id, stream, through, arrivals };
+    const handover = {
+      generation: progress.generation,
+      connectionId: this.id,
+      stream,
+      through,
+      arrivals,
+    };
     await this.#call(this.#destination().accept(handover));
     this.storage.transactionSync(() => {
       if (claims) this.claims.add(claims);

@@ -30,7 +30,11 @@ export interface ConnectionSettings extends ConnectionRow {
 export const parseRules = (text: string): Rule[] => parseJson(text) as unknown as Rule[];
 
 /** Also loads the transformations of `earlierRules`, under which requests may still have to be routed. */
-export async function loadSettings(env: Env, id: string, earlierRules: string[]): Promise<ConnectionSettings | null> {
+export async function loadSettings(
+  env: Env,
+  id: string,
+  earlierRules: string[],
+): Promise<ConnectionSettings | null> {
   const [connection, scripts] = await batch(env.DB, [
     sql`SELECT source_id, destination_id, rules, paused_at, disabled_at, deleted_at, changed_seq, routed_seq,
         coalesce(${stateValue("generation")}, '') AS generation
@@ -41,5 +45,7 @@ export async function loadSettings(env: Env, id: string, earlierRules: string[])
         FROM json_each(${`[${earlierRules.join()}]`}) list, json_each(list.value) rule)`,
   ]);
   const [row] = rowsOf<ConnectionRow>(connection);
-  return row ? { ...row, scripts: new Map(rowsOf<ScriptRow>(scripts).map((script) => [script.id, script])) } : null;
+  return row
+    ? { ...row, scripts: new Map(rowsOf<ScriptRow>(scripts).map((script) => [script.id, script])) }
+    : null;
 }

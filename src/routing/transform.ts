@@ -21,7 +21,12 @@ interface Input {
 }
 
 const NO_OUTPUT = { head: null, body: null, size: 0, object_key: null };
-const MISSING: ScriptResult = { ok: false, error: "The transformation has been deleted", logs: [], steps: 0 };
+const MISSING: ScriptResult = {
+  ok: false,
+  error: "The transformation has been deleted",
+  logs: [],
+  steps: 0,
+};
 
 /** Kept, because even a repeated `import()` is slow in workerd. */
 let sandbox: typeof import("../rules/sandbox") | undefined;
@@ -74,7 +79,8 @@ export class Transformer {
   async #runOne(id: string, message: Message): Promise<ScriptResult> {
     const script = this.scripts.get(id);
     if (!script) return MISSING;
-    const env = this.#opened.get(id) ?? unsealOrNull<Record<string, string>>(this.env, script.env) ?? {};
+    const env =
+      this.#opened.get(id) ?? unsealOrNull<Record<string, string>>(this.env, script.env) ?? {};
     this.#opened.set(id, env);
     sandbox ??= await import("../rules/sandbox");
     return sandbox.runScript({ code: script.code, env }, message);

@@ -9,12 +9,15 @@ const STARTS_LIKE_JSON = /^\s*[{["\dtfn-]/;
 
 /** `text` is what was parsed: inflated, and without a byte-order mark. */
 export type ParsedBody =
-  { kind: "json" | "form" | "text"; value: Json; text: string } | { kind: "opaque"; value: Uint8Array };
+  | { kind: "json" | "form" | "text"; value: Json; text: string }
+  | { kind: "opaque"; value: Uint8Array };
 
-export const isGzip = (headers: HeaderMap): boolean => /^(x-)?gzip$/i.test(headers["content-encoding"] ?? "");
+export const isGzip = (headers: HeaderMap): boolean =>
+  /^(x-)?gzip$/i.test(headers["content-encoding"] ?? "");
 export const isForm = (headers: HeaderMap): boolean =>
   /^application\/x-www-form-urlencoded\b/i.test(headers["content-type"] ?? "");
-const claimsJson = (headers: HeaderMap): boolean => /^[^;]*[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "");
+const claimsJson = (headers: HeaderMap): boolean =>
+  /^[^;]*[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "");
 
 /** The body as rules see it. Never throws. */
 export function parseBody({ headers, body }: Message): ParsedBody {
@@ -45,7 +48,10 @@ function bufferOf(bytes: Uint8Array): Buffer {
 }
 
 function opaque(body: Body): ParsedBody {
-  return { kind: "opaque", value: typeof body === "string" ? new TextEncoder().encode(body) : body };
+  return {
+    kind: "opaque",
+    value: typeof body === "string" ? new TextEncoder().encode(body) : body,
+  };
 }
 
 function readText(body: Body, headers: HeaderMap): string | null {
@@ -74,7 +80,8 @@ function readJson(text: string): Json | undefined {
 
 /** Decided on the text, because parsing megabytes of "[" would exhaust the isolate's memory. */
 function nestsTooDeep(text: string): boolean {
-  if (countPastLimit(text, "{") + countPastLimit(text, "[") <= MAX_DEPTH || !/^\s*[{[]/.test(text)) return false;
+  if (countPastLimit(text, "{") + countPastLimit(text, "[") <= MAX_DEPTH || !/^\s*[{[]/.test(text))
+    return false;
   // Declared here because a bundle turns a module's constants into variables, which slows the loop.
   const quote = 0x22;
   const backslash = 0x5c;
@@ -101,6 +108,11 @@ function nestsTooDeep(text: string): boolean {
 /** Counts no further than one past the limit. Most bodies have too few brackets to need a scan. */
 function countPastLimit(text: string, bracket: string): number {
   let count = 0;
-  for (let at = text.indexOf(bracket); at >= 0 && count <= MAX_DEPTH; at = text.indexOf(bracket, at + 1)) count++;
+  for (
+    let at = text.indexOf(bracket);
+    at >= 0 && count <= MAX_DEPTH;
+    at = text.indexOf(bracket, at + 1)
+  )
+    count++;
   return count;
 }

@@ -6,7 +6,8 @@ type Numeric = number | bigint;
 const INTEGER = /^[+-]?\d+$/;
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
-const isNumeric = (value: unknown): value is Numeric => typeof value === "number" || typeof value === "bigint";
+const isNumeric = (value: unknown): value is Numeric =>
+  typeof value === "number" || typeof value === "bigint";
 
 function numberIn(text: string): Numeric | undefined {
   if (INTEGER.test(text)) return BigInt(text);
@@ -18,7 +19,8 @@ function numberIn(text: string): Numeric | undefined {
  * `fromText` says that the value comes from a header, query or form, where a number can only be written as text.
  */
 export function compare(value: unknown, operand: unknown, fromText: boolean): number {
-  if (typeof operand === "string") return typeof value === "string" ? order(value, operand) : Number.NaN;
+  if (typeof operand === "string")
+    return typeof value === "string" ? order(value, operand) : Number.NaN;
   if (!isNumeric(operand)) return Number.NaN;
   const number = fromText && typeof value === "string" ? numberIn(value) : value;
   return isNumeric(number) ? order(number, operand) : Number.NaN;

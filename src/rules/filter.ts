@@ -27,7 +27,8 @@ function compileTarget(part: EnvelopePart, pattern: unknown): (envelope: Envelop
 
 function compilePattern(pattern: unknown, anyCase: boolean): Test {
   if (isJsonObject(pattern)) return compileObject(pattern, anyCase);
-  if (!Array.isArray(pattern)) return selfOrElement((value, fromText) => equals(value, pattern, fromText));
+  if (!Array.isArray(pattern))
+    return selfOrElement((value, fromText) => equals(value, pattern, fromText));
   const entries = pattern.map((entry) => someElement(compilePattern(entry, anyCase)));
   return allOf([(value) => Array.isArray(value), ...entries]);
 }
@@ -59,12 +60,15 @@ function compileField(key: string, test: Test): Test {
   const nested = compileFields([[key.slice(dot + 1), test]]);
   return (value, fromText) => {
     const literal = childOf(value, key);
-    return literal === undefined ? nested(childOf(value, parent), fromText) : test(literal, fromText);
+    return literal === undefined
+      ? nested(childOf(value, parent), fromText)
+      : test(literal, fromText);
   };
 }
 
 function compileOperator(operator: Operator, operand: unknown, anyCase: boolean): Test {
-  const conditions = (): Test[] => (operand as unknown[]).map((entry) => compilePattern(entry, anyCase));
+  const conditions = (): Test[] =>
+    (operand as unknown[]).map((entry) => compilePattern(entry, anyCase));
   switch (operator) {
     case "$eq":
       return (value, fromText) => equals(value, operand, fromText);
@@ -89,9 +93,13 @@ function compileOperator(operator: Operator, operand: unknown, anyCase: boolean)
         someElement(compileOperator("$eq", operand, anyCase)),
       ]);
     case "$starts_with":
-      return anyOf([operand].flat().map((prefix) => onText((text) => text.startsWith(prefix as string))));
+      return anyOf(
+        [operand].flat().map((prefix) => onText((text) => text.startsWith(prefix as string))),
+      );
     case "$ends_with":
-      return anyOf([operand].flat().map((suffix) => onText((text) => text.endsWith(suffix as string))));
+      return anyOf(
+        [operand].flat().map((suffix) => onText((text) => text.endsWith(suffix as string))),
+      );
     case "$regex": {
       const regex = RE2JS.compile(operand as string);
       return onText((text) => regex.test(text));
@@ -124,11 +132,14 @@ function onText(test: (text: string) => boolean): Test {
 }
 
 function someElement(test: Test): Test {
-  return (value, fromText) => Array.isArray(value) && value.some((element) => test(element, fromText));
+  return (value, fromText) =>
+    Array.isArray(value) && value.some((element) => test(element, fromText));
 }
 
 function selfOrElement(test: Test): Test {
   const search: Test = (value, fromText) =>
-    Array.isArray(value) ? value.some((element) => search(element, fromText)) : test(value, fromText);
+    Array.isArray(value)
+      ? value.some((element) => search(element, fromText))
+      : test(value, fromText);
   return search;
 }

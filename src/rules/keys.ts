@@ -43,7 +43,9 @@ function bodyOf({ body }: Envelope): unknown {
 }
 
 function readFields(envelope: Envelope, paths: FieldPath[]): unknown[] {
-  return paths.map(({ part, steps }) => readField(part === "body" ? bodyOf(envelope) : envelope[part], steps));
+  return paths.map(({ part, steps }) =>
+    readField(part === "body" ? bodyOf(envelope) : envelope[part], steps),
+  );
 }
 
 /** Leads every key, so that after a change of rule `body.order` 7 is no duplicate of an earlier `body.id` 7. */
@@ -53,7 +55,9 @@ function scopeOf(kind: string, paths: string[] = []): string {
 
 function keyOf(scope: string, value: unknown): string {
   const text = canonical(value);
-  return scope.length + 1 + text.length <= MAX_KEY_LENGTH ? `${scope}=${text}` : `${scope}#${sha256(text)}`;
+  return scope.length + 1 + text.length <= MAX_KEY_LENGTH
+    ? `${scope}=${text}`
+    : `${scope}#${sha256(text)}`;
 }
 
 function sha256(data: string | Uint8Array): string {

@@ -37,7 +37,9 @@ export function nextRetryDelay(
 
 function isRetried(rule: RetryRule, status: number | null): boolean {
   if (status === null || isCloudflareNetworkFailure(status)) return true;
-  const patterns = (rule.response_status_codes ?? []).flatMap((code) => parseStatusPattern(code) ?? []);
+  const patterns = (rule.response_status_codes ?? []).flatMap(
+    (code) => parseStatusPattern(code) ?? [],
+  );
   const covers = ({ from, to }: StatusPattern): boolean => from <= status && status <= to;
   if (patterns.some((pattern) => pattern.excluded && covers(pattern))) return false;
   return patterns.every((pattern) => pattern.excluded) || patterns.some(covers);

@@ -43,7 +43,8 @@ export class Batcher<Item> {
   ): Promise<void> {
     const open = this.#open;
     const now = Date.now();
-    const fits = open && open.bytes + bytes <= this.limits.maxBytes && open.items.length < MAX_ITEMS;
+    const fits =
+      open && open.bytes + bytes <= this.limits.maxBytes && open.items.length < MAX_ITEMS;
     if (!fits || open.state !== "open" || now - open.openedAt > ABANDONED_MS) {
       const writing = this.#lead({ items: [item], bytes, openedAt: now, state: "open" }, write);
       ctx.waitUntil(writing.catch(() => {}));
@@ -80,13 +81,18 @@ export class Batcher<Item> {
       if (batch.openedAt - other.openedAt > ABANDONED_MS) this.#unwritten.delete(other);
       else unwrittenBytes += other.bytes;
     }
-    if (unwrittenBytes > MAX_UNWRITTEN_BYTES) throw new OutOfRoom("Too many requests are waiting to be stored");
+    if (unwrittenBytes > MAX_UNWRITTEN_BYTES)
+      throw new OutOfRoom("Too many requests are waiting to be stored");
     const before = this.#open;
     this.#open = batch;
     this.#unwritten.add(batch);
     try {
       await this.#linger(batch);
-      await pollUntil(() => !before || !this.#unwritten.has(before) || this.#open !== batch, 1, TURN_MS);
+      await pollUntil(
+        () => !before || !this.#unwritten.has(before) || this.#open !== batch,
+        1,
+        TURN_MS,
+      );
       batch.state = "writing";
       await write(batch.items);
       batch.state = "written";

@@ -29,7 +29,8 @@ export class MemoryBudget {
       this.#shares.add(share);
       return true;
     };
-    if (!(await pollUntil(take, 5, this.patienceMs))) throw new OutOfRoom("Too many large bodies are in memory");
+    if (!(await pollUntil(take, 5, this.patienceMs)))
+      throw new OutOfRoom("Too many large bodies are in memory");
     try {
       return await work();
     } finally {

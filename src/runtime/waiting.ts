@@ -4,7 +4,11 @@ export const sleep = (ms: number): Promise<void> => scheduler.wait(ms);
 export const giveWay = (): Promise<void> => sleep(8);
 
 /** Waits on plain data. Outside a Durable Object, a promise must not be shared between requests. */
-export async function pollUntil(isReady: () => boolean, everyMs: number, atMostMs: number): Promise<boolean> {
+export async function pollUntil(
+  isReady: () => boolean,
+  everyMs: number,
+  atMostMs: number,
+): Promise<boolean> {
   const deadline = Date.now() + atMostMs;
   while (!isReady()) {
     if (Date.now() >= deadline) return false;

@@ -5,7 +5,11 @@ import { all, among, type Sql, sql } from "./sql";
 import { countRecords, sumOf, tally } from "./tally";
 
 export const countWaiting = (db: D1Database, connectionIds: string[]): Promise<number> =>
-  countRecords(db, { ledger: EVENTS, owners: sql`id IN ${among(connectionIds)}`, facets: IS_WAITING }, {});
+  countRecords(
+    db,
+    { ledger: EVENTS, owners: sql`id IN ${among(connectionIds)}`, facets: IS_WAITING },
+    {},
+  );
 
 /** A connection's unfinished events. */
 export interface Waiting {
@@ -30,7 +34,10 @@ export async function waitingByConnection(db: D1Database, owners?: Sql): Promise
   );
   if (rows.length === 0) return [];
   const busy = sql`id IN ${among(rows.map((row) => row.connection_id))}`;
-  const tallies = Map.groupBy(await tally(db, { ...filter, owners: busy }, {}, "owner"), ({ bucket }) => bucket);
+  const tallies = Map.groupBy(
+    await tally(db, { ...filter, owners: busy }, {}, "owner"),
+    ({ bucket }) => bucket,
+  );
   return rows.map(({ oldest, ...row }) => {
     const own = tallies.get(row.connection_id) ?? [];
     const held = own.filter(({ facet }) => JSON.parse(facet)[0] === "HOLD");

@@ -13,7 +13,10 @@ export const list = (parts: Sql[]): Sql => joinSql(parts, ", ");
 export const nameList = (names: string[]): Sql => raw(names.map((name) => `"${name}"`).join(", "));
 export const tuple = (cells: Cell[]): Sql => sql`(${list(cells.map((cell) => sql`${cell}`))})`;
 
-export async function shapeOf(db: D1Database, table: BackupTable): Promise<{ columns: string[]; key: string[] }> {
+export async function shapeOf(
+  db: D1Database,
+  table: BackupTable,
+): Promise<{ columns: string[]; key: string[] }> {
   const info = await all<{ name: string; pk: number }>(db, raw(`PRAGMA table_info(${table})`));
   const key = info.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
   return { columns: info.map(({ name }) => name), key: key.map(({ name }) => name) };
@@ -30,11 +33,18 @@ const encodeCursor = (key: string[], row: Row): string =>
 function decodeCursor(key: string[], cursor: string): Cell[] {
   try {
     const cells: unknown[] = JSON.parse(Buffer.from(cursor, "base64url").toString());
-    if (cells.length === key.length && cells.every((cell) => ["string", "number"].includes(typeof cell))) {
+    if (
+      cells.length === key.length &&
+      cells.every((cell) => ["string", "number"].includes(typeof cell))
+    ) {
       return cells as Cell[];
     }
   } catch {}
-  throw new Refusal(400, "invalid_cursor", "after must be the `next` of this table's previous slice.");
+  throw new Refusal(
+    400,
+    "invalid_cursor",
+    "after must be the `next` of this table's previous slice.",
+  );
 }
 
 function sealedIn(table: BackupTable, row: Row): Cell | undefined {
@@ -44,12 +54,18 @@ function sealedIn(table: BackupTable, row: Row): Cell | undefined {
 }
 
 function keyIdsIn(table: BackupTable, rows: Row[]): string[] {
-  const sealed = rows.map((row) => sealedIn(table, row)).filter((value) => typeof value === "string");
+  const sealed = rows
+    .map((row) => sealedIn(table, row))
+    .filter((value) => typeof value === "string");
   return [...new Set(sealed.map((value) => value.slice(0, value.indexOf("."))))];
 }
 
 /** The next rows by primary key, few enough in number and bytes that D1's one thread is soon free again. */
-export async function readSlice(db: D1Database, table: BackupTable, after: string | undefined): Promise<Slice> {
+export async function readSlice(
+  db: D1Database,
+  table: BackupTable,
+  after: string | undefined,
+): Promise<Slice> {
   const { columns, key } = await shapeOf(db, table);
   const order = nameList(key);
   const beyond = after !== undefined && sql`(${order}) > ${tuple(decodeCursor(key, after))}`;
@@ -68,5 +84,9 @@ export async function readSlice(db: D1Database, table: BackupTable, after: strin
   // Waiting for an empty slice would never end on a table that keeps growing.
   const isLast = read.length === rowsOf<{ n: number }>(ahead)[0]?.n;
   const rows = table === "state" ? read.filter((row) => isPortableState(row.key)) : read;
-  return { rows, key_ids: keyIdsIn(table, rows), next: last && !isLast ? encodeCursor(key, last) : null };
+  return {
+    rows,
+    key_ids: keyIdsIn(table, rows),
+    next: last && !isLast ? encodeCursor(key, last) : null,
+  };
 }

@@ -8,7 +8,8 @@ import { stateValue } from "./state";
 export const GRAINS = [86_400, 3600, 60, 1] as const;
 export const EVERY_OWNER = "";
 
-export const watermark = ({ name }: Ledger): Sql => sql`CAST(coalesce(${stateValue(`counted_${name}`)}, 0) AS INTEGER)`;
+export const watermark = ({ name }: Ledger): Sql =>
+  sql`CAST(coalesce(${stateValue(`counted_${name}`)}, 0) AS INTEGER)`;
 
 /** `rows` selects `owner, seq, facet, slot, n`. */
 export function addToCounts(ledger: Ledger, rows: Sql): Sql {

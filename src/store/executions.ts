@@ -18,8 +18,16 @@ export interface ExecutionRow extends Omit<Payload, "head"> {
 }
 
 /** Replaces what an interrupted run may have stored for these events. Skips those whose request was erased. */
-export async function writeExecutions(db: D1Database, events: KeySet, rows: ExecutionRow[]): Promise<void> {
-  const runs = chunksOf(rows, APPEND_BYTES, (row) => weightOf({ ...row, head: row.head ?? "" }) + row.logs.length);
+export async function writeExecutions(
+  db: D1Database,
+  events: KeySet,
+  rows: ExecutionRow[],
+): Promise<void> {
+  const runs = chunksOf(
+    rows,
+    APPEND_BYTES,
+    (row) => weightOf({ ...row, head: row.head ?? "" }) + row.logs.length,
+  );
   const inserts = runs.map((run) => {
     const [logs, heads, bodies] = [new TextColumn(), new TextColumn(), new TextColumn()];
     const tuples = run.map((row) => [

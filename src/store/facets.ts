@@ -44,9 +44,12 @@ export const ATTEMPT_PART = { trigger: part(1) };
 
 export const IS_WAITING = sql`${STATUS} IN ${among(WAITING_STATUSES)}`;
 
-const literals = (facets: unknown[]): Sql => raw(`(${facets.map((facet) => `'${JSON.stringify(facet)}'`).join()})`);
+const literals = (facets: unknown[]): Sql =>
+  raw(`(${facets.map((facet) => `'${JSON.stringify(facet)}'`).join()})`);
 
 export const ACCEPTED_FACETS = literals(
   [0, 1].flatMap((verified) => [null, ...RETRY_KINDS].map((kind) => ["accepted", verified, kind])),
 );
-export const ATTEMPT_FACETS = literals(ATTEMPT_STATUSES.flatMap((status) => TRIGGERS.map((why) => [status, why])));
+export const ATTEMPT_FACETS = literals(
+  ATTEMPT_STATUSES.flatMap((status) => TRIGGERS.map((why) => [status, why])),
+);

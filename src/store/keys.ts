@@ -16,7 +16,10 @@ export class KeySet {
   }
 
   add(connectionId: string, seq: number): void {
-    this.byConnection.set(connectionId, (this.byConnection.get(connectionId) ?? new Set()).add(seq));
+    this.byConnection.set(
+      connectionId,
+      (this.byConnection.get(connectionId) ?? new Set()).add(seq),
+    );
     this.earliest = Math.min(this.earliest, seq);
   }
 

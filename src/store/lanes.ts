@@ -61,7 +61,8 @@ function inLane({ ledger, operations }: LaneFilter): Sql {
 }
 
 /** For FROM: the selected records, as `t`. With ORDER BY t.seq and a LIMIT, SQLite leaves each lane early. */
-export const laneRows = (filter: LaneFilter): Sql => sql`lanes CROSS JOIN ${indexed(filter)} ON ${inLane(filter)}`;
+export const laneRows = (filter: LaneFilter): Sql =>
+  sql`lanes CROSS JOIN ${indexed(filter)} ON ${inLane(filter)}`;
 
 /** For a SELECT from `lanes`: an aggregate over the one lane, such as `min(t.seq)`. */
 export const perLane = (filter: LaneFilter, aggregate: string, condition: Sql = EVERY): Sql =>

@@ -16,14 +16,19 @@ async function wipeLines(env: Env, key: string, lines: PackPlace[]): Promise<boo
 
 /** Removes from R2 some of what D1 no longer refers to. Returns whether there may be more. */
 export async function sweepLitter(env: Env): Promise<boolean> {
-  const places = (await all<{ place: string }>(env.DB, sql`SELECT place FROM litter LIMIT ${PLACES}`)).map(
-    ({ place }) => place,
-  );
+  const places = (
+    await all<{ place: string }>(env.DB, sql`SELECT place FROM litter LIMIT ${PLACES}`)
+  ).map(({ place }) => place);
   if (places.length === 0) return false;
-  const { objects = [], lines = [] } = Object.groupBy(places, (place) => (place.includes(":") ? "lines" : "objects"));
+  const { objects = [], lines = [] } = Object.groupBy(places, (place) =>
+    place.includes(":") ? "lines" : "objects",
+  );
   if (objects.length > 0) await env.BUCKET.delete(objects);
   const swept = [...objects];
-  for (const [key, own] of [...Map.groupBy(lines, (line) => parsePlace(line).key)].slice(0, PACKS)) {
+  for (const [key, own] of [...Map.groupBy(lines, (line) => parsePlace(line).key)].slice(
+    0,
+    PACKS,
+  )) {
     if (await wipeLines(env, key, own.map(parsePlace))) swept.push(...own);
   }
   await run(env.DB, sql`DELETE FROM litter WHERE place IN ${among(swept)}`);

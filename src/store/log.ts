@@ -4,7 +4,20 @@ import type { RejectionCause } from "../model/vocabulary";
 import { ACCEPTED_FACETS } from "./facets";
 import { type PackablePayload, unpack } from "./packs";
 import { INLINE_BYTES, type Payload } from "./payloads";
-import { all, among, batch, CLOCK, each, eachTuple, raw, rowsOf, type Sql, sql, TextColumn, tupleColumns } from "./sql";
+import {
+  all,
+  among,
+  batch,
+  CLOCK,
+  each,
+  eachTuple,
+  raw,
+  rowsOf,
+  type Sql,
+  sql,
+  TextColumn,
+  tupleColumns,
+} from "./sql";
 
 export interface RequestDetail {
   cause?: RejectionCause;
@@ -49,7 +62,8 @@ export interface Appended {
 /** A D1 parameter may be 2 MB, and a character that is weighed as one byte can take three. */
 export const APPEND_BYTES = 640 * 1024;
 
-export const detailOf = ({ detail }: Pick<Entry, "detail">): RequestDetail => JSON.parse(detail ?? "{}");
+export const detailOf = ({ detail }: Pick<Entry, "detail">): RequestDetail =>
+  JSON.parse(detail ?? "{}");
 
 /** Never below the clock, so that neither retention nor a restore reuses a number that a cursor has passed. */
 function insertEntries(entries: Entry[], condition: Sql): Sql {
@@ -77,7 +91,11 @@ function insertEntries(entries: Entry[], condition: Sql): Sql {
 /**
  * Appends runs of at most APPEND_BYTES in one transaction, if `condition` holds. Safe to repeat: an id is stored once.
  */
-export async function append(db: D1Database, runs: Entry[][], condition: Sql = raw("true")): Promise<Appended> {
+export async function append(
+  db: D1Database,
+  runs: Entry[][],
+  condition: Sql = raw("true"),
+): Promise<Appended> {
   const entries = runs.flat();
   const [connections, ...inserts] = await batch(db, [
     sql`SELECT id, source_id,
@@ -87,13 +105,23 @@ export async function append(db: D1Database, runs: Entry[][], condition: Sql = r
         AND deleted_at IS NULL AND disabled_at IS NULL`,
     ...runs.map((run) => insertEntries(run, condition)),
   ]);
-  const seqs = inserts.flatMap((insert) => rowsOf<{ seq: number }>(insert).map(({ seq }) => seq)).sort((a, b) => a - b);
+  const seqs = inserts
+    .flatMap((insert) => rowsOf<{ seq: number }>(insert).map(({ seq }) => seq))
+    .sort((a, b) => a - b);
   const logged = entries.map((entry, position) => ({ ...entry, seq: seqs[position] as number }));
-  const bySource = Map.groupBy(seqs.length === entries.length ? logged : [], (entry) => entry.source_id);
-  const readers = rowsOf<{ id: string; source_id: string; previous: number }>(connections).map((connection) => {
-    const own = bySource.get(connection.source_id);
-    return { connectionId: connection.id, offer: own && { previous: connection.previous, entries: own } };
-  });
+  const bySource = Map.groupBy(
+    seqs.length === entries.length ? logged : [],
+    (entry) => entry.source_id,
+  );
+  const readers = rowsOf<{ id: string; source_id: string; previous: number }>(connections).map(
+    (connection) => {
+      const own = bySource.get(connection.source_id);
+      return {
+        connectionId: connection.id,
+        offer: own && { previous: connection.previous, entries: own },
+      };
+    },
+  );
   return { readers, databaseBytes: inserts.at(-1)?.meta.size_after ?? 0 };
 }
 
@@ -101,10 +129,15 @@ export const READ_ROWS = 500;
 export const READ_BYTES = 2 ** 21;
 
 /** What a row with payload columns takes once it is loaded. */
-export const ROW_WEIGHT = raw(`(coalesce(octet_length(t.head), 1000) + iif(t.size > ${INLINE_BYTES}, 0, t.size))`);
+export const ROW_WEIGHT = raw(
+  `(coalesce(octet_length(t.head), 1000) + iif(t.size > ${INLINE_BYTES}, 0, t.size))`,
+);
 
 /** The first of the requests that `seqs` selects, as many as make READ_BYTES (at least one), and how many it selects. */
-export async function firstRequests(db: D1Database, seqs: Sql): Promise<(RequestRow & { selected: number })[]> {
+export async function firstRequests(
+  db: D1Database,
+  seqs: Sql,
+): Promise<(RequestRow & { selected: number })[]> {
   const rows = await all<RequestRow & { selected: number }>(
     db,
     sql`SELECT r.*, w.selected FROM (
@@ -133,7 +166,10 @@ export async function readLog(
 }
 
 /** Requests by `seq`, in order, a bounded run at a time. Those that no longer exist are left out. */
-export async function* readRequests(env: Env, seqs: number[]): AsyncGenerator<(RequestRow & Payload)[]> {
+export async function* readRequests(
+  env: Env,
+  seqs: number[],
+): AsyncGenerator<(RequestRow & Payload)[]> {
   for (let left = seqs; left.length > 0; ) {
     const rows = await firstRequests(env.DB, sql`SELECT value FROM ${each(left)}`);
     const last = rows.at(-1)?.seq ?? Number.POSITIVE_INFINITY;

@@ -71,7 +71,10 @@ function upsertEvents(events: EventTuple[]): Sql[] {
       payload_seq = excluded.payload_seq
     WHERE excluded.stamp > stamp AND (facet, attempts, next_attempt_at, payload_seq)
       IS NOT (excluded.facet, excluded.attempts, excluded.next_attempt_at, excluded.payload_seq)`;
-  return [...counted(EVENTS, keys.rowsOf("events"), keys.earliest, upsert), ...refreshCoverage(deliveries)];
+  return [
+    ...counted(EVENTS, keys.rowsOf("events"), keys.earliest, upsert),
+    ...refreshCoverage(deliveries),
+  ];
 }
 
 function insertAttempts(attempts: AttemptTuple[]): Sql[] {

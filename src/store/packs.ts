@@ -14,14 +14,16 @@ export interface PackPlace {
   length: number;
 }
 
-export const formatPlace = ({ key, offset, length }: PackPlace): string => `${key}:${offset}:${length}`;
+export const formatPlace = ({ key, offset, length }: PackPlace): string =>
+  `${key}:${offset}:${length}`;
 
 export function parsePlace(place: string): PackPlace {
   const [key = "", offset, length] = place.split(":");
   return { key, offset: Number(offset), length: Number(length) };
 }
 
-export const packLine = ({ head, body }: PackablePayload): Buffer => Buffer.from(`${JSON.stringify([head, body])}\n`);
+export const packLine = ({ head, body }: PackablePayload): Buffer =>
+  Buffer.from(`${JSON.stringify([head, body])}\n`);
 
 /** Fills in packed payloads, with one read per pack. Rows whose payload has been erased meanwhile are left out. */
 export async function unpack<Row extends PackablePayload>(
@@ -29,7 +31,9 @@ export async function unpack<Row extends PackablePayload>(
   rows: Row[],
   width?: number,
 ): Promise<(Row & Payload)[]> {
-  const packed = rows.flatMap((row) => (row.pack === null ? [] : [{ row, ...parsePlace(row.pack) }]));
+  const packed = rows.flatMap((row) =>
+    row.pack === null ? [] : [{ row, ...parsePlace(row.pack) }],
+  );
   const readPack = async ([key, places]: [string, typeof packed]): Promise<void> => {
     const start = Math.min(...places.map(({ offset }) => offset));
     const end = Math.max(...places.map(({ offset, length }) => offset + length));

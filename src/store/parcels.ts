@@ -10,7 +10,12 @@ export interface Parcel extends Payload {
 }
 
 /** An event's payload is its request's, or with `payloadSeq` the output of those executions: by default the last. */
-export type ParcelKey = [connectionId: string, requestSeq: number, payloadSeq: number | null, step?: number];
+export type ParcelKey = [
+  connectionId: string,
+  requestSeq: number,
+  payloadSeq: number | null,
+  step?: number,
+];
 
 const LOAD_BYTES = 2 ** 20;
 
@@ -32,7 +37,8 @@ export async function loadParcels(env: Env, keys: ParcelKey[]): Promise<(Parcel 
     AND t.step = coalesce(k.step, t.step) ORDER BY t.step DESC LIMIT 1`;
   const pick = (column: Sql): Sql =>
     sql`iif(k.payload_seq IS NULL, (SELECT ${column} FROM ${ofRequest}), (SELECT ${column} FROM ${ofOutput}))`;
-  const column = (name: string): Sql => raw(`iif(k.payload_seq IS NULL, r.${name}, x.${name}) AS ${name}`);
+  const column = (name: string): Sql =>
+    raw(`iif(k.payload_seq IS NULL, r.${name}, x.${name}) AS ${name}`);
   const rows = await all<PackablePayload & { position: number; request_id: string | null }>(
     env.DB,
     sql`WITH wanted AS (

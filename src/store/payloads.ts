@@ -45,12 +45,18 @@ export const marksOf = ({ verified, rewritten, hops, secret }: StoredHead): Mark
 });
 
 /** About what a payload takes in memory or in a D1 call. */
-export const weightOf = ({ head, body, size }: Payload): number => head.length + (body === null ? 0 : size) + 200;
+export const weightOf = ({ head, body, size }: Payload): number =>
+  head.length + (body === null ? 0 : size) + 200;
 
 export const bodyKey = (name: string): string => `bodies/${name}`;
 
 /** A large body is written to R2 under `key` first, so a row never refers to a body that is not there. */
-export async function storePayload(env: Env, key: string, head: StoredHead, body: Body): Promise<Payload> {
+export async function storePayload(
+  env: Env,
+  key: string,
+  head: StoredHead,
+  body: Body,
+): Promise<Payload> {
   const size = Buffer.byteLength(body);
   const content = head.secret ? seal(env, base64Of(body)) : body;
   if (size > INLINE_BYTES) {
@@ -61,7 +67,12 @@ export async function storePayload(env: Env, key: string, head: StoredHead, body
   if (typeof content === "string" && !content.includes("\0")) {
     return { head: JSON.stringify(head), body: content, size, object_key: null };
   }
-  return { head: JSON.stringify({ ...head, form: "base64" }), body: base64Of(content), size, object_key: null };
+  return {
+    head: JSON.stringify({ ...head, form: "base64" }),
+    body: base64Of(content),
+    size,
+    object_key: null,
+  };
 }
 
 export function inlineBody(env: Env, head: StoredHead, text: string): Body {
@@ -87,7 +98,9 @@ export async function withMessage<Result>(
     return use({ method, path, query, headers, body: inlineBody(env, head, payload.body) }, head);
   return OPEN_BODIES.use(payload.size * COPIES, async () => {
     const object = await openBody(env, payload);
-    const body = head.secret ? inlineBody(env, head, await object.text()) : bodyOfBytes(await object.bytes());
+    const body = head.secret
+      ? inlineBody(env, head, await object.text())
+      : bodyOfBytes(await object.bytes());
     return use({ method, path, query, headers, body }, head);
   });
 }

@@ -33,7 +33,10 @@ async function checkEmpty(db: D1Database): Promise<void> {
   throw new Refusal(409, "not_empty", message);
 }
 
-async function checkMigrations(db: D1Database, { migrations, version }: RestoreInput): Promise<void> {
+async function checkMigrations(
+  db: D1Database,
+  { migrations, version }: RestoreInput,
+): Promise<void> {
   if (`${await appliedMigrations(db)}` === `${migrations}`) return;
   const message =
     `The backup's tables are those of version ${version}, and this instance's differ. ` +
@@ -53,11 +56,19 @@ function checkKeys(env: Env, { key_ids }: RestoreInput): void {
 async function unfinishedRestore(db: D1Database, unless?: string): Promise<string | null> {
   const id = await readState<string>(db, "restoring");
   if (id === null || id === unless) return id;
-  throw new Refusal(409, "restore_unfinished", `The restore of backup ${id} is unfinished here. Run it again first.`);
+  throw new Refusal(
+    409,
+    "restore_unfinished",
+    `The restore of backup ${id} is unfinished here. Run it again first.`,
+  );
 }
 
 /** Begins a restore, or takes up an unfinished one of the same backup. */
-export async function beginRestore(env: Env, id: string, backup: RestoreInput): Promise<{ resumed: boolean }> {
+export async function beginRestore(
+  env: Env,
+  id: string,
+  backup: RestoreInput,
+): Promise<{ resumed: boolean }> {
   const resumed = (await unfinishedRestore(env.DB, id)) !== null;
   if (!resumed) await checkEmpty(env.DB);
   await checkMigrations(env.DB, backup);
@@ -74,14 +85,16 @@ export async function checkRestoring(db: D1Database, id: string): Promise<void> 
 /** Upkeep runs during a restore, so nothing may arrive in a state in which it would send. */
 function halted(table: BackupTable, row: Row, now: number): Row {
   if (table === "connections") return { ...row, paused_at: row.paused_at ?? now };
-  if (table === "bulk_operations" && row.finished_at === null) return { ...row, status: "CANCELLED", finished_at: now };
+  if (table === "bulk_operations" && row.finished_at === null)
+    return { ...row, status: "CANCELLED", finished_at: now };
   return row;
 }
 
 function cellsOf(table: BackupTable, columns: string[], row: Row): Cell[] {
   return columns.map((name) => {
     const cell = row[name];
-    if (cell === undefined) throw new Refusal(400, "invalid_request", `A row of ${table} has no ${name}.`);
+    if (cell === undefined)
+      throw new Refusal(400, "invalid_request", `A row of ${table} has no ${name}.`);
     return cell;
   });
 }
@@ -94,7 +107,12 @@ function onConflict(table: BackupTable, key: string[]): Sql {
 }
 
 /** Safe to repeat. Values are bound one by one: as JSON, escaping could take a body past D1's longest string. */
-export async function loadSlice(db: D1Database, table: BackupTable, rows: Row[], now: number): Promise<void> {
+export async function loadSlice(
+  db: D1Database,
+  table: BackupTable,
+  rows: Row[],
+  now: number,
+): Promise<void> {
   const { columns, key } = await shapeOf(db, table);
   const names = nameList(columns);
   const tuples = rows.map((row) => tuple(cellsOf(table, columns, halted(table, row, now))));
@@ -131,7 +149,13 @@ const SKIP_PACKED = setState(
 
 /** What upkeep counted of the half-loaded tables is dropped, and counted anew. */
 export const activateRestore = (db: D1Database, now: number): Promise<number> =>
-  startOver(db, now, SKIP_PACKED, sql`DELETE FROM counts`, sql`DELETE FROM state WHERE key GLOB 'counted_*'`);
+  startOver(
+    db,
+    now,
+    SKIP_PACKED,
+    sql`DELETE FROM counts`,
+    sql`DELETE FROM state WHERE key GLOB 'counted_*'`,
+  );
 
 export async function endRestore(db: D1Database): Promise<void> {
   await run(db, sql`DELETE FROM state WHERE key = 'restoring'`);

@@ -1,7 +1,14 @@
 // Tables with a composite primary key are WITHOUT ROWID, which saves a written row per insert. drizzle-kit cannot
 // express that, so add the two words to a generated CREATE TABLE. Times are milliseconds; a `seq` is microseconds.
 import { sql } from "drizzle-orm";
-import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import {
+  index,
+  integer,
+  primaryKey,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from "drizzle-orm/sqlite-core";
 import type { AlertType } from "../model/alerts";
 import type { BulkStatus, BulkType } from "../model/recovery";
 import type { DestinationConfig, DestinationType, SourceConfig } from "../model/settings";
@@ -100,7 +107,12 @@ export const apiKeys = sqliteTable("api_keys", {
 export const state = sqliteTable("state", { key: text().primaryKey(), value: text().notNull() });
 
 /** See payloads.ts. */
-const payload = () => ({ size: integer().notNull(), object_key: text(), head: text(), body: text() });
+const payload = () => ({
+  size: integer().notNull(),
+  object_key: text(),
+  head: text(),
+  body: text(),
+});
 
 const isReplay = sql`origin_seq IS NOT NULL`;
 const fromBulk = sql`operation_id IS NOT NULL`;
@@ -125,7 +137,9 @@ export const requests = sqliteTable(
   (table) => [
     index("requests_lane").on(table.source_id, table.facet, table.seq),
     index("requests_origin").on(table.origin_seq).where(isReplay),
-    index("requests_operation").on(table.operation_id, table.source_id, table.facet, table.seq).where(fromBulk),
+    index("requests_operation")
+      .on(table.operation_id, table.source_id, table.facet, table.seq)
+      .where(fromBulk),
   ],
 );
 
@@ -155,7 +169,9 @@ export const events = sqliteTable(
     primaryKey({ columns: [table.connection_id, table.seq] }),
     index("events_lane").on(table.connection_id, table.facet, table.seq),
     index("events_origin").on(table.connection_id, table.origin_seq).where(isReplay),
-    index("events_operation").on(table.operation_id, table.connection_id, table.facet, table.seq).where(fromBulk),
+    index("events_operation")
+      .on(table.operation_id, table.connection_id, table.facet, table.seq)
+      .where(fromBulk),
   ],
 );
 
@@ -211,7 +227,11 @@ export const counts = sqliteTable(
     slot: integer().notNull(),
     n: integer().notNull(),
   },
-  (table) => [primaryKey({ columns: [table.ledger, table.grain, table.owner, table.bucket, table.facet, table.slot] })],
+  (table) => [
+    primaryKey({
+      columns: [table.ledger, table.grain, table.owner, table.bucket, table.facet, table.slot],
+    }),
+  ],
 );
 
 /** An R2 object that holds the payloads of the requests from `first_seq` to `last_seq`. */
@@ -248,8 +268,16 @@ export const rejectionBudgets = sqliteTable("rejection_budgets", {
 /** For signatures that cover a token and not the body: the body that each token came with. */
 export const nonces = sqliteTable(
   "nonces",
-  { source_id: text().notNull(), nonce: text().notNull(), body_hash: text().notNull(), seen_at: integer().notNull() },
-  (table) => [primaryKey({ columns: [table.source_id, table.nonce] }), index("nonces_seen").on(table.seen_at)],
+  {
+    source_id: text().notNull(),
+    nonce: text().notNull(),
+    body_hash: text().notNull(),
+    seen_at: integer().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.source_id, table.nonce] }),
+    index("nonces_seen").on(table.seen_at),
+  ],
 );
 
 export const bulkOperations = sqliteTable(

@@ -27,11 +27,20 @@ export function currentSealPrefix(env: Keyring): string | null {
 export function seal(env: Keyring, value: unknown): string {
   const [key] = keysOf(env);
   if (!key) {
-    throw new Refusal(409, "encryption_key_missing", "Secrets cannot be stored until FASTHOOK_ENCRYPTION_KEY is set.");
+    throw new Refusal(
+      409,
+      "encryption_key_missing",
+      "Secrets cannot be stored until FASTHOOK_ENCRYPTION_KEY is set.",
+    );
   }
   const iv = randomBytes(IV_BYTES);
   const cipher = createCipheriv("aes-256-gcm", key.bytes, iv);
-  const sealed = Buffer.concat([iv, cipher.update(JSON.stringify(value), "utf8"), cipher.final(), cipher.getAuthTag()]);
+  const sealed = Buffer.concat([
+    iv,
+    cipher.update(JSON.stringify(value), "utf8"),
+    cipher.final(),
+    cipher.getAuthTag(),
+  ]);
   return `${key.id}.${sealed.toString("base64")}`;
 }
 
@@ -46,7 +55,10 @@ export function unseal<Value>(env: Keyring, sealed: string): Value {
   const decipher = createDecipheriv("aes-256-gcm", key.bytes, bytes.subarray(0, IV_BYTES));
   decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
   return JSON.parse(
-    Buffer.concat([decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString(),
+    Buffer.concat([
+      decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)),
+      decipher.final(),
+    ]).toString(),
   );
 }
 

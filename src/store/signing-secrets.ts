@@ -12,6 +12,9 @@ export async function signingSecrets(env: Env): Promise<SigningSecrets> {
   const sealed = await readState<string>(env.DB, "signing_secrets");
   if (sealed !== null) return unseal(env, sealed);
   const value = JSON.stringify(seal(env, { secret: newSigningSecret() }));
-  await run(env.DB, sql`INSERT INTO state (key, value) VALUES ('signing_secrets', ${value}) ON CONFLICT DO NOTHING`);
+  await run(
+    env.DB,
+    sql`INSERT INTO state (key, value) VALUES ('signing_secrets', ${value}) ON CONFLICT DO NOTHING`,
+  );
   return signingSecrets(env);
 }

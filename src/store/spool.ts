@@ -16,7 +16,8 @@ const FULL_AT = 0.95;
 export const isFull = (env: Env, databaseBytes: number): boolean =>
   databaseBytes > FULL_AT * numericVariable(env, "D1_SIZE_LIMIT_BYTES");
 
-export const databaseSize = async (db: D1Database): Promise<number> => (await run(db, sql`SELECT 1`)).meta.size_after;
+export const databaseSize = async (db: D1Database): Promise<number> =>
+  (await run(db, sql`SELECT 1`)).meta.size_after;
 
 let serial = 0;
 
@@ -42,8 +43,13 @@ export async function drainStep(env: Env): Promise<DrainStep> {
   if (isFull(env, await databaseSize(env.DB))) return { state: "full", connectionIds: [] };
   const { objects, truncated } = await env.BUCKET.list({ prefix: PREFIX, limit: OBJECTS_PER_STEP });
   if (objects.length === 0) return { state: truncated ? "moved" : "empty", connectionIds: [] };
-  const keys = (chunksOf(objects, BYTES_PER_STEP, ({ size }) => size)[0] ?? []).map(({ key }) => key);
-  const lists = await mapInParallel(keys, async (key) => (await (await env.BUCKET.get(key))?.json<Entry[]>()) ?? []);
+  const keys = (chunksOf(objects, BYTES_PER_STEP, ({ size }) => size)[0] ?? []).map(
+    ({ key }) => key,
+  );
+  const lists = await mapInParallel(
+    keys,
+    async (key) => (await (await env.BUCKET.get(key))?.json<Entry[]>()) ?? [],
+  );
   const { readers } = await append(env.DB, chunksOf(lists.flat(), APPEND_BYTES, weightOf));
   await env.BUCKET.delete(keys);
   return { state: "moved", connectionIds: readers.map(({ connectionId }) => connectionId) };

@@ -73,7 +73,8 @@ export const tupleColumns = (count: number): Sql =>
 /** D1's clock in microseconds. It is a whole millisecond, so even. */
 export const CLOCK = raw("(CAST(unixepoch('subsec') * 1000 AS INTEGER) * 1000)");
 
-const prepare = (db: D1Database, query: Sql): D1PreparedStatement => db.prepare(query.text).bind(...query.values);
+const prepare = (db: D1Database, query: Sql): D1PreparedStatement =>
+  db.prepare(query.text).bind(...query.values);
 
 export const all = async <Row>(db: D1Database, query: Sql): Promise<Row[]> =>
   (await prepare(db, query).all<Row>()).results;
@@ -88,7 +89,8 @@ export const batch = <Row = unknown>(db: D1Database, queries: Sql[]): Promise<D1
   db.batch<Row>(queries.map((query) => prepare(db, query)));
 
 /** The rows of one statement of a batch. */
-export const rowsOf = <Row>(result: D1Result | undefined): Row[] => (result?.results ?? []) as Row[];
+export const rowsOf = <Row>(result: D1Result | undefined): Row[] =>
+  (result?.results ?? []) as Row[];
 
 /** Runs a statement on a Durable Object's own database. */
 export const exec = <Row>(storage: DurableObjectStorage, query: Sql): Row[] =>

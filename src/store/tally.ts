@@ -45,7 +45,12 @@ interface Parts {
   gaps: Sql;
 }
 
-function partsOf(filter: LaneFilter, span: Span, grains: readonly number[], perOwner: boolean): Parts {
+function partsOf(
+  filter: LaneFilter,
+  span: Span,
+  grains: readonly number[],
+  perOwner: boolean,
+): Parts {
   const { ledger, owners } = filter;
   const [from, to] = seqBounds(span);
   const [start, end] = [Math.ceil(from / 1e6), Math.floor(to / 1e6)];
@@ -67,7 +72,11 @@ function partsOf(filter: LaneFilter, span: Span, grains: readonly number[], perO
 
 const IN_GAP = raw("t.seq >= gap.start AND t.seq < gap.stop");
 
-export async function countRecords(db: D1Database, filter: LaneFilter, span: Span): Promise<number> {
+export async function countRecords(
+  db: D1Database,
+  filter: LaneFilter,
+  span: Span,
+): Promise<number> {
   const { rolledUp, gaps } = partsOf(filter, span, GRAINS, false);
   const row = await first<{ n: number }>(
     db,
@@ -79,11 +88,18 @@ export async function countRecords(db: D1Database, filter: LaneFilter, span: Spa
 }
 
 /** Counts by facet and slot, for each step of so many seconds or for each owner. */
-export function tally(db: D1Database, filter: LaneFilter, span: Span, by: number | "owner"): Promise<Tally[]> {
+export function tally(
+  db: D1Database,
+  filter: LaneFilter,
+  span: Span,
+  by: number | "owner",
+): Promise<Tally[]> {
   const grains = GRAINS.filter((grain) => by === "owner" || by % grain === 0);
   const { rolledUp, gaps } = partsOf(filter, span, grains, by === "owner");
   const [ofCount, ofRecord] =
-    by === "owner" ? ["c.owner", "lanes.owner"] : [`c.bucket / ${by} * ${by}`, `t.seq / ${by * 1e6} * ${by}`];
+    by === "owner"
+      ? ["c.owner", "lanes.owner"]
+      : [`c.bucket / ${by} * ${by}`, `t.seq / ${by * 1e6} * ${by}`];
   return all<Tally>(
     db,
     sql`${withLanes(filter)}
@@ -95,4 +111,5 @@ export function tally(db: D1Database, filter: LaneFilter, span: Span, by: number
   );
 }
 
-export const sumOf = (tallies: { n: number }[]): number => tallies.reduce((sum, { n }) => sum + n, 0);
+export const sumOf = (tallies: { n: number }[]): number =>
+  tallies.reduce((sum, { n }) => sum + n, 0);

@@ -54,9 +54,14 @@ export async function currentConditions(
       FROM sources s WHERE id IN ${among(Object.keys(settings.silent_sources))} AND coalesce(disabled_at, deleted_at) IS NULL`,
   ]);
   const failures = rowsOf<Failures>(results[1]);
-  const names = new Map(rowsOf<{ id: string; name: string }>(results[2]).map(({ id, name }) => [id, `"${name}"`]));
+  const names = new Map(
+    rowsOf<{ id: string; name: string }>(results[2]).map(({ id, name }) => [id, `"${name}"`]),
+  );
   const dropped = new Map(
-    rowsOf<{ source_id: string; dropped: number }>(results[3]).map((row) => [row.source_id, row.dropped]),
+    rowsOf<{ source_id: string; dropped: number }>(results[3]).map((row) => [
+      row.source_id,
+      row.dropped,
+    ]),
   );
   const lately = `in the last ${spanText(settings.window)}`;
   const conditions: Condition[] = [];
@@ -99,7 +104,9 @@ export async function currentConditions(
   for (const id of new Set([...rejected.keys(), ...dropped.keys()])) {
     const [stored, lost] = [sumOf(rejected.get(id) ?? []), dropped.get(id) ?? 0];
     const overBudget =
-      lost > 0 ? ` Its budget for them is spent, and ${lost} more were counted today and not stored.` : "";
+      lost > 0
+        ? ` Its budget for them is spent, and ${lost} more were counted today and not stored.`
+        : "";
     const message = `Source ${names.get(id)} is rejecting requests: ${stored} ${lately}.${overBudget}`;
     counted(lost > 0 ? 1 : settings.rejected_requests, {
       type: "requests_rejected",
@@ -110,20 +117,35 @@ export async function currentConditions(
     });
   }
 
-  for (const { id, created_at, latest } of rowsOf<{ id: string; created_at: number; latest: number | null }>(
-    results[4],
-  )) {
+  for (const { id, created_at, latest } of rowsOf<{
+    id: string;
+    created_at: number;
+    latest: number | null;
+  }>(results[4])) {
     const allowed = settings.silent_sources[id] ?? 0;
     if (now - (latest === null ? created_at : seqToMs(latest)) < allowed) continue;
     const message = `Source ${names.get(id)} has accepted nothing for more than ${spanText(allowed)}.`;
-    conditions.push({ type: "source_silent", subject: id, source_id: id, count: 0, opens: true, message });
+    conditions.push({
+      type: "source_silent",
+      subject: id,
+      source_id: id,
+      count: 0,
+      opens: true,
+      message,
+    });
   }
 
   const share = (results[0]?.meta.size_after ?? 0) / numericVariable(env, "D1_SIZE_LIMIT_BYTES");
   if (share >= STORAGE_ALERT_AT - 0.02) {
     const count = Math.floor(share * 100);
     const message = `The database is at ${count}% of its size limit. Lower RETENTION_DAYS, or split the traffic over more instances.`;
-    conditions.push({ type: "storage", subject: "", count, opens: share >= STORAGE_ALERT_AT, message });
+    conditions.push({
+      type: "storage",
+      subject: "",
+      count,
+      opens: share >= STORAGE_ALERT_AT,
+      message,
+    });
   }
 
   const waiting = await waitingByConnection(env.DB);
@@ -131,18 +153,33 @@ export async function currentConditions(
     waiting.filter((row) => row.source_id !== ALERTS_SOURCE_ID),
     (row) => row.destination_id,
   );
-  for (const [id, own] of backlogs) conditions.push(...backlogCondition(id, names.get(id), own, settings, now));
+  for (const [id, own] of backlogs)
+    conditions.push(...backlogCondition(id, names.get(id), own, settings, now));
 
-  const watched = new Set([...backlogs.keys(), ...failures.map((row) => row.destination_id), ...openBreakers]);
-  await mapInParallel([...new Set([...watched, ...waiting.map((row) => row.destination_id)])], async (id) => {
-    const status = await within(CALL_TIMEOUT_MS, destinationObject(env, id).status()).catch((error) =>
-      logError("destination.status_failed", error, { destination_id: id }),
-    );
-    if (!watched.has(id) || (status && !status.breaker?.open)) return;
-    const message = `The circuit breaker of destination ${names.get(id)} is open, and its events are waiting.`;
-    const count = status?.breaker?.failures ?? 0;
-    conditions.push({ type: "breaker_open", subject: id, destination_id: id, count, opens: Boolean(status), message });
-  });
+  const watched = new Set([
+    ...backlogs.keys(),
+    ...failures.map((row) => row.destination_id),
+    ...openBreakers,
+  ]);
+  await mapInParallel(
+    [...new Set([...watched, ...waiting.map((row) => row.destination_id)])],
+    async (id) => {
+      const status = await within(CALL_TIMEOUT_MS, destinationObject(env, id).status()).catch(
+        (error) => logError("destination.status_failed", error, { destination_id: id }),
+      );
+      if (!watched.has(id) || (status && !status.breaker?.open)) return;
+      const message = `The circuit breaker of destination ${names.get(id)} is open, and its events are waiting.`;
+      const count = status?.breaker?.failures ?? 0;
+      conditions.push({
+        type: "breaker_open",
+        subject: id,
+        destination_id: id,
+        count,
+        opens: Boolean(status),
+        message,
+      });
+    },
+  );
   return conditions;
 }
 

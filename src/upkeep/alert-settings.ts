@@ -17,7 +17,10 @@ export const readAlertSettings = async (db: D1Database): Promise<AlertSettings> 
   ...(await readState<Partial<AlertSettings>>(db, "alert_settings")),
 });
 
-export async function changeAlertSettings(db: D1Database, changes: Partial<AlertSettings>): Promise<AlertSettings> {
+export async function changeAlertSettings(
+  db: D1Database,
+  changes: Partial<AlertSettings>,
+): Promise<AlertSettings> {
   const settings = { ...(await readAlertSettings(db)), ...changes };
   await writeState(db, "alert_settings", settings);
   return settings;

@@ -27,16 +27,23 @@ export const listAlerts = (
   query: PageInput & { status?: string; type?: string[] },
 ): Promise<Page<Alert>> =>
   pageOfTable(db, { table: "alerts", time: "opened_at", record: alertRecord }, query, [
-    query.status !== undefined && raw(`resolved_at IS ${query.status === "open" ? "" : "NOT"} NULL`),
+    query.status !== undefined &&
+      raw(`resolved_at IS ${query.status === "open" ? "" : "NOT"} NULL`),
     query.type && sql`type IN ${among(query.type)}`,
   ]);
 
 /** Opens an alert for each new incident, and resolves those that are over. */
 export async function reviewAlerts(env: Env, settings: AlertSettings): Promise<void> {
-  const open = await all<AlertRow>(env.DB, sql`SELECT * FROM alerts INDEXED BY alerts_open WHERE resolved_at IS NULL`);
-  const openBreakers = open.filter(({ type }) => type === "breaker_open").map(({ subject }) => subject);
+  const open = await all<AlertRow>(
+    env.DB,
+    sql`SELECT * FROM alerts INDEXED BY alerts_open WHERE resolved_at IS NULL`,
+  );
+  const openBreakers = open
+    .filter(({ type }) => type === "breaker_open")
+    .map(({ subject }) => subject);
   const conditions = await currentConditions(env, settings, openBreakers);
-  const keyOf = ({ type, subject }: { type: string; subject: string }): string => `${type} ${subject}`;
+  const keyOf = ({ type, subject }: { type: string; subject: string }): string =>
+    `${type} ${subject}`;
   const openByKey = new Map(open.map((alert) => [keyOf(alert), alert]));
   const current = new Set(conditions.map(keyOf));
   const now = Date.now();
@@ -58,7 +65,9 @@ export async function reviewAlerts(env: Env, settings: AlertSettings): Promise<v
       c.count,
       now,
     ]);
-  const over = open.filter((alert) => alert.announced && !current.has(keyOf(alert))).map(({ id }) => id);
+  const over = open
+    .filter((alert) => alert.announced && !current.has(keyOf(alert)))
+    .map(({ id }) => id);
   const results = await batch(env.DB, [
     sql`INSERT INTO alerts (id, type, subject, message, source_id, connection_id, destination_id, count, opened_at)
       SELECT ${tupleColumns(9)} FROM ${each(written)} WHERE true
@@ -82,7 +91,12 @@ function entryOf(alert: Alert): Entry {
     source_id: ALERTS_SOURCE_ID,
     facet: JSON.stringify(["accepted", 0, null] satisfies RequestFacet),
     ingested_at: Date.now(),
-    head: JSON.stringify({ method: "POST", path: "/", query: "", headers: { "content-type": "application/json" } }),
+    head: JSON.stringify({
+      method: "POST",
+      path: "/",
+      query: "",
+      headers: { "content-type": "application/json" },
+    }),
     body,
     size: Buffer.byteLength(body),
     object_key: null,

@@ -2,7 +2,13 @@
 import type { Env } from "../env";
 import { logEvent } from "../log";
 import { EVENT_PART, STATUS } from "../store/facets";
-import { attemptsOf, eventsOf, type Family, removeFamilies, requestKeysOf } from "../store/families";
+import {
+  attemptsOf,
+  eventsOf,
+  type Family,
+  removeFamilies,
+  requestKeysOf,
+} from "../store/families";
 import { readRequests } from "../store/log";
 import { all, batch, sql } from "../store/sql";
 import { readState, setState } from "../store/state";
@@ -26,11 +32,17 @@ async function writeExport(env: Env, families: Family[]): Promise<void> {
       request.object_key = folder + request.id;
       await env.BUCKET.put(request.object_key, object.body);
     }
-    await env.BUCKET.put(`${folder}requests-${requests[0]?.seq}.jsonl`, linesOf("requests", requests));
+    await env.BUCKET.put(
+      `${folder}requests-${requests[0]?.seq}.jsonl`,
+      linesOf("requests", requests),
+    );
   }
   const events = await all<object>(env.DB, eventsOf(families));
   const attempts = await all<object>(env.DB, sql`SELECT t.* FROM ${attemptsOf(families)}`);
-  await env.BUCKET.put(`${folder}events.jsonl`, linesOf("events", events) + linesOf("attempts", attempts));
+  await env.BUCKET.put(
+    `${folder}events.jsonl`,
+    linesOf("events", events) + linesOf("attempts", attempts),
+  );
 }
 
 /** Exports the next slice. Returns the database's size afterwards, or null if it has been through all there is. */
@@ -46,8 +58,13 @@ export async function exportNext(env: Env): Promise<number | null> {
   );
   if (families.length > 0) await writeExport(env, families);
   const removal =
-    families.length > 0 ? [unlessNeeded(families, before, KEEPS), ...removeFamilies(families, false)] : [];
-  const results = await batch(env.DB, [...removal, setState("exported_through", sql`${`${last ?? 0}`}`)]);
+    families.length > 0
+      ? [unlessNeeded(families, before, KEEPS), ...removeFamilies(families, false)]
+      : [];
+  const results = await batch(env.DB, [
+    ...removal,
+    setState("exported_through", sql`${`${last ?? 0}`}`),
+  ]);
   if (families.length > 0) logEvent("storage.exported", { requests: families.length });
   return last === null ? null : (results.at(-1)?.meta.size_after ?? 0);
 }
@@ -57,6 +74,8 @@ export async function expireExports(env: Env): Promise<void> {
   if ((await readState(env.DB, "exported_through")) === null) return;
   const { objects } = await env.BUCKET.list({ prefix: PREFIX });
   const cutoff = (Date.now() - retentionMs(env)) * 1000;
-  const expired = objects.map(({ key }) => key).filter((key) => Number.parseInt(key.slice(PREFIX.length), 10) < cutoff);
+  const expired = objects
+    .map(({ key }) => key)
+    .filter((key) => Number.parseInt(key.slice(PREFIX.length), 10) < cutoff);
   if (expired.length > 0) await env.BUCKET.delete(expired);
 }

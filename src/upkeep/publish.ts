@@ -15,7 +15,10 @@ const CALL_TIMEOUT_MS = 20_000;
 const UNPUBLISHED = raw("synced_version < version LIMIT 1000");
 
 /** Those of `rows` for which `push` succeeded. */
-async function pushed<Row extends { id: string }>(rows: Row[], push: (row: Row) => Promise<unknown>): Promise<Row[]> {
+async function pushed<Row extends { id: string }>(
+  rows: Row[],
+  push: (row: Row) => Promise<unknown>,
+): Promise<Row[]> {
   const results = await mapInParallel(rows, async (row) => {
     try {
       await within(CALL_TIMEOUT_MS, push(row));

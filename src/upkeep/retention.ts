@@ -54,7 +54,10 @@ export async function nextRemovable(
   const families = [...new Map(rows.map(({ origin, source_id }) => [origin, source_id]))];
   const needed = await all<{ origin: number }>(db, stillNeeded(families, before, keeps));
   const kept = new Set(needed.map(({ origin }) => origin));
-  return { families: families.filter(([origin]) => !kept.has(origin)), last: rows.at(-1)?.seq ?? null };
+  return {
+    families: families.filter(([origin]) => !kept.has(origin)),
+    last: rows.at(-1)?.seq ?? null,
+  };
 }
 
 const stillNeeded = (families: Family[], before: number, keeps: Sql): Sql =>
@@ -77,13 +80,20 @@ export async function applyRetention(env: Env): Promise<void> {
   const limit = Math.ceil(EVENTS_PER_SLICE / fanOut);
   let removed = 0;
   for (let slices = 0; slices < SLICES; slices++) {
-    const { families, last } = await nextRemovable(env.DB, { after: sweep.after, before, limit }, keeps);
+    const { families, last } = await nextRemovable(
+      env.DB,
+      { after: sweep.after, before, limit },
+      keeps,
+    );
     if (last === null) {
-      if (sweep.after === 0 || now - sweep.startedAt < Math.min(REVISIT_MS, retentionMs(env))) break;
+      if (sweep.after === 0 || now - sweep.startedAt < Math.min(REVISIT_MS, retentionMs(env)))
+        break;
       Object.assign(sweep, { after: 0, startedAt: now });
     } else sweep.after = last;
     const removal =
-      families.length > 0 ? [unlessNeeded(families, before, keeps), ...removeFamilies(families, false)] : [];
+      families.length > 0
+        ? [unlessNeeded(families, before, keeps), ...removeFamilies(families, false)]
+        : [];
     await batch(env.DB, [...removal, setState("retention", sql`${JSON.stringify(sweep)}`)]);
     removed += families.length;
     await giveWay();

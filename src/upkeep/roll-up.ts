@@ -1,6 +1,14 @@
 import { giveWay } from "../runtime/waiting";
 import { addToCounts, countColumns, watermark } from "../store/counts";
-import { ATTEMPTS, EVENTS, type Ledger, laneRows, perLane, REQUESTS, withLanes } from "../store/lanes";
+import {
+  ATTEMPTS,
+  EVENTS,
+  type Ledger,
+  laneRows,
+  perLane,
+  REQUESTS,
+  withLanes,
+} from "../store/lanes";
 import { batch, CLOCK, first, sql } from "../store/sql";
 import { setState } from "../store/state";
 
@@ -10,7 +18,10 @@ const SLICE_ROWS = 8000;
 const SLICES = 40;
 
 /** Where the next slice ends, or null if there is nothing to count. */
-async function nextStop(db: D1Database, ledger: Ledger): Promise<{ stop: number; isLast: boolean } | null> {
+async function nextStop(
+  db: D1Database,
+  ledger: Ledger,
+): Promise<{ stop: number; isLast: boolean } | null> {
   const filter = { ledger };
   const uncounted = sql`t.seq >= ${watermark(ledger)}`;
   const row = await first<{ start: number | null; horizon: number }>(
@@ -37,7 +48,10 @@ export async function rollUp(db: D1Database): Promise<void> {
         WHERE t.seq >= ${watermark(ledger)} AND t.seq < ${next.stop}`;
       await batch(db, [
         addToCounts(ledger, rows),
-        setState(`counted_${ledger.name}`, sql`max(${watermark(ledger)}, CAST(${next.stop} AS INTEGER))`),
+        setState(
+          `counted_${ledger.name}`,
+          sql`max(${watermark(ledger)}, CAST(${next.stop} AS INTEGER))`,
+        ),
       ]);
       if (next.isLast) break;
       await giveWay();

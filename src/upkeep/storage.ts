@@ -19,7 +19,11 @@ export async function guardStorage(env: Env): Promise<void> {
   const limit = numericVariable(env, "D1_SIZE_LIMIT_BYTES");
   let size = await databaseSize(env.DB);
   /** Returns whether there is nothing more for `step` to do. */
-  const shrink = async (share: number, steps: number, step: (env: Env) => Promise<number | null>): Promise<boolean> => {
+  const shrink = async (
+    share: number,
+    steps: number,
+    step: (env: Env) => Promise<number | null>,
+  ): Promise<boolean> => {
     for (let left = steps; left > 0 && size > share * limit; left--) {
       const after = await step(env);
       if (after === null) return true;
@@ -29,7 +33,8 @@ export async function guardStorage(env: Env): Promise<void> {
     return false;
   };
   if (size > PACK_AT * limit && (await readState(env.DB, "restoring")) === null) {
-    if (await shrink(PACK_AT, PACK_STEPS, packNext)) await shrink(EXPORT_AT, EXPORT_STEPS, exportNext);
+    if (await shrink(PACK_AT, PACK_STEPS, packNext))
+      await shrink(EXPORT_AT, EXPORT_STEPS, exportNext);
   }
   // Hourly, because R2 bills per list.
   if (new Date().getUTCMinutes() === 0) await findStrays(env);

@@ -11,7 +11,11 @@ import { retentionMs } from "./retention";
 const PACKS = 20;
 
 /** Keys sort by time, so the first page has the oldest. Each comes with what its name starts with. */
-async function oldObjects(env: Env, prefix: string, before: number): Promise<[key: string, owner: string][]> {
+async function oldObjects(
+  env: Env,
+  prefix: string,
+  before: number,
+): Promise<[key: string, owner: string][]> {
   const { objects } = await env.BUCKET.list({ prefix });
   return objects
     .filter(({ uploaded }) => uploaded.getTime() < before)

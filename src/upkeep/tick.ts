@@ -34,9 +34,13 @@ let lastHeartbeat = { url: "", at: 0 };
 
 async function sendHeartbeat(env: Env): Promise<void> {
   const { heartbeat_url: url } = await readAlertSettings(env.DB);
-  if (!url || (url === lastHeartbeat.url && Date.now() - lastHeartbeat.at < HEARTBEAT_EVERY_MS)) return;
+  if (!url || (url === lastHeartbeat.url && Date.now() - lastHeartbeat.at < HEARTBEAT_EVERY_MS))
+    return;
   lastHeartbeat = { url, at: Date.now() };
-  const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS) });
+  const response = await fetch(url, {
+    redirect: "manual",
+    signal: AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS),
+  });
   await response.body?.cancel();
 }
 

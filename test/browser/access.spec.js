@@ -1,6 +1,10 @@
 import { button, expect, expectAccessible, field, link, test } from "./fixtures.js";
 
-test("a key signs in by keyboard, stays out of scripts' reach, and signs out", async ({ page, gateway, refusals }) => {
+test("a key signs in by keyboard, stays out of scripts' reach, and signs out", async ({
+  page,
+  gateway,
+  refusals,
+}) => {
   refusals.push(401);
   await page.goto(gateway.url);
   await expect(field(page, "API key")).toBeFocused();
@@ -13,7 +17,9 @@ test("a key signs in by keyboard, stays out of scripts' reach, and signs out", a
   await expect(page.getByRole("heading", { name: "Overview" })).toBeVisible();
 
   expect(await page.context().cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
-  expect(await page.evaluate(() => [document.cookie, localStorage.length, sessionStorage.length])).toEqual(["", 0, 0]);
+  expect(
+    await page.evaluate(() => [document.cookie, localStorage.length, sessionStorage.length]),
+  ).toEqual(["", 0, 0]);
 
   await link(page, "Sources").press("Enter");
   await expect(page.getByRole("main")).toBeFocused();
@@ -57,7 +63,9 @@ test("a key made in the dashboard sees only the controls of its scopes", async (
   await route();
   await open("/settings");
   await button(page, "Reveal").click();
-  await expect(page.getByText((await gateway.api("GET", "/project-secrets")).signing_secret)).toBeVisible();
+  await expect(
+    page.getByText((await gateway.api("GET", "/project-secrets")).signing_secret),
+  ).toBeVisible();
   await button(page, "New key").click();
   await field(page, "Name").fill("on-call");
   await field(page, "control:execute").check();

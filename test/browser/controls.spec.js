@@ -27,7 +27,12 @@ test("a connection is disabled, enabled and deleted, and a refusal says why", as
   expect((await gateway.api("GET", "/connections")).count).toBe(0);
 });
 
-test("held events are cancelled in bulk, and a request is erased", async ({ page, open, route, gateway }) => {
+test("held events are cancelled in bulk, and a request is erased", async ({
+  page,
+  open,
+  route,
+  gateway,
+}) => {
   const { post, connection } = await route();
   await gateway.api("POST", `/connections/${connection.id}/pause`);
   for (const n of [1, 2, 3]) await post({ type: "order.paid", n });
@@ -48,7 +53,12 @@ test("held events are cancelled in bulk, and a request is erased", async ({ page
   await expect(page.getByText("2 matching")).toBeVisible();
 });
 
-test("alert thresholds are saved, and alerts are sent to a destination", async ({ page, open, route, gateway }) => {
+test("alert thresholds are saved, and alerts are sent to a destination", async ({
+  page,
+  open,
+  route,
+  gateway,
+}) => {
   const { source } = await route();
   await open("/alerts");
   await button(page, "Thresholds…").click();

@@ -1,6 +1,10 @@
 import { button, clipboard, expect, expectAccessible, field, link, test } from "./fixtures.js";
 
-test("an empty instance leads to a first delivered webhook", async ({ page, gateway, receiver }) => {
+test("an empty instance leads to a first delivered webhook", async ({
+  page,
+  gateway,
+  receiver,
+}) => {
   await page.goto(gateway.link);
   await expect(page.getByRole("heading", { name: "Deliver your first webhook" })).toBeVisible();
   expect(page.url()).not.toContain(gateway.key);
@@ -71,6 +75,12 @@ test("a provider's connection starts with its dedup key, and editing keeps a sec
   expect(connection.destination.config.circuit_breaker).toEqual({ failures: 5, cooldown: 30_000 });
   expect(connection.rules).toEqual([
     { type: "deduplicate", window: 3_600_000, include_fields: ["body.id"] },
-    { type: "retry", strategy: "exponential", interval: 8000, count: 15, response_status_codes: ["429", "500-599"] },
+    {
+      type: "retry",
+      strategy: "exponential",
+      interval: 8000,
+      count: 15,
+      response_status_codes: ["429", "500-599"],
+    },
   ]);
 });

@@ -10,7 +10,9 @@ import { test as base, expect } from "@playwright/test";
 import { startReceiver } from "../node/support/receiver.js";
 
 const BIN = fileURLToPath(new URL("../../bin/fasthook.js", import.meta.url));
-const INHERITED = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("FASTHOOK_")));
+const INHERITED = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith("FASTHOOK_")),
+);
 
 async function serve(folder, args) {
   const child = spawn(process.execPath, [BIN, "serve", "--port", "0", ...args], {
@@ -26,7 +28,9 @@ async function serve(folder, args) {
       const found = /(http\S+)\/ui#key=(\S+)\s/.exec(printed);
       if (found) resolve(found);
     });
-    child.on("close", () => reject(new Error(`serve ended before it printed its link: ${printed}`)));
+    child.on("close", () =>
+      reject(new Error(`serve ended before it printed its link: ${printed}`)),
+    );
   });
   return { link: link.trim(), url, key, stop: () => child.kill() && closed };
 }
@@ -44,7 +48,11 @@ export const test = base.extend({
     /** The answer's text, in which long integers are still whole. */
     gateway.text = async (method, path, body) => {
       const headers = { authorization: `Bearer ${gateway.key}` };
-      const response = await fetch(`${gateway.url}/v1${path}`, { method, headers, body: body && JSON.stringify(body) });
+      const response = await fetch(`${gateway.url}/v1${path}`, {
+        method,
+        headers,
+        body: body && JSON.stringify(body),
+      });
       const text = await response.text();
       expect(response.ok, `${method} ${path}: ${text}`).toBe(true);
       return text;
@@ -97,17 +105,27 @@ export const test = base.extend({
     const faults = [];
     page.on(
       "console",
-      (message) => message.type() === "error" && faults.push(`${message.text()} ${message.location().url}`),
+      (message) =>
+        message.type() === "error" && faults.push(`${message.text()} ${message.location().url}`),
     );
     page.on("pageerror", (error) => faults.push(error.stack));
-    page.on("dialog", (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`) && dialog.dismiss());
-    page.on("request", (request) => request.url().includes(gateway.url) || faults.push(`called ${request.url()}`));
+    page.on(
+      "dialog",
+      (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`) && dialog.dismiss(),
+    );
+    page.on(
+      "request",
+      (request) => request.url().includes(gateway.url) || faults.push(`called ${request.url()}`),
+    );
     await use(page);
-    expect(faults.filter((fault) => !refusals.some((status) => fault.includes(`status of ${status}`)))).toEqual([]);
+    expect(
+      faults.filter((fault) => !refusals.some((status) => fault.includes(`status of ${status}`))),
+    ).toEqual([]);
   },
 
   /** Opens a screen through the link that signs in. */
-  open: ({ page, gateway }, use) => use((path = "") => page.goto(`${gateway.url}/ui${path}#key=${gateway.key}`)),
+  open: ({ page, gateway }, use) =>
+    use((path = "") => page.goto(`${gateway.url}/ui${path}#key=${gateway.key}`)),
 });
 
 export { expect };

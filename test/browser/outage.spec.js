@@ -1,6 +1,11 @@
 import { button, card, expect, expectAccessible, field, link, test } from "./fixtures.js";
 
-test("an outage is seen, paused, fixed, unpaused and retried in bulk", async ({ page, open, route, receiver }) => {
+test("an outage is seen, paused, fixed, unpaused and retried in bulk", async ({
+  page,
+  open,
+  route,
+  receiver,
+}) => {
   const { post } = await route({ rules: [{ type: "retry", count: 1, interval: 100 }] });
   await post({ type: "order.paid", n: 0 });
   await expect.poll(() => receiver.calls.length).toBe(1);
@@ -84,7 +89,11 @@ test("a trace says why an event waits or was ignored, and cancels and retries it
   await expect.poll(() => receiver.calls.length).toBe(3);
 });
 
-test("dragging over a chart opens those events, and filters live in the URL", async ({ page, open, route }) => {
+test("dragging over a chart opens those events, and filters live in the URL", async ({
+  page,
+  open,
+  route,
+}) => {
   const { post } = await route();
   await post({ type: "order.paid", note: "needle" });
   await post({ type: "order.refunded" });

@@ -1,11 +1,25 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
-import { button, card, clipboard, expect, expectAccessible, field, link, test } from "./fixtures.js";
+import {
+  button,
+  card,
+  clipboard,
+  expect,
+  expectAccessible,
+  field,
+  link,
+  test,
+} from "./fixtures.js";
 
 const MARKUP = '<img src=x onerror="alert(1)"><b id=injected>';
 const LONG = "820982911946154509";
 
-test("markup in a payload, header, name or reply shows as text", async ({ page, open, route, receiver }) => {
+test("markup in a payload, header, name or reply shows as text", async ({
+  page,
+  open,
+  route,
+  receiver,
+}) => {
   Object.assign(receiver, { status: 500, reply: `reply ${MARKUP}` });
   const { post, destination } = await route({ from: `s${MARKUP}`, to: `d${MARKUP}` });
   const id = await post({ type: MARKUP }, { "x-note": `header ${MARKUP}` });
@@ -16,7 +30,14 @@ test("markup in a payload, header, name or reply shows as text", async ({ page, 
   await expect(page.getByText(`header ${MARKUP}`)).toBeVisible();
   await expect(field(page, "Reply to attempt 1")).toHaveText(`reply ${MARKUP}`);
   await expect(field(page, "Body")).toContainText("<b id=injected>");
-  for (const path of ["", "/events", "/requests", "/connections", "/sources", `/destinations/${destination.id}`]) {
+  for (const path of [
+    "",
+    "/events",
+    "/requests",
+    "/connections",
+    "/sources",
+    `/destinations/${destination.id}`,
+  ]) {
     await open(path);
     await expect(page.locator("main a", { hasText: MARKUP }).first()).toBeVisible();
     await expect(page.locator("#injected, main img")).toHaveCount(0);
@@ -47,7 +68,9 @@ test("long integers keep their digits in views and through the editors", async (
   await button(page, "New transformation").click();
   const dialog = page.getByRole("dialog");
   await field(dialog, "Name").fill("wrap");
-  await field(dialog, "Code").fill('addHandler("transform", (r) => ({ ...r, body: { order: r.body.id } }));');
+  await field(dialog, "Code").fill(
+    'addHandler("transform", (r) => ({ ...r, body: { order: r.body.id } }));',
+  );
   await button(dialog, "Try on the sample").click();
   await expect(field(dialog, "Result")).toContainText(`"order": ${LONG}`);
   await expectAccessible(page);
@@ -96,7 +119,12 @@ test("a 5 MB body is shown without putting it all on the page", async ({ page, o
   expect(Buffer.concat(chunks).length).toBe(JSON.stringify({ items, last: "the end" }).length);
 });
 
-test("a command copied as curl sends the same bytes again", async ({ page, open, route, receiver }) => {
+test("a command copied as curl sends the same bytes again", async ({
+  page,
+  open,
+  route,
+  receiver,
+}) => {
   const { post } = await route();
   const body = `{ "note": "it's $HOME, \`pwd\` and \\\\n", "price": 1.50, "id": ${LONG} }\n`;
   await open(`/requests/${await post(body, { "x-note": "it's $HOME" })}`);

@@ -30,7 +30,8 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
     "settings",
   ];
   const paths = ["", ...lists.map((list) => `/${list}`)];
-  for (const kind of ["events", "connections", "destinations"]) paths.push(`/${kind}/${await first(kind)}`);
+  for (const kind of ["events", "connections", "destinations"])
+    paths.push(`/${kind}/${await first(kind)}`);
 
   for (const path of paths) {
     await open(path);
@@ -40,14 +41,17 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
       await page.setViewportSize({ width, height: 900 });
       await expectAccessible(page);
       await expect(page.getByRole("alert")).toHaveCount(0);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth), `${path} (${look})`).toBeLessThanOrEqual(
-        width,
-      );
+      expect(
+        await page.evaluate(() => document.documentElement.scrollWidth),
+        `${path} (${look})`,
+      ).toBeLessThanOrEqual(width);
     }
   }
 });
 
-test("the demo starts a second time on the same routes, and goes on delivering", async ({ gateway }) => {
+test("the demo starts a second time on the same routes, and goes on delivering", async ({
+  gateway,
+}) => {
   const routes = async () => (await gateway.api("GET", "/connections")).models.map(({ id }) => id);
   await expect.poll(() => count(gateway, "status=SUCCESSFUL")).toBeGreaterThan(0);
   const before = await routes();

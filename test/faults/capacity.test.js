@@ -10,27 +10,37 @@ const MIB = 2 ** 20;
 test.each([
   ["declared", (body) => body],
   ["streamed", (body) => Readable.from([body])],
-])("thirty %s 10 MiB webhooks at once are each stored or refused, within the budget", async (_, sendable) => {
-  const instance = await guardedInstance();
-  const route = await createRoute(instance);
-  await instance.faults({ slow: 1, only: "ingress" });
-  const bodies = range(30).map((n) => Buffer.alloc(10 * MIB, `${n} `));
-  const answers = await Promise.all(bodies.map((body) => instance.post(route.source, sendable(body))));
+])(
+  "thirty %s 10 MiB webhooks at once are each stored or refused, within the budget",
+  async (_, sendable) => {
+    const instance = await guardedInstance();
+    const route = await createRoute(instance);
+    await instance.faults({ slow: 1, only: "ingress" });
+    const bodies = range(30).map((n) => Buffer.alloc(10 * MIB, `${n} `));
+    const answers = await Promise.all(
+      bodies.map((body) => instance.post(route.source, sendable(body))),
+    );
 
-  expect(answers.filter(({ status }) => status !== 200 && status !== 503)).toEqual([]);
-  const stored = answers.flatMap(({ id }, n) => (id ? `${id} ${digestOf(bodies[n])}` : []));
-  expect(stored.length).toBeGreaterThan(1);
-  await route.events("SUCCESSFUL", stored.length);
-  expect(route.receiver.calls.map(({ requestId, digest }) => `${requestId} ${digest}`).sort()).toEqual(stored.sort());
-  // The budget of 48 MiB counts each body twice.
-  const { peakBodyBytes } = await instance.collect();
-  expect(peakBodyBytes).toBeGreaterThanOrEqual(10 * MIB);
-  expect(2 * peakBodyBytes).toBeLessThanOrEqual(48 * MIB);
-});
+    expect(answers.filter(({ status }) => status !== 200 && status !== 503)).toEqual([]);
+    const stored = answers.flatMap(({ id }, n) => (id ? `${id} ${digestOf(bodies[n])}` : []));
+    expect(stored.length).toBeGreaterThan(1);
+    await route.events("SUCCESSFUL", stored.length);
+    expect(
+      route.receiver.calls.map(({ requestId, digest }) => `${requestId} ${digest}`).sort(),
+    ).toEqual(stored.sort());
+    // The budget of 48 MiB counts each body twice.
+    const { peakBodyBytes } = await instance.collect();
+    expect(peakBodyBytes).toBeGreaterThanOrEqual(10 * MIB);
+    expect(2 * peakBodyBytes).toBeLessThanOrEqual(48 * MIB);
+  },
+);
 
 test("storage stays flat under steady load, and waiting events keep their bodies", async () => {
   // Between two rounds, so that each expires at a definite tick.
-  const instance = await guardedInstance({ variables: { RETENTION_DAYS: `${2.6 / 86_400}` }, tickMs: 0 });
+  const instance = await guardedInstance({
+    variables: { RETENTION_DAYS: `${2.6 / 86_400}` },
+    tickMs: 0,
+  });
   const busy = await createRoute(instance, { name: "busy" });
   const held = await createRoute(instance, { name: "held" });
   const retrying = await createRoute(instance, {
@@ -46,7 +56,9 @@ test("storage stays flat under steady load, and waiting events keep their bodies
   const sizes = [];
   for (const round of range(rounds)) {
     const pace = sleep(1000);
-    await Promise.all(range(50).map((n) => busy.post({ round, text: "x".repeat(n === 0 ? 150_000 : 2000) })));
+    await Promise.all(
+      range(50).map((n) => busy.post({ round, text: "x".repeat(n === 0 ? 150_000 : 2000) })),
+    );
     await instance.control("tick");
     const [{ meta }] = await instance.batch([["SELECT 1"]]);
     const objects = await instance.control("objects", "");
@@ -60,7 +72,9 @@ test("storage stays flat under steady load, and waiting events keep their bodies
   // Storage that only grew would be half as large again in the last third as in the second.
   for (const store of ["d1", "r2", "object"]) {
     const peak = (third) =>
-      Math.max(...sizes.slice((third * rounds) / 3, ((third + 1) * rounds) / 3).map((size) => size[store]));
+      Math.max(
+        ...sizes.slice((third * rounds) / 3, ((third + 1) * rounds) / 3).map((size) => size[store]),
+      );
     expect(peak(2), store).toBeLessThan(1.2 * peak(1));
   }
   await until("the steady load has arrived", () => busy.received().length === 50 * rounds);
@@ -80,7 +94,10 @@ test("storage stays flat under steady load, and waiting events keep their bodies
 }, 120_000);
 
 test("held events whose bodies were packed into R2 go out whole", async () => {
-  const instance = await guardedInstance({ variables: { D1_SIZE_LIMIT_BYTES: "4000000" }, tickMs: 300 });
+  const instance = await guardedInstance({
+    variables: { D1_SIZE_LIMIT_BYTES: "4000000" },
+    tickMs: 300,
+  });
   const route = await createRoute(instance, { behave: () => ({ afterMs: 100 }) });
   // Keeps the database past half of its limit, so that every tick packs what is old enough.
   await instance.sql("CREATE TABLE ballast AS SELECT zeroblob(1e6) UNION ALL SELECT zeroblob(1e6)");
@@ -90,7 +107,12 @@ test("held events whose bodies were packed into R2 go out whole", async () => {
   await until(
     "all are packed",
     async () =>
-      (await instance.sql("SELECT 1 FROM requests WHERE pack IS NULL AND source_id = ?", route.source.id)).length === 0,
+      (
+        await instance.sql(
+          "SELECT 1 FROM requests WHERE pack IS NULL AND source_id = ?",
+          route.source.id,
+        )
+      ).length === 0,
   );
 
   await instance.api("POST", `/connections/${route.connection.id}/unpause`);
@@ -106,7 +128,8 @@ test("beside a long history, deliveries and lists read few rows", async () => {
   const first = await route.post({});
   const [event] = await route.events("SUCCESSFUL", 1);
   // 40,000 earlier copies of that delivery, counted anew.
-  const copies = "WITH RECURSIVE n (back) AS (SELECT 1000 UNION ALL SELECT back + 1000 FROM n WHERE back < 40e6)";
+  const copies =
+    "WITH RECURSIVE n (back) AS (SELECT 1000 UNION ALL SELECT back + 1000 FROM n WHERE back < 40e6)";
   const earlier = (column) => `${column} - 60000000 - back`;
   await instance.batch([
     [
@@ -125,16 +148,43 @@ test("beside a long history, deliveries and lists read few rows", async () => {
     ["DELETE FROM counts"],
     ["DELETE FROM state WHERE key GLOB 'counted_*'"],
   ]);
-  const counted = "SELECT ledger FROM counts WHERE grain = 3600 AND owner = '' GROUP BY 1 HAVING sum(n) >= 40000";
+  const counted =
+    "SELECT ledger FROM counts WHERE grain = 3600 AND owner = '' GROUP BY 1 HAVING sum(n) >= 40000";
   await until("the history is counted", async () => (await instance.sql(counted)).length === 3);
 
   const ids = await route.postMany(50, 10);
   await until("the new webhooks arrive", () => route.received().length === ids.length + 1);
-  const owners = [`source_id=${source.id}`, `connection_id=${connection.id}`, `destination_id=${destination.id}`];
+  const owners = [
+    `source_id=${source.id}`,
+    `connection_id=${connection.id}`,
+    `destination_id=${destination.id}`,
+  ];
   const filters = {
-    requests: ["", "dir=asc", owners[0], "status=rejected", "verified=true", "is_retry=true", "to=now-70s"],
-    events: ["", ...owners, "status=FAILED", "response_status=500", "unresolved=true", `request_id=${first}`],
-    attempts: ["", ...owners, "status=FAILED", "trigger=MANUAL", `event_id=${event.id}`, `request_id=${first}`],
+    requests: [
+      "",
+      "dir=asc",
+      owners[0],
+      "status=rejected",
+      "verified=true",
+      "is_retry=true",
+      "to=now-70s",
+    ],
+    events: [
+      "",
+      ...owners,
+      "status=FAILED",
+      "response_status=500",
+      "unresolved=true",
+      `request_id=${first}`,
+    ],
+    attempts: [
+      "",
+      ...owners,
+      "status=FAILED",
+      "trigger=MANUAL",
+      `event_id=${event.id}`,
+      `request_id=${first}`,
+    ],
   };
   for (const [subject, queries] of Object.entries(filters)) {
     for (const query of queries) await instance.api("GET", `/${subject}?${query}`);

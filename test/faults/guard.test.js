@@ -26,7 +26,12 @@ test.each([
   ["string", 2e6, 2e6 + 1, "more than 2000000 string bytes"],
   ["message", 128_000, 128_001, "more than 128000 message bytes"],
   ["batch", 8, 9, "bytes in a batch"],
-  ["query", "SELECT * FROM sources WHERE config = ''", "SELECT * FROM requests WHERE size = 1", "SCAN requests"],
+  [
+    "query",
+    "SELECT * FROM sources WHERE config = ''",
+    "SELECT * FROM requests WHERE size = 1",
+    "SCAN requests",
+  ],
   ["query", "SELECT * FROM requests t WHERE t.id = ''", "SELECT url FROM attempts AS t", "SCAN t"],
   [
     "query",
@@ -34,7 +39,12 @@ test.each([
     "SELECT max(stamp) FROM events WHERE connection_id = 'c'",
     "rows read",
   ],
-  ["objectQuery", "SELECT * FROM jobs WHERE seq = 1", "SELECT * FROM jobs WHERE job = ''", "SCAN jobs"],
+  [
+    "objectQuery",
+    "SELECT * FROM jobs WHERE seq = 1",
+    "SELECT * FROM jobs WHERE job = ''",
+    "SCAN jobs",
+  ],
 ])("%s: the guard allows %s and fires at %s", async (what, allowed, refused, message) => {
   expect(await violationsOf(what, allowed)).toEqual([]);
   expect(await violationsOf(what, refused)).toEqual([expect.stringContaining(message)]);

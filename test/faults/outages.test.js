@@ -42,7 +42,9 @@ test("a connection cannot be disabled or deleted past a webhook that waits in th
 
   await instance.faults({});
   await instance.api("POST", `${path}/disable`);
-  expect(await route.events("FAILED", 1)).toMatchObject([{ request_id: id, error_code: "CONNECTION_DISABLED" }]);
+  expect(await route.events("FAILED", 1)).toMatchObject([
+    { request_id: id, error_code: "CONNECTION_DISABLED" },
+  ]);
 });
 
 test("with D1 and R2 both down, the sender is told to try again, and never that the source is unknown", async () => {
@@ -121,12 +123,17 @@ test("with R2 down, a large webhook waits and uses no retry", async () => {
 
 /** Copies D1's tables aside, and returns the function that puts them back, as Time Travel would. */
 async function bookmark(instance) {
-  const rows = await instance.sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'");
+  const rows = await instance.sql(
+    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'",
+  );
   const tables = rows.map(({ name }) => name);
   await instance.batch(tables.map((name) => [`CREATE TABLE was_${name} AS SELECT * FROM ${name}`]));
   return () =>
     instance.batch(
-      tables.flatMap((name) => [[`DELETE FROM ${name}`], [`INSERT INTO ${name} SELECT * FROM was_${name}`]]),
+      tables.flatMap((name) => [
+        [`DELETE FROM ${name}`],
+        [`INSERT INTO ${name} SELECT * FROM was_${name}`],
+      ]),
     );
 }
 
@@ -168,7 +175,9 @@ test("a rebuild after a rewind takes up the events that D1 shows as waiting", as
 
 test("a request that keeps crashing its connection fails alone, and can be retried", async () => {
   const instance = await guardedInstance();
-  const route = await createRoute(instance, { rules: [{ type: "filter", body: { wanted: true } }] });
+  const route = await createRoute(instance, {
+    rules: [{ type: "filter", body: { wanted: true } }],
+  });
   // Only the large body is fetched from R2.
   await instance.faults({ fatal: ["connection", "R2"] });
   const first = await route.post({ wanted: true });
@@ -189,9 +198,12 @@ test("a request that keeps crashing its connection fails alone, and can be retri
 test("a batch that crashes its connection does not cost a crash for each of its requests", async () => {
   const instance = await guardedInstance();
   // Only a large output is written to R2.
-  const code = 'addHandler("transform", (request) => ({ ...request, body: "x".repeat(request.body.size ?? 1) }));';
+  const code =
+    'addHandler("transform", (request) => ({ ...request, body: "x".repeat(request.body.size ?? 1) }));';
   const script = await instance.api("POST", "/transformations", { name: "pad", code });
-  const route = await createRoute(instance, { rules: [{ type: "transform", transformation_id: script.id }] });
+  const route = await createRoute(instance, {
+    rules: [{ type: "transform", transformation_id: script.id }],
+  });
   await instance.faults({ down: ["objects"] });
   const healthy = await route.postMany(31, 1);
   const poison = await route.post({ size: 200_000 });
@@ -212,11 +224,15 @@ test.each(["events", "requests"])(
     const instance = await guardedInstance();
     const route = await createRoute(instance);
     const ids = await route.postMany(total, 50);
-    const originals = subject === "events" ? (await route.events("SUCCESSFUL", total)).map(({ id }) => id) : ids;
+    const originals =
+      subject === "events" ? (await route.events("SUCCESSFUL", total)).map(({ id }) => id) : ids;
 
     await instance.faults({ slow: 1 });
-    const { id } = await instance.api("POST", `/${subject}/bulk_operations`, { source_id: route.source.id });
-    const progress = async () => (await instance.sql("SELECT done_count FROM bulk_operations"))[0].done_count;
+    const { id } = await instance.api("POST", `/${subject}/bulk_operations`, {
+      source_id: route.source.id,
+    });
+    const progress = async () =>
+      (await instance.sql("SELECT done_count FROM bulk_operations"))[0].done_count;
     await until("some items are done", progress, { every: 10 });
     await instance.faults({ down: ["D1"] });
     expect(await progress()).toBeLessThan(total);
@@ -224,9 +240,16 @@ test.each(["events", "requests"])(
 
     await route.events("SUCCESSFUL", 2 * total);
     const operation = await instance.api("GET", `/${subject}/bulk_operations/${id}`);
-    expect(operation).toMatchObject({ status: "COMPLETED", total_count: total, done_count: total, failed_count: 0 });
+    expect(operation).toMatchObject({
+      status: "COMPLETED",
+      total_count: total,
+      done_count: total,
+      failed_count: 0,
+    });
     const replays = await instance.list(`/${subject}`, { batch_operation_id: id });
-    const parents = replays.map((replay) => replay.retry_parent_event_id ?? replay.retry_parent_request_id);
+    const parents = replays.map(
+      (replay) => replay.retry_parent_event_id ?? replay.retry_parent_request_id,
+    );
     expect(parents.sort()).toEqual(originals.sort());
   },
   120_000,

@@ -1,5 +1,9 @@
 // The instance as its users see it: source URLs and the API.
-import { createExecutionContext, runInDurableObject, waitOnExecutionContext } from "cloudflare:test";
+import {
+  createExecutionContext,
+  runInDurableObject,
+  waitOnExecutionContext,
+} from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect } from "vitest";
 import { chunksOf } from "../../src/runtime/chunks";
@@ -34,7 +38,9 @@ async function answerOf(response) {
 /** One call to the API, with the admin key. */
 export async function call(method, path, body, bindings = {}) {
   const headers = { authorization: `Bearer ${env.FASTHOOK_API_KEY}` };
-  return answerOf(await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }, bindings));
+  return answerOf(
+    await request(`${ORIGIN}/v1${path}`, { method, headers, body: encode(body) }, bindings),
+  );
 }
 
 /** A call that must answer `status`. */
@@ -44,14 +50,17 @@ export async function api(method, path, body, status = 200) {
   return answer.body;
 }
 
-export const get = (path, query) => api("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const get = (path, query) =>
+  api("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
 
 /** Up to 255 records, oldest first. */
-export const list = async (path, query) => (await get(path, { limit: 255, dir: "asc", ...query })).models;
+export const list = async (path, query) =>
+  (await get(path, { limit: 255, dir: "asc", ...query })).models;
 
 export const count = async (path, query) => (await get(`${path}/count`, query)).count;
 
-const create = (path, fields) => api("POST", path, { name: `name-${crypto.randomUUID()}`, ...fields });
+const create = (path, fields) =>
+  api("POST", path, { name: `name-${crypto.randomUUID()}`, ...fields });
 
 export const newSource = (fields) => create("/sources", fields);
 
@@ -60,7 +69,8 @@ export const newDestination = (fields) => create("/destinations", fields);
 export const connect = (source, destination, rules = []) =>
   create("/connections", { source_id: source.id, destination_id: destination.id, rules });
 
-export const scriptOf = (body) => `addHandler("transform", (request, context) => { ${body}; return request; });`;
+export const scriptOf = (body) =>
+  `addHandler("transform", (request, context) => { ${body}; return request; });`;
 
 export async function transformRule(body, fields) {
   const { id } = await create("/transformations", { code: scriptOf(body), ...fields });
@@ -71,7 +81,11 @@ export async function transformRule(body, fields) {
 export async function post(source, body, { path = "", method = "POST", headers, bindings } = {}) {
   const type = body?.constructor === Object && { "content-type": "application/json" };
   return answerOf(
-    await request(source.url + path, { method, headers: { ...type, ...headers }, body: encode(body) }, bindings),
+    await request(
+      source.url + path,
+      { method, headers: { ...type, ...headers }, body: encode(body) },
+      bindings,
+    ),
   );
 }
 
@@ -91,7 +105,8 @@ export async function sendEach(source, bodies) {
   return ids;
 }
 
-export const sendAtOnce = (source, bodies, options) => Promise.all(bodies.map((body) => send(source, body, options)));
+export const sendAtOnce = (source, bodies, options) =>
+  Promise.all(bodies.map((body) => send(source, body, options)));
 
 /** For a backlog of hundreds. */
 export async function sendMany(source, bodies) {
@@ -114,7 +129,13 @@ export const events = (query, total = 1) =>
  * A source, a connection and a destination with a receiver of its own. `source` holds the source's fields, `config`
  * and `path` the destination's, and `replies` the receiver's script.
  */
-export async function newRoute({ source: fields, config, path = "/hook", rules, replies = [] } = {}) {
+export async function newRoute({
+  source: fields,
+  config,
+  path = "/hook",
+  rules,
+  replies = [],
+} = {}) {
   const receiver = await startReceiver(...replies);
   const source = fields?.id ? fields : await newSource(fields);
   const destination = await newDestination({ config: { url: receiver.url + path, ...config } });
@@ -147,7 +168,8 @@ export function streamOf(bytes, chunkSize = 50_000) {
   });
 }
 
-export const retryEvent = async ({ id }) => (await api("POST", `/events/${id}/retry`, undefined, 202)).replay_event_id;
+export const retryEvent = async ({ id }) =>
+  (await api("POST", `/events/${id}/retry`, undefined, 202)).replay_event_id;
 
 export const retryRequest = async (id, body) =>
   (await api("POST", `/requests/${id}/retry`, body, 202)).replay_request_id;
@@ -170,9 +192,12 @@ export const gapsOf = (calls) => calls.slice(1).map(({ at }, n) => at - calls[n]
 
 /** Ends a route's two objects, as a deploy does: they keep only what is on disk. */
 export async function restart({ connection, destination }) {
-  for (const stub of [env.CONNECTIONS.getByName(connection.id), env.DESTINATIONS.getByName(destination.id)]) {
-    await runInDurableObject(stub, (_, state) => state.storage.sync().then(() => state.abort("restart"))).catch(
-      () => {},
-    );
+  for (const stub of [
+    env.CONNECTIONS.getByName(connection.id),
+    env.DESTINATIONS.getByName(destination.id),
+  ]) {
+    await runInDurableObject(stub, (_, state) =>
+      state.storage.sync().then(() => state.abort("restart")),
+    ).catch(() => {});
   }
 }

@@ -41,7 +41,8 @@ class Receiver {
     const { method, url, headers } = request;
     const at = Date.now();
     const bytes = await buffer(request);
-    const reply = this.#replies.find(({ when = "", times = 1 }) => times > 0 && bytes.includes(when)) ?? {};
+    const reply =
+      this.#replies.find(({ when = "", times = 1 }) => times > 0 && bytes.includes(when)) ?? {};
     if (reply.times) reply.times--;
     const call = { method, url, headers, at, base64: bytes.toString("base64"), endedAt: null };
     this.#calls.push(call);

@@ -4,7 +4,8 @@ import { env } from "cloudflare:workers";
 
 const TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'";
 
-export const objectKeys = async (prefix) => (await env.BUCKET.list({ prefix })).objects.map(({ key }) => key);
+export const objectKeys = async (prefix) =>
+  (await env.BUCKET.list({ prefix })).objects.map(({ key }) => key);
 
 async function* everything() {
   for (const { name } of (await env.DB.prepare(TABLES).all()).results) {
@@ -26,7 +27,10 @@ async function* everything() {
 
 function contentsOf(_, { storage: { sql, kv } }) {
   const tables = sql.exec(TABLES).toArray();
-  return JSON.stringify([[...kv.list()], tables.map(({ name }) => sql.exec(`SELECT * FROM ${name}`).toArray())]);
+  return JSON.stringify([
+    [...kv.list()],
+    tables.map(({ name }) => sql.exec(`SELECT * FROM ${name}`).toArray()),
+  ]);
 }
 
 /** The tables, R2 folders and kinds of object in which any of these texts is stored. */

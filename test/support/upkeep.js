@@ -7,7 +7,8 @@ import { until } from "./waiting";
 /** Cron does not fire in tests. `variables` replace the instance's for this tick. */
 export const tick = (variables) => upkeep({ ...env, ...variables });
 
-export const tickUntil = (read, isReady, variables) => until(() => tick(variables).then(read), isReady);
+export const tickUntil = (read, isReady, variables) =>
+  until(() => tick(variables).then(read), isReady);
 
 /** Ticks until every record so far is below its watermark, and so counted from the rolled-up counts. */
 export async function rollUp() {
@@ -18,4 +19,5 @@ export async function rollUp() {
 }
 
 /** A bulk retry whose invocation died straight after storing it: it stays where it is until upkeep finds it. */
-export const stalledBulkRetry = (filter) => createOperation(env, "event_bulk_retry", eventFilterSchema.parse(filter));
+export const stalledBulkRetry = (filter) =>
+  createOperation(env, "event_bulk_retry", eventFilterSchema.parse(filter));

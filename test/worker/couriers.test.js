@@ -2,7 +2,15 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { runCourier } from "../../src/delivery/courier";
-import { newRoute, numbered, numbersOf, range, restart, sendAtOnce, sendEach } from "../support/gateway";
+import {
+  newRoute,
+  numbered,
+  numbersOf,
+  range,
+  restart,
+  sendAtOnce,
+  sendEach,
+} from "../support/gateway";
 import { QUIET_MS, sleep, until } from "../support/waiting";
 
 const OWN_LANES = 4;
@@ -20,7 +28,8 @@ async function withCouriers(total, settings, bodies, fill = sendAtOnce) {
   return { ...route, couriers };
 }
 
-const sortedNumbers = async ({ receiver }) => numbersOf(await receiver.calls()).sort((a, b) => a - b);
+const sortedNumbers = async ({ receiver }) =>
+  numbersOf(await receiver.calls()).sort((a, b) => a - b);
 
 test("a destination that needs more than its own lanes calls a courier through the Queue", async () => {
   const route = await newRoute({ replies: [{ hold: true }] });
@@ -44,7 +53,11 @@ test("overlapping couriers together keep to the concurrency limit, and send noth
 });
 
 test("overlapping couriers share one token bucket", async () => {
-  const route = await withCouriers(6, { config: { rate_limit: 20, rate_limit_period: "hour" } }, numbered(40));
+  const route = await withCouriers(
+    6,
+    { config: { rate_limit: 20, rate_limit_period: "hour" } },
+    numbered(40),
+  );
   await route.receiver.received(20);
   await route.receiver.recover();
   await route.couriers;
@@ -65,7 +78,11 @@ test("order per key holds across overlapping couriers and retries", async () => 
     sendEach,
   );
   await route.receiver.received(20);
-  await route.receiver.script({ status: 500, times: 25, delay: 5 }, { when: '"key":1', delay: 40 }, { delay: 10 });
+  await route.receiver.script(
+    { status: 500, times: 25, delay: 5 },
+    { when: '"key":1', delay: 40 },
+    { delay: 10 },
+  );
   await route.receiver.release();
   await route.couriers;
   await route.events("SUCCESSFUL", 100);
@@ -73,7 +90,8 @@ test("order per key holds across overlapping couriers and retries", async () => 
   expect(calls).toHaveLength(125);
   for (const own of Map.groupBy(calls, ({ text }) => JSON.parse(text).key).values()) {
     expect(numbersOf(own)).toEqual(numbersOf(own).sort((a, b) => a - b));
-    for (const n of range(own.length - 1)) expect(own[n + 1].at).toBeGreaterThanOrEqual(own[n].endedAt);
+    for (const n of range(own.length - 1))
+      expect(own[n + 1].at).toBeGreaterThanOrEqual(own[n].endedAt);
   }
 });
 

@@ -9,7 +9,11 @@ test("logs are JSON lines that carry ids, and no payload or secret, also when st
   const route = await newRoute({
     source: keyedSource("private-key"),
     config: { auth_type: "BEARER_TOKEN", auth: { token: "private-token" } },
-    rules: [await transformRule("console.log(request.body); if (request.body.bad) throw new Error(request.body.card)")],
+    rules: [
+      await transformRule(
+        "console.log(request.body); if (request.body.bad) throw new Error(request.body.card)",
+      ),
+    ],
     replies: [{ status: 500, body: "private-reply" }],
   });
   const options = {
@@ -28,10 +32,15 @@ test("logs are JSON lines that carry ids, and no payload or secret, also when st
     throw new Error("Storage is down");
   };
   const statement = { bind: () => statement, all: down, run: down, raw: down, first: down };
-  const bindings = { DB: { prepare: () => statement, batch: down }, BUCKET: { put: down, get: down, list: down } };
+  const bindings = {
+    DB: { prepare: () => statement, batch: down },
+    BUCKET: { put: down, get: down, list: down },
+  };
   const refused = await post(route.source, { card: "private-card" }, { ...options, bindings });
   expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "5"]);
-  expect((await call("GET", "/requests?q=private-card", undefined, bindings)).status).toBeGreaterThanOrEqual(500);
+  expect(
+    (await call("GET", "/requests?q=private-card", undefined, bindings)).status,
+  ).toBeGreaterThanOrEqual(500);
   await tick();
 
   const lines = spies.flatMap(({ mock }) => mock.calls.flat());

@@ -49,7 +49,8 @@ test("events wait without using retries until a client attaches, and its answer 
     headers: { "x-topic": "paid" },
   });
   const [event] = await tunnel.events("SCHEDULED");
-  const connected = async () => (await get(`/destinations/${tunnel.destination.id}/status`)).tunnel_connected;
+  const connected = async () =>
+    (await get(`/destinations/${tunnel.destination.id}/status`)).tunnel_connected;
   expect([event.attempts, await connected()]).toEqual([0, false]);
   const client = await tunnel.attach();
   const frame = await client.frame(0);
@@ -67,7 +68,9 @@ test("events wait without using retries until a client attaches, and its answer 
   expect(await connected()).toBe(true);
   client.answer(frame, 201, { statusText: "Created", headers: {}, body: "done" });
   await tunnel.events("SUCCESSFUL");
-  expect(await list("/attempts", { event_id: event.id })).toMatchObject([{ response_status: 201, body: "done" }]);
+  expect(await list("/attempts", { event_id: event.id })).toMatchObject([
+    { response_status: 201, body: "done" },
+  ]);
   client.socket.close(1000);
   await until(connected, (state) => state === false);
 });
@@ -85,9 +88,16 @@ test("bytes that are not UTF-8 travel as base64, also from R2", async () => {
 });
 
 test("limits, the timeout and the retry rule apply, and stray frames do no harm", async () => {
-  const tunnel = await newTunnel({ max_concurrency: 1, timeout: 2000 }, [{ type: "retry", count: 1, interval: 10 }]);
+  const tunnel = await newTunnel({ max_concurrency: 1, timeout: 2000 }, [
+    { type: "retry", count: 1, interval: 10 },
+  ]);
   const client = await tunnel.attach();
-  for (const stray of ["not json", "null", '{"type":"delivery_result","jobId":"none"}', '{"type":"ping"}'])
+  for (const stray of [
+    "not json",
+    "null",
+    '{"type":"delivery_result","jobId":"none"}',
+    '{"type":"ping"}',
+  ])
     client.socket.send(stray);
   await sendEach(tunnel.source, numbered(2));
   await client.frame(0);
@@ -100,7 +110,9 @@ test("limits, the timeout and the retry rule apply, and stray frames do no harm"
     "BAD_RESPONSE",
     "BAD_RESPONSE",
   ]);
-  expect(Date.parse(attempts[1].created_at) - Date.parse(attempts[0].created_at)).toBeGreaterThanOrEqual(1998);
+  expect(
+    Date.parse(attempts[1].created_at) - Date.parse(attempts[0].created_at),
+  ).toBeGreaterThanOrEqual(1998);
 });
 
 test("what a client leaves unanswered goes to the next one", async () => {
@@ -116,7 +128,10 @@ test("what a client leaves unanswered goes to the next one", async () => {
 });
 
 test("attaching needs a key, an upgrade and a CLI destination", async () => {
-  const [cli, mock] = [await newDestination({ type: "CLI" }), await newDestination({ type: "MOCK_API" })];
+  const [cli, mock] = [
+    await newDestination({ type: "CLI" }),
+    await newDestination({ type: "MOCK_API" }),
+  ];
   expect((await upgrade(cli.id, "wrong")).status).toBe(401);
   expect((await upgrade("des_none")).status).toBe(404);
   expect((await upgrade(mock.id)).status).toBe(409);

@@ -14,7 +14,9 @@ const unauthorized = (message: string): Refusal => new Refusal(401, "unauthorize
 function adminKey(env: Env): string {
   const key = env.FASTHOOK_API_KEY?.trim();
   if (!key)
-    throw unauthorized("The API is closed because this instance has no admin key. Set its FASTHOOK_API_KEY secret.");
+    throw unauthorized(
+      "The API is closed because this instance has no admin key. Set its FASTHOOK_API_KEY secret.",
+    );
   return key;
 }
 
@@ -41,11 +43,20 @@ async function identify(env: Env, request: Request, url: URL): Promise<Identity>
 export function requireScope(caller: Identity, scope: Permission, what = "This call"): void {
   if (caller.scopes.includes(scope)) return;
   const needed = scope === "admin" ? "the admin key" : `a key with the scope ${scope}`;
-  throw new Refusal(403, "insufficient_scope", `${what} needs ${needed}; this key has ${caller.scopes.join(", ")}.`);
+  throw new Refusal(
+    403,
+    "insufficient_scope",
+    `${what} needs ${needed}; this key has ${caller.scopes.join(", ")}.`,
+  );
 }
 
 /** Who is calling. Throws unless they have the access that a route asks for. */
-export async function admit(env: Env, request: Request, url: URL, access: Access): Promise<Identity> {
+export async function admit(
+  env: Env,
+  request: Request,
+  url: URL,
+  access: Access,
+): Promise<Identity> {
   if (access === "open") return ANONYMOUS;
   const caller = await identify(env, request, url);
   if (access !== "key") requireScope(caller, access);

@@ -74,7 +74,9 @@ export const authRoutes: Route[] = [
     body: apiKeyInput,
     response: z.object({ data: createdApiKeySchema }),
     status: 201,
-    handler: async ({ env, body }) => ({ data: await createApiKey(env.DB, body.name, body.scopes) }),
+    handler: async ({ env, body }) => ({
+      data: await createApiKey(env.DB, body.name, body.scopes),
+    }),
   }),
   route({
     method: "DELETE",

@@ -9,17 +9,22 @@ const LIFETIME_SECONDS = 7 * 86_400;
 export const ADMIN = "admin";
 
 /** Browsers share cookies between ports, so two local instances need two names. */
-const cookieName = (url: URL): string => `${url.protocol === "https:" ? "__Secure-" : ""}fasthook_session${url.port}`;
+const cookieName = (url: URL): string =>
+  `${url.protocol === "https:" ? "__Secure-" : ""}fasthook_session${url.port}`;
 
 /** The path keeps the cookie off /in/, from where it would be forwarded to receivers. */
 const attributes = (url: URL) =>
   ({ path: "/v1", httpOnly: true, sameSite: "Strict", secure: url.protocol === "https:" }) as const;
 
-const signingKey = (env: Env): string => `session\n${env.FASTHOOK_API_KEY}\n${env.FASTHOOK_ENCRYPTION_KEY ?? ""}`;
+const signingKey = (env: Env): string =>
+  `session\n${env.FASTHOOK_API_KEY}\n${env.FASTHOOK_ENCRYPTION_KEY ?? ""}`;
 
 export function sessionCookie(env: Env, url: URL, keyId: string): Promise<string> {
   const value = `${keyId}-${Date.now() + LIFETIME_SECONDS * 1000}`;
-  return serializeSigned(cookieName(url), value, signingKey(env), { ...attributes(url), maxAge: LIFETIME_SECONDS });
+  return serializeSigned(cookieName(url), value, signingKey(env), {
+    ...attributes(url),
+    maxAge: LIFETIME_SECONDS,
+  });
 }
 
 export const endedSessionCookie = (url: URL): string =>
@@ -50,7 +55,12 @@ export function requireSameOrigin({ headers }: Request, url: URL): void {
 /** No other origin can add a header without a CORS preflight, which the API never grants. */
 export function requireDashboardRequest(request: Request, url: URL): void {
   requireSameOrigin(request, url);
-  if (request.method === "GET" || request.method === "HEAD" || request.headers.get("x-fasthook-ui") === "1") return;
+  if (
+    request.method === "GET" ||
+    request.method === "HEAD" ||
+    request.headers.get("x-fasthook-ui") === "1"
+  )
+    return;
   throw new Refusal(
     403,
     "cross_site_request",

@@ -12,7 +12,12 @@ import {
 } from "../../model/recovery";
 import { type BulkInput, createOperation, dryRun, filterOf } from "../../recovery/bulk-plan";
 import { runOperation } from "../../recovery/bulk-run";
-import { cancelOperation, findOperation, listOperations, operationRecord } from "../../recovery/bulk-store";
+import {
+  cancelOperation,
+  findOperation,
+  listOperations,
+  operationRecord,
+} from "../../recovery/bulk-store";
 import { requireScope } from "../auth/identify";
 import { json, type Route, route } from "../route";
 
@@ -70,4 +75,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
   }),
 ];
 
-export const bulkRoutes: Route[] = [...routesOf("requests", requestBulkInput), ...routesOf("events", eventBulkInput)];
+export const bulkRoutes: Route[] = [
+  ...routesOf("requests", requestBulkInput),
+  ...routesOf("events", eventBulkInput),
+];

@@ -15,6 +15,9 @@ export async function download(env: Env, id: string, key: ParcelKey): Promise<Re
   if (body === null || body === undefined)
     throw new Refusal(404, "payload_unavailable", `No body is stored for ${id}.`);
   return new Response(body, {
-    headers: { "content-type": "application/octet-stream", "content-disposition": `attachment; filename="${id}"` },
+    headers: {
+      "content-type": "application/octet-stream",
+      "content-disposition": `attachment; filename="${id}"`,
+    },
   });
 }

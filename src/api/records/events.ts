@@ -57,7 +57,8 @@ export const eventRoutes: Route[] = [
     path: "/events/:id/raw_body",
     summary: "Download the body that an event sends",
     scope: "control:read",
-    handler: async ({ env, params }) => download(env, params.id, parcelKeyOf(await findEvent(env, params.id))),
+    handler: async ({ env, params }) =>
+      download(env, params.id, parcelKeyOf(await findEvent(env, params.id))),
   }),
   route({
     method: "POST",
@@ -83,7 +84,8 @@ export const eventRoutes: Route[] = [
     scope: "control:read",
     query: attemptListInput,
     response: pageSchema(attemptSchema),
-    handler: async ({ env, query }) => listAttempts(env, await selectAttempts(env.DB, query), query),
+    handler: async ({ env, query }) =>
+      listAttempts(env, await selectAttempts(env.DB, query), query),
   }),
   route({
     method: "GET",

@@ -3,9 +3,19 @@ import { metricsOf } from "../../history/metrics";
 import { prometheusText } from "../../history/prometheus";
 import { selectAttempts, selectEvents, selectRequests } from "../../history/selection";
 import { destinationStatuses } from "../../history/status";
-import { alertListInput, alertSchema, alertSettingsInput, alertSettingsSchema } from "../../model/alerts";
+import {
+  alertListInput,
+  alertSchema,
+  alertSettingsInput,
+  alertSettingsSchema,
+} from "../../model/alerts";
 import { pageSchema } from "../../model/common";
-import { type DestinationStatus, destinationStatusSchema, metricsInputs, metricsSchema } from "../../model/metrics";
+import {
+  type DestinationStatus,
+  destinationStatusSchema,
+  metricsInputs,
+  metricsSchema,
+} from "../../model/metrics";
 import { DESTINATIONS, SOURCES } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
 import { changeAlertSettings, readAlertSettings } from "../../upkeep/alert-settings";
@@ -21,7 +31,8 @@ export const monitoringRoutes: Route[] = [
     summary: "Count requests over time",
     query: metricsInputs.requests,
     response: metricsSchema,
-    handler: async ({ env, query }) => metricsOf(env.DB, await selectRequests(env.DB, query), query),
+    handler: async ({ env, query }) =>
+      metricsOf(env.DB, await selectRequests(env.DB, query), query),
   }),
   route({
     ...reading,
@@ -29,7 +40,8 @@ export const monitoringRoutes: Route[] = [
     summary: "Count events over time, by their present status",
     query: metricsInputs.events,
     response: metricsSchema,
-    handler: async ({ env, query }) => metricsOf(env.DB, await selectEvents(env.DB, query, "too"), query),
+    handler: async ({ env, query }) =>
+      metricsOf(env.DB, await selectEvents(env.DB, query, "too"), query),
   }),
   route({
     ...reading,
@@ -37,7 +49,8 @@ export const monitoringRoutes: Route[] = [
     summary: "Count attempts over time, with their latency",
     query: metricsInputs.attempts,
     response: metricsSchema,
-    handler: async ({ env, query }) => metricsOf(env.DB, await selectAttempts(env.DB, query), query),
+    handler: async ({ env, query }) =>
+      metricsOf(env.DB, await selectAttempts(env.DB, query), query),
   }),
   route({
     ...reading,

@@ -30,7 +30,8 @@ export const requestRoutes: Route[] = [
     scope: "control:read",
     query: requestListInput,
     response: requestPageSchema,
-    handler: async ({ env, query }) => listRequests(env, await selectRequests(env.DB, query), query),
+    handler: async ({ env, query }) =>
+      listRequests(env, await selectRequests(env.DB, query), query),
   }),
   route({
     method: "GET",
@@ -85,7 +86,11 @@ export const requestRoutes: Route[] = [
     response: eventPageSchema.extend({ models: z.array(ignoredEventSchema) }),
     async handler({ env, params, query }) {
       const { id } = await findRequest(env, params.id);
-      const page = await listEvents(env, await selectEvents(env.DB, { request_id: [id] }, "only"), query);
+      const page = await listEvents(
+        env,
+        await selectEvents(env.DB, { request_id: [id] }, "only"),
+        query,
+      );
       return { ...page, models: page.models.map(ignoredEventRecord) };
     },
   }),

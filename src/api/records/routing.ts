@@ -54,7 +54,11 @@ export const routingRoutes: Route[] = [
     scope: "control:read",
     response: executionSchema,
     handler: async ({ env, params }) =>
-      findExecution(env, (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id, params.execution_id),
+      findExecution(
+        env,
+        (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id,
+        params.execution_id,
+      ),
   }),
   route({
     method: "GET",

@@ -7,14 +7,19 @@ import { transformations } from "../../store/schema";
 import { isAmong } from "../../store/settings/read";
 
 /** Each transformation's id, under its id and under its name. */
-async function transformationIds(db: D1Database, references: string[]): Promise<Map<string, string>> {
+async function transformationIds(
+  db: D1Database,
+  references: string[],
+): Promise<Map<string, string>> {
   if (references.length === 0) return new Map();
   const { id, name } = transformations;
   const rows = await drizzle(db)
     .select({ id, name })
     .from(transformations)
     .where(or(isAmong(id, references), isAmong(name, references)));
-  return new Map(rows.flatMap((row) => [row.id, row.name].map((reference) => [reference, row.id] as const)));
+  return new Map(
+    rows.flatMap((row) => [row.id, row.name].map((reference) => [reference, row.id] as const)),
+  );
 }
 
 /** Checks what a schema cannot know, and turns the names of transformations into ids. */
@@ -36,7 +41,10 @@ export async function resolveRules(env: Env, rules: Rule[]): Promise<Rule[]> {
     if (rule.type !== "transform") return rule;
     const id = ids.get(rule.transformation_id);
     if (!id)
-      throw invalidInput(`rules[${index}].transformation_id`, `there is no transformation "${rule.transformation_id}"`);
+      throw invalidInput(
+        `rules[${index}].transformation_id`,
+        `there is no transformation "${rule.transformation_id}"`,
+      );
     return { ...rule, transformation_id: id };
   });
 }

@@ -47,7 +47,8 @@ async function givenEnd(env: Env, end: End, patch: ConnectionPatch): Promise<Nam
     if (reference === undefined) continue;
     const row = await findRow(env.DB, END_KINDS[end], reference);
     if (!row) throw invalidInput(`${end}_id`, `there is no ${end} "${reference}"`);
-    if (found && found.id !== row.id) throw invalidInput(`${end}_id`, `differs from ${end}.id; give only one of them`);
+    if (found && found.id !== row.id)
+      throw invalidInput(`${end}_id`, `differs from ${end}.id; give only one of them`);
     found = row;
   }
   return found;
@@ -60,12 +61,19 @@ async function identityOf(
 ): Promise<Pick<ConnectionRow, "name" | "source_id" | "destination_id">> {
   const source = await givenEnd(env, "source", patch);
   const destination = await givenEnd(env, "destination", patch);
-  if (!source || !destination) throw invalidInput(source ? "destination_id" : "source_id", "is required");
-  const name = patch.name ?? `${source.name}-to-${destination.name}`.slice(0, MAX_NAME_LENGTH).toWellFormed().trim();
+  if (!source || !destination)
+    throw invalidInput(source ? "destination_id" : "source_id", "is required");
+  const name =
+    patch.name ??
+    `${source.name}-to-${destination.name}`.slice(0, MAX_NAME_LENGTH).toWellFormed().trim();
   return { name, source_id: source.id, destination_id: destination.id };
 }
 
-async function requireSameEnds(env: Env, patch: ConnectionPatch, stored: ConnectionRow): Promise<void> {
+async function requireSameEnds(
+  env: Env,
+  patch: ConnectionPatch,
+  stored: ConnectionRow,
+): Promise<void> {
   for (const end of ["source", "destination"] as const) {
     const given = await givenEnd(env, end, patch);
     if (given && given.id !== stored[`${end}_id`]) {
@@ -84,14 +92,21 @@ async function columns(
   if (stored) await requireSameEnds(env, patch, stored);
   return {
     ...(!stored && (await identityOf(env, patch))),
-    rules: base && patch.rules === undefined ? base.rules : stringifyJson(await resolveRules(env, patch.rules ?? [])),
+    rules:
+      base && patch.rules === undefined
+        ? base.rules
+        : stringifyJson(await resolveRules(env, patch.rules ?? [])),
     paused_at: switched(patch.paused_at, stored?.paused_at),
     disabled_at: switched(patch.disabled_at, stored?.disabled_at),
   };
 }
 
 /** Webhooks that were accepted into the spool belong under the settings from before the change. */
-async function beforeWrite(env: Env, stored: ConnectionRow | null, changes: Partial<ConnectionRow>): Promise<void> {
+async function beforeWrite(
+  env: Env,
+  stored: ConnectionRow | null,
+  changes: Partial<ConnectionRow>,
+): Promise<void> {
   const disables = stored?.disabled_at === null && changes.disabled_at;
   await (disables ? requireEmptySpool(env) : drainSpoolIfAny(env));
 }

@@ -43,7 +43,12 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         response: pageSchema(schema),
         async handler({ env, url, query }) {
           const named = query.name === undefined ? undefined : eq(kind.table.name, query.name);
-          const { rows, next } = await listRows(env.DB, kind, and(named, resource.listed?.(query)), query);
+          const { rows, next } = await listRows(
+            env.DB,
+            kind,
+            and(named, resource.listed?.(query)),
+            query,
+          );
           return pageOf(await resource.present(env, url, rows), next, query);
         },
       }),
@@ -55,7 +60,9 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         body: input,
         response: schema,
         handler: (call) =>
-          this.#save(call, () => this.#apply(call.env, { patch: call.body, stored: null, base: null })),
+          this.#save(call, () =>
+            this.#apply(call.env, { patch: call.body, stored: null, base: null }),
+          ),
       }),
       route({
         method: "PUT",
@@ -70,7 +77,11 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
             const stored = await findNamed(env.DB, kind, name);
             if (stored) resource.guard?.(stored);
             // A namesake that appears meanwhile is to be replaced too, so it is no reason to refuse.
-            return this.#write(env, stored, await this.#columns(env, { patch: body, stored, base: null }));
+            return this.#write(
+              env,
+              stored,
+              await this.#columns(env, { patch: body, stored, base: null }),
+            );
           }),
       }),
       route({
@@ -79,7 +90,8 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         summary: `Read a ${noun}`,
         scope: "control:read",
         response: schema,
-        handler: async (call) => this.#present(call, await requireRow(call.env.DB, kind, call.params.id)),
+        handler: async (call) =>
+          this.#present(call, await requireRow(call.env.DB, kind, call.params.id)),
       }),
       route({
         method: ["PATCH", "PUT"],
@@ -113,7 +125,12 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   }
 
   /** The two routes that set and clear a column such as `paused_at`. */
-  switchRoutes(column: keyof Row & `${string}_at`, on: string, off: string, scope: Access): Route[] {
+  switchRoutes(
+    column: keyof Row & `${string}_at`,
+    on: string,
+    off: string,
+    scope: Access,
+  ): Route[] {
     return [on, off].map((verb) =>
       route({
         method: ["PUT", "POST"],
@@ -131,7 +148,11 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   }
 
   /** `columns` may be called again, with the row as a concurrent call left it. */
-  change({ env, url }: Place, reference: string, columns: (row: Row) => Partial<Row>): Promise<Model> {
+  change(
+    { env, url }: Place,
+    reference: string,
+    columns: (row: Row) => Partial<Row>,
+  ): Promise<Model> {
     return this.#save({ env, url }, async () => {
       const row = await this.#changeable(env, reference);
       return this.#write(env, row, columns(row));
@@ -147,13 +168,18 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   async #columns(env: Env, change: Change<Row, Patch>): Promise<Partial<Row>> {
     const { patch, stored, base } = change;
     const description = patched(patch.description, base?.description, null);
-    return { name: patch.name ?? stored?.name, description, ...(await this.#resource.columns(env, change)) };
+    return {
+      name: patch.name ?? stored?.name,
+      description,
+      ...(await this.#resource.columns(env, change)),
+    };
   }
 
   async #apply(env: Env, change: Change<Row, Patch>): Promise<Row | null> {
     const columns = await this.#columns(env, change);
     const row = { ...change.stored, ...columns } as Row;
-    const namesake = row.name === change.stored?.name ? null : await findNamed(env.DB, this.#resource.kind, row);
+    const namesake =
+      row.name === change.stored?.name ? null : await findNamed(env.DB, this.#resource.kind, row);
     if (namesake) {
       const message = `name: the ${this.#noun} ${namesake.id} is already named "${row.name}". Choose another name, or replace it with PUT /${this.#noun}s.`;
       throw new Refusal(409, "name_in_use", message);

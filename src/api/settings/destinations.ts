@@ -30,7 +30,10 @@ export function destinationModel(env: Env, row: DestinationRow): Destination {
     ...namedModel(row),
     type: row.type,
     disabled_at: isoTimeOrNull(row.disabled_at),
-    config: { ...row.config, ...shownAuth(DESTINATION_AUTH_SCHEMAS, unsealOrNull<DestinationAuth>(env, row.auth)) },
+    config: {
+      ...row.config,
+      ...shownAuth(DESTINATION_AUTH_SCHEMAS, unsealOrNull<DestinationAuth>(env, row.auth)),
+    },
   };
 }
 
@@ -41,7 +44,9 @@ function audienceOf({ type, config }: Target, auth: DestinationAuth): string {
 }
 
 function requireSecretsGiven(auth: DestinationAuth, given: AuthFields | null | undefined): void {
-  const kept = Object.keys(auth).find((key) => SECRET_KEYS.has(key) && (given?.[key] ?? REDACTED) === REDACTED);
+  const kept = Object.keys(auth).find(
+    (key) => SECRET_KEYS.has(key) && (given?.[key] ?? REDACTED) === REDACTED,
+  );
   if (!kept) return;
   const message = `config.auth.${kept}: a stored credential is not handed to another host. To change the url's origin, the auth_server or the type, supply it again, or set config.auth_type to null.`;
   throw new Refusal(400, "credential_required", message);
@@ -66,15 +71,21 @@ function reviseDestinationAuth(
     return null;
   }
   const same = before?.type === type ? before : null;
-  const auth = { type, ...reviseAuth(DESTINATION_AUTH_SCHEMAS[type], given, same, base !== null) } as DestinationAuth;
-  if (stored && same && audienceOf(stored, same) !== audienceOf(target, auth)) requireSecretsGiven(auth, given);
+  const auth = {
+    type,
+    ...reviseAuth(DESTINATION_AUTH_SCHEMAS[type], given, same, base !== null),
+  } as DestinationAuth;
+  if (stored && same && audienceOf(stored, same) !== audienceOf(target, auth))
+    requireSecretsGiven(auth, given);
   return auth;
 }
 
 function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
   const { patch, stored, base } = change;
   const given =
-    patch.config?.method === undefined ? patch.config : { ...patch.config, http_method: patch.config.method };
+    patch.config?.method === undefined
+      ? patch.config
+      : { ...patch.config, http_method: patch.config.method };
   const target: Target = {
     type: patched(patch.type, base?.type, "HTTP"),
     config: patchedConfig(given, base?.config, DEFAULT_DESTINATION_CONFIG),

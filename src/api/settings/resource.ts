@@ -53,8 +53,11 @@ export const namedModel = ({ id, name, description, created_at, updated_at }: Na
 });
 
 /** A patch's value for a field: undefined keeps what is there, and null goes back to the default. */
-export const patched = <Value>(given: Value | null | undefined, base: Value | undefined, fallback: Value): Value =>
-  (given === undefined ? base : given) ?? fallback;
+export const patched = <Value>(
+  given: Value | null | undefined,
+  base: Value | undefined,
+  fallback: Value,
+): Value => (given === undefined ? base : given) ?? fallback;
 
 /** Merges key by key. */
 export function patchedConfig<Config extends object>(
@@ -63,12 +66,18 @@ export function patchedConfig<Config extends object>(
   defaults: Config,
 ): Config {
   const keys = Object.keys(defaults) as (keyof Config)[];
-  const entries = keys.map((key) => [key, patched(given === null ? null : given?.[key], base?.[key], defaults[key])]);
+  const entries = keys.map((key) => [
+    key,
+    patched(given === null ? null : given?.[key], base?.[key], defaults[key]),
+  ]);
   return Object.fromEntries(entries) as Config;
 }
 
 /** For `disabled_at` and `paused_at`, which keep the time at which they were first set. */
-export function switched(given: number | null | undefined, stored: number | null | undefined): number | null {
+export function switched(
+  given: number | null | undefined,
+  stored: number | null | undefined,
+): number | null {
   if (given === undefined) return stored ?? null;
   return given === null ? null : (stored ?? Date.now());
 }

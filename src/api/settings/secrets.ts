@@ -28,14 +28,23 @@ export function reviseSealed<Value>(
 }
 
 /** The secret that `given` stands for. */
-export function unredacted(field: string, given: string, stored: string | null | undefined): string {
+export function unredacted(
+  field: string,
+  given: string,
+  stored: string | null | undefined,
+): string {
   if (given !== REDACTED) return given;
   if (typeof stored === "string") return stored;
-  throw invalidInput(field, `"${REDACTED}" keeps a stored secret, and none applies here; give the secret itself`);
+  throw invalidInput(
+    field,
+    `"${REDACTED}" keeps a stored secret, and none applies here; give the secret itself`,
+  );
 }
 
 function fieldsOf(schema: z.ZodObject, auth: object | null): AuthFields {
-  return Object.fromEntries(Object.keys(schema.shape).map((key) => [key, (auth as AuthFields | null)?.[key] ?? null]));
+  return Object.fromEntries(
+    Object.keys(schema.shape).map((key) => [key, (auth as AuthFields | null)?.[key] ?? null]),
+  );
 }
 
 /** `stored` is the record's auth if it is of the same type. Unless `merging`, only "[redacted]" takes from it. */
@@ -46,10 +55,14 @@ export function reviseAuth(
   merging: boolean,
 ): object {
   const before = fieldsOf(schema, stored);
-  const fields = Object.entries({ ...(merging && given !== null && before), ...given }).flatMap(([key, value]) => {
-    if (typeof value !== "string") return [];
-    return [[key, SECRET_KEYS.has(key) ? unredacted(`config.auth.${key}`, value, before[key]) : value]];
-  });
+  const fields = Object.entries({ ...(merging && given !== null && before), ...given }).flatMap(
+    ([key, value]) => {
+      if (typeof value !== "string") return [];
+      return [
+        [key, SECRET_KEYS.has(key) ? unredacted(`config.auth.${key}`, value, before[key]) : value],
+      ];
+    },
+  );
   return parseInput(schema, Object.fromEntries(fields), ["config", "auth"]);
 }
 
@@ -57,7 +70,10 @@ export const hasValues = (given: AuthFields | null | undefined): boolean =>
   Object.values(given ?? {}).some((value) => typeof value === "string");
 
 /** `auth` without an `auth_type` would otherwise be accepted, and do nothing. */
-export function refuseUntypedAuth(given: AuthFields | null | undefined, types: readonly string[]): void {
+export function refuseUntypedAuth(
+  given: AuthFields | null | undefined,
+  types: readonly string[],
+): void {
   if (hasValues(given))
     throw invalidInput(
       "config.auth_type",
@@ -72,7 +88,10 @@ export function shownAuth<Type extends string>(
 ): { auth_type: Type | null; auth: Record<string, string | null> | null } {
   if (!auth) return { auth_type: null, auth: null };
   const fields = Object.entries(fieldsOf(schemas[auth.type], auth));
-  const shown = fields.map(([key, value]) => [key, value !== null && SECRET_KEYS.has(key) ? REDACTED : value]);
+  const shown = fields.map(([key, value]) => [
+    key,
+    value !== null && SECRET_KEYS.has(key) ? REDACTED : value,
+  ]);
   return { auth_type: auth.type, auth: Object.fromEntries(shown) };
 }
 

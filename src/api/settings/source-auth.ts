@@ -3,7 +3,12 @@ import type { ProviderType } from "../../model/providers";
 import { Refusal } from "../../model/refusal";
 import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
-import { SOURCE_AUTH_SCHEMAS, SOURCE_AUTH_TYPES, type SourceAuthType, type SourcePatch } from "../../model/sources";
+import {
+  SOURCE_AUTH_SCHEMAS,
+  SOURCE_AUTH_TYPES,
+  type SourceAuthType,
+  type SourcePatch,
+} from "../../model/sources";
 import { checkSecret, misfitSettings } from "../../providers";
 import { secretOf } from "../../providers/auth";
 import { hasValues, refuseUntypedAuth, reviseAuth } from "./secrets";
@@ -37,11 +42,18 @@ function providerOf({ config, type, stored }: SourceAuthChange): ProviderType {
   const named = config?.auth?.provider;
   if (type !== "WEBHOOK") {
     if (named && named !== type)
-      throw invalidInput("config.auth.provider", `must be the source's type, ${type}, or be left out`);
+      throw invalidInput(
+        "config.auth.provider",
+        `must be the source's type, ${type}, or be left out`,
+      );
     return type as ProviderType;
   }
   const provider = named ?? (stored?.type === "PROVIDER_SIGNATURE" ? stored.provider : undefined);
-  if (!provider) throw invalidInput("type", "PROVIDER_SIGNATURE needs a provider as the source's type, such as STRIPE");
+  if (!provider)
+    throw invalidInput(
+      "type",
+      "PROVIDER_SIGNATURE needs a provider as the source's type, such as STRIPE",
+    );
   return provider;
 }
 
@@ -63,7 +75,9 @@ export function reviseSourceAuth(change: SourceAuthChange): SourceAuth | null {
   const provider = type === "PROVIDER_SIGNATURE" ? providerOf(change) : undefined;
   // One provider's secret is of no use to another.
   const same =
-    stored?.type === type && (stored.type !== "PROVIDER_SIGNATURE" || stored.provider === provider) ? stored : null;
+    stored?.type === type && (stored.type !== "PROVIDER_SIGNATURE" || stored.provider === provider)
+      ? stored
+      : null;
   const merging = change.baseType !== undefined && config?.auth !== null;
   const fields = reviseAuth(
     SOURCE_AUTH_SCHEMAS[type],
@@ -73,10 +87,16 @@ export function reviseSourceAuth(change: SourceAuthChange): SourceAuth | null {
   );
   const auth = checked({ type, ...fields } as SourceAuth, `config.auth.${SECRET_KEY[type]}`);
   // Setting a secret outright also ends a rotation's overlap.
-  return same?.previous && secretOf(same) === secretOf(auth) ? { ...auth, previous: same.previous } : auth;
+  return same?.previous && secretOf(same) === secretOf(auth)
+    ? { ...auth, previous: same.previous }
+    : auth;
 }
 
-export function rotateSourceAuth(stored: SourceAuth | null, secret: string, overlap: number): SourceAuth {
+export function rotateSourceAuth(
+  stored: SourceAuth | null,
+  secret: string,
+  overlap: number,
+): SourceAuth {
   if (!stored)
     throw new Refusal(
       409,

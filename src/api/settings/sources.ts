@@ -46,7 +46,10 @@ function disabledAt({ status, disabled_at }: SourcePatch, stored: number | null)
   return switched(disabled_at, stored);
 }
 
-function columns(env: Env, { patch, stored, base }: Change<SourceRow, SourcePatch>): Partial<SourceRow> {
+function columns(
+  env: Env,
+  { patch, stored, base }: Change<SourceRow, SourcePatch>,
+): Partial<SourceRow> {
   const type = patched<string>(patch.type, base?.type, "WEBHOOK");
   return {
     type,
@@ -71,7 +74,11 @@ const crud = new Crud<SourceRow, SourcePatch, Source>({
   listed: ({ name }) => (name === undefined ? notIdleBuiltIn : undefined),
   guard({ id, name }) {
     if (id === ALERTS_SOURCE_ID)
-      throw new Refusal(409, "built_in", `The source "${name}" is built in, and cannot be changed or deleted.`);
+      throw new Refusal(
+        409,
+        "built_in",
+        `The source "${name}" is built in, and cannot be changed or deleted.`,
+      );
   },
   columns,
   remove: (env, row, force) => deleteEnd(env, "source", row, force),
@@ -98,13 +105,21 @@ export const sourceRoutes: Route[] = [
   route({
     method: "GET",
     path: "/sources/:id/verification_token",
-    summary: "Get the token that Notion sent in its handshake, which Notion asks to have pasted back",
+    summary:
+      "Get the token that Notion sent in its handshake, which Notion asks to have pasted back",
     scope: "admin",
     response: z.object({ verification_token: z.string().nullable() }),
     async handler({ env, params }) {
-      const auth = unsealOrNull<SourceAuth>(env, (await requireRow(env.DB, SOURCES, params.id)).auth);
+      const auth = unsealOrNull<SourceAuth>(
+        env,
+        (await requireRow(env.DB, SOURCES, params.id)).auth,
+      );
       if (auth?.type !== "PROVIDER_SIGNATURE" || auth.provider !== "NOTION") {
-        throw new Refusal(409, "not_a_notion_source", "Only a source of type NOTION shows its secret.");
+        throw new Refusal(
+          409,
+          "not_a_notion_source",
+          "Only a source of type NOTION shows its secret.",
+        );
       }
       return { verification_token: auth.secret ?? null };
     },

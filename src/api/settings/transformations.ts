@@ -21,7 +21,10 @@ export type ScriptEnv = Record<string, string>;
 
 export const unredactedEnv = (given: ScriptEnv, stored: ScriptEnv | null): ScriptEnv =>
   Object.fromEntries(
-    Object.entries(given).map(([name, value]) => [name, unredacted(`env.${name}`, value, stored?.[name])]),
+    Object.entries(given).map(([name, value]) => [
+      name,
+      unredacted(`env.${name}`, value, stored?.[name]),
+    ]),
   );
 
 async function columns(
@@ -38,16 +41,25 @@ async function columns(
     given && Object.keys(given).length > 0 ? unredactedEnv(given, before) : null;
   return {
     code: code ?? stored?.code,
-    env: base && given === undefined ? base.env : reviseSealed(env, stored?.env ?? null, true, revise),
+    env:
+      base && given === undefined ? base.env : reviseSealed(env, stored?.env ?? null, true, revise),
   };
 }
 
 function transformationModel(env: Env, row: TransformationRow): Transformation {
   const names = Object.keys(unsealOrNull<ScriptEnv>(env, row.env) ?? {});
-  return { ...namedModel(row), code: row.code, env: Object.fromEntries(names.map((name) => [name, REDACTED])) };
+  return {
+    ...namedModel(row),
+    code: row.code,
+    env: Object.fromEntries(names.map((name) => [name, REDACTED])),
+  };
 }
 
-export const transformationRoutes: Route[] = new Crud<TransformationRow, TransformationPatch, Transformation>({
+export const transformationRoutes: Route[] = new Crud<
+  TransformationRow,
+  TransformationPatch,
+  Transformation
+>({
   kind: TRANSFORMATIONS,
   input: transformationInput,
   patch: transformationPatch,
@@ -56,7 +68,8 @@ export const transformationRoutes: Route[] = new Crud<TransformationRow, Transfo
   columns,
   async remove(env, row) {
     const users = await connectionsRunning(env.DB, row.id);
-    if (users.length > 0) throw inUse("transformation", row.name, users, "Take it out of the rules first.");
+    if (users.length > 0)
+      throw inUse("transformation", row.name, users, "Take it out of the rules first.");
     return removeTransformation(env.DB, row.id);
   },
   present: (env, _url, rows) => rows.map((row) => transformationModel(env, row)),

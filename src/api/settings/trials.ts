@@ -32,11 +32,15 @@ async function scriptOf({
 }: Call<unknown, unknown, z.output<typeof transformationRunInput>>): Promise<Script> {
   // The caller's own code could print a stored env.
   if (body.code !== undefined) return { code: body.code, env: unredactedEnv(body.env ?? {}, null) };
-  if (body.transformation_id === undefined) throw invalidInput("code", "give code or transformation_id");
+  if (body.transformation_id === undefined)
+    throw invalidInput("code", "give code or transformation_id");
   const row = await requireRow(env.DB, TRANSFORMATIONS, body.transformation_id);
-  const stored = caller.scopes.includes("control:write") ? unsealOrNull<ScriptEnv>(env, row.env) : null;
+  const stored = caller.scopes.includes("control:write")
+    ? unsealOrNull<ScriptEnv>(env, row.env)
+    : null;
   if (body.env !== undefined) return { code: row.code, env: unredactedEnv(body.env ?? {}, stored) };
-  if (row.env !== null) requireScope(caller, "control:write", "Running a transformation with its stored env");
+  if (row.env !== null)
+    requireScope(caller, "control:write", "Running a transformation with its stored env");
   return { code: row.code, env: stored ?? {} };
 }
 
@@ -54,7 +58,9 @@ export const trialRoutes: Route[] = [
     body: filterTestInput,
     maxBodyBytes: MAX_SAMPLE_BYTES,
     response: filterTestSchema,
-    handler: ({ body }) => ({ matched: compileFilter(body.filter)(envelopeOf(messageOf(body.input))) }),
+    handler: ({ body }) => ({
+      matched: compileFilter(body.filter)(envelopeOf(messageOf(body.input))),
+    }),
   }),
   route({
     method: "POST",
@@ -70,8 +76,12 @@ export const trialRoutes: Route[] = [
       }
       const envelope = envelopeOf(messageOf(input));
       const keyOf = rule.type === "order" ? compileOrderKey(rule) : compileDedupKey(rule);
-      const paths = rule.type === "order" ? rule.key_fields : (rule.include_fields ?? rule.exclude_fields);
-      return { key: keyOf(envelope), fields: (paths ?? []).map((path) => ({ path, found: hasField(envelope, path) })) };
+      const paths =
+        rule.type === "order" ? rule.key_fields : (rule.include_fields ?? rule.exclude_fields);
+      return {
+        key: keyOf(envelope),
+        fields: (paths ?? []).map((path) => ({ path, found: hasField(envelope, path) })),
+      };
     },
   }),
   route({
@@ -88,7 +98,11 @@ export const trialRoutes: Route[] = [
       const result = await runScript(script, messageOf(call.body.request));
       if (!result.ok) throw new Refusal(400, "transformation_failed", result.error);
       const { parsed_query, ...request } = describeMessage(result.message);
-      return { request: { ...request, query: parsed_query }, console: result.logs, log_level: logLevel(result.logs) };
+      return {
+        request: { ...request, query: parsed_query },
+        console: result.logs,
+        log_level: logLevel(result.logs),
+      };
     },
   }),
 ];

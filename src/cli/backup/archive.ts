@@ -7,7 +7,13 @@ import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
-import { BACKUP_PARTS, type BackupPart, type Manifest, manifestSchema, type ObjectRecord } from "../../model/backup";
+import {
+  BACKUP_PARTS,
+  type BackupPart,
+  type Manifest,
+  manifestSchema,
+  type ObjectRecord,
+} from "../../model/backup";
 import { readIfPresent, writePrivateFile } from "../files";
 
 const PRIVATE = { mode: 0o600, flush: true };
@@ -22,16 +28,21 @@ export class Archive {
   constructor(readonly folder: string) {}
 
   private partFile = (part: BackupPart): string => join(this.folder, `${part}.jsonl.gz`);
-  private objectFile = (sha256: string): string => join(this.folder, "objects", sha256.slice(0, 2), sha256);
+  private objectFile = (sha256: string): string =>
+    join(this.folder, "objects", sha256.slice(0, 2), sha256);
   private manifestFile = (): string => join(this.folder, "manifest.json");
 
   async create(): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    if ((await readdir(this.folder)).length > 0) throw new Error(`${this.folder} is not empty. Name a new folder.`);
+    if ((await readdir(this.folder)).length > 0)
+      throw new Error(`${this.folder} is not empty. Name a new folder.`);
   }
 
   /** Each batch becomes one line, so a restore sends the same bounded slices that were read. */
-  async writePart(part: BackupPart, batches: AsyncIterable<object[]>): Promise<Manifest["parts"][BackupPart]> {
+  async writePart(
+    part: BackupPart,
+    batches: AsyncIterable<object[]>,
+  ): Promise<Manifest["parts"][BackupPart]> {
     let count = 0;
     async function* lines(): AsyncGenerator<string> {
       for await (const batch of batches) {
@@ -45,7 +56,9 @@ export class Archive {
 
   async *readPart<Item>(part: BackupPart): AsyncGenerator<Item[]> {
     // Not readline, whose iterator would read a thousand of these long lines ahead.
-    const text = createReadStream(this.partFile(part)).compose<Duplex>(createGunzip()).setEncoding("utf8");
+    const text = createReadStream(this.partFile(part))
+      .compose<Duplex>(createGunzip())
+      .setEncoding("utf8");
     let unfinished = "";
     for await (const chunk of text) {
       const lines: string[] = chunk.split("\n");
@@ -74,11 +87,14 @@ export class Archive {
   private readManifest(): Manifest {
     const path = this.manifestFile();
     const text = readIfPresent(path);
-    if (text === undefined) throw new Error(`${this.folder} has no manifest.json, so it is not a finished backup.`);
+    if (text === undefined)
+      throw new Error(`${this.folder} has no manifest.json, so it is not a finished backup.`);
     try {
       return manifestSchema.parse(JSON.parse(text));
     } catch (error) {
-      throw new Error(`${path} cannot be read: ${error instanceof z.ZodError ? z.prettifyError(error) : error}`);
+      throw new Error(
+        `${path} cannot be read: ${error instanceof z.ZodError ? z.prettifyError(error) : error}`,
+      );
     }
   }
 
@@ -86,7 +102,8 @@ export class Archive {
   async verify(): Promise<Manifest> {
     const check = async (path: string, sha256: string): Promise<void> => {
       if (!existsSync(path)) throw new Error(`The backup is damaged: ${path} is missing.`);
-      if ((await checksumOf(path)) !== sha256) throw new Error(`The backup is damaged: ${path} fails its checksum.`);
+      if ((await checksumOf(path)) !== sha256)
+        throw new Error(`The backup is damaged: ${path} fails its checksum.`);
     };
     const manifest = this.readManifest();
     for (const part of BACKUP_PARTS) await check(this.partFile(part), manifest.parts[part].sha256);

@@ -34,12 +34,17 @@ class Reader {
   async *rows(table: BackupTable): AsyncGenerator<Row[]> {
     let after: string | undefined;
     do {
-      const slice = await patiently(() => this.client.get<Slice>(`/backup/tables/${table}`, { after }));
+      const slice = await patiently(() =>
+        this.client.get<Slice>(`/backup/tables/${table}`, { after }),
+      );
       for (const id of slice.key_ids) this.keyIds.add(id);
-      if (table === "connections") for (const row of slice.rows) this.routed.set(row.id, Number(row.routed_seq));
+      if (table === "connections")
+        for (const row of slice.rows) this.routed.set(row.id, Number(row.routed_seq));
       if (table === "state") this.latePacks.noteState(slice.rows);
       if (table === "requests") this.latePacks.noteRequests(slice.rows);
-      yield ["events", "executions"].includes(table) ? slice.rows.filter((row) => this.wasRouted(row)) : slice.rows;
+      yield ["events", "executions"].includes(table)
+        ? slice.rows.filter((row) => this.wasRouted(row))
+        : slice.rows;
       after = slice.next ?? undefined;
     } while (after);
   }
@@ -54,7 +59,9 @@ class Reader {
     for (const prefix of prefixes) {
       let cursor: string | undefined;
       do {
-        const page = await patiently(() => this.client.get<ObjectList>("/backup/objects", { prefix, cursor }));
+        const page = await patiently(() =>
+          this.client.get<ObjectList>("/backup/objects", { prefix, cursor }),
+        );
         const keys = page.keys.filter((key) => !this.latePacks.isUnused(key));
         yield (await mapObjects(keys, (key) => this.copy(key))).filter((record) => record !== null);
         cursor = page.next ?? undefined;
@@ -65,7 +72,9 @@ class Reader {
   /** Null if it has gone since the listing: moved from the spool to the log, expired or erased. */
   private async copy(key: string): Promise<ObjectRecord | null> {
     try {
-      const { body } = await patiently(() => this.client.raw("GET", withQuery("/backup/object", { key })));
+      const { body } = await patiently(() =>
+        this.client.raw("GET", withQuery("/backup/object", { key })),
+      );
       return await this.archive.writeObject(key, this.latePacks.withoutUnusedLines(key, body));
     } catch (error) {
       if (error instanceof ApiError && error.code === "not_found") return null;
@@ -91,11 +100,21 @@ export async function backUp(client: Client, folder?: string): Promise<void> {
   for (const table of BACKUP_TABLES) await copy(table, reader.rows(table));
   await copy("objects", reader.objects(PAYLOAD_PREFIXES));
   if (!isDeepStrictEqual(instance, await patiently(() => client.get<Instance>("/backup")))) {
-    throw new Error(`The instance was upgraded during the backup. Delete ${archive.folder} and run it again.`);
+    throw new Error(
+      `The instance was upgraded during the backup. Delete ${archive.folder} and run it again.`,
+    );
   }
 
   const key_ids = [...reader.keyIds];
-  archive.writeManifest({ format: BACKUP_FORMAT, id: randomUUID(), started_at, ...instance, key_ids, parts });
+  archive.writeManifest({
+    format: BACKUP_FORMAT,
+    id: randomUUID(),
+    started_at,
+    ...instance,
+    key_ids,
+    parts,
+  });
   console.log(`Backed up to ${archive.folder}.`);
-  if (key_ids.length > 0) console.log("A restore also needs the encryption key, which is not in the backup.");
+  if (key_ids.length > 0)
+    console.log("A restore also needs the encryption key, which is not in the backup.");
 }

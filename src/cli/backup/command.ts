@@ -11,13 +11,22 @@ export function registerBackup(program: Command): void {
     .argument("[tenant]", TENANT)
     .option("--data <dir>", DATA)
     .option("--to <dir>", "the folder to make (default: fasthook-backup-<time>)")
-    .addHelpText("after", examples("backup acme --to backups/acme-monday", "backup --data .fasthook"))
+    .addHelpText(
+      "after",
+      examples("backup acme --to backups/acme-monday", "backup --data .fasthook"),
+    )
     .action(async (tenant: string | undefined, { to }: { to?: string }, command: Command) => {
-      const [{ withInstance }, { backUp }] = await Promise.all([import("./instance"), import("./backup")]);
+      const [{ withInstance }, { backUp }] = await Promise.all([
+        import("./instance"),
+        import("./backup"),
+      ]);
       await withInstance(command, tenant, "read", ({ client }) => backUp(client, to));
     });
 
-  const rebuild = new Option("--rebuild", "load nothing: pause all and rebuild from the database, after Time Travel");
+  const rebuild = new Option(
+    "--rebuild",
+    "load nothing: pause all and rebuild from the database, after Time Travel",
+  );
   program
     .command("restore")
     .description("Load a backup into an empty instance, which comes up paused")
@@ -33,9 +42,16 @@ export function registerBackup(program: Command): void {
         "restore acme --rebuild",
       ),
     )
-    .action(async (tenant: string | undefined, options: { from?: string; rebuild?: true }, command: Command) => {
-      if (!options.from && !options.rebuild) throw new Error("Name the backup with --from <dir>, or pass --rebuild.");
-      const { restore, rebuild } = await import("./restore");
-      await (options.from ? restore(command, tenant, options.from) : rebuild(command, tenant));
-    });
+    .action(
+      async (
+        tenant: string | undefined,
+        options: { from?: string; rebuild?: true },
+        command: Command,
+      ) => {
+        if (!options.from && !options.rebuild)
+          throw new Error("Name the backup with --from <dir>, or pass --rebuild.");
+        const { restore, rebuild } = await import("./restore");
+        await (options.from ? restore(command, tenant, options.from) : rebuild(command, tenant));
+      },
+    );
 }

@@ -16,7 +16,11 @@ export default { fetch: (...args) => worker.fetch(...args), queue() {}, schedule
 /** No upkeep: its retention could delete records, not knowing the RETENTION_DAYS that `serve` is given. */
 function apiOnly({ workers: [gateway, ...others], ...shared }: RuntimeConfig): RuntimeConfig {
   const { modules, modulesRoot } = gateway as { modules: object[]; modulesRoot: string };
-  const entry = { type: "ESModule", path: join(modulesRoot, "api-only.js"), contents: API_ONLY_ENTRY };
+  const entry = {
+    type: "ESModule",
+    path: join(modulesRoot, "api-only.js"),
+    contents: API_ONLY_ENTRY,
+  };
   const idle = { ...gateway, modules: [entry, ...modules] } as WorkerOptions;
   return { ...shared, workers: [idle, ...others] };
 }
@@ -29,10 +33,17 @@ async function isInUse(dataDir: string): Promise<boolean> {
 
 function runningClient(dataDir: string): Client {
   const { url, keyFile } = readLocalInstance() ?? {};
-  if (url && keyFile && existsSync(keyFile) && realpathSync(dirname(keyFile)) === realpathSync(dataDir)) {
+  if (
+    url &&
+    keyFile &&
+    existsSync(keyFile) &&
+    realpathSync(dirname(keyFile)) === realpathSync(dataDir)
+  ) {
     return new Client({ url, apiKey: readFileSync(keyFile, "utf8").trim(), keySource: keyFile });
   }
-  throw new Error(`A fasthook is running on ${dataDir}. Stop it, or pass its --url and --api-key in place of --data.`);
+  throw new Error(
+    `A fasthook is running on ${dataDir}. Stop it, or pass its --url and --api-key in place of --data.`,
+  );
 }
 
 export async function withDataFolder(
@@ -40,7 +51,8 @@ export async function withDataFolder(
   purpose: Purpose,
   use: (instance: OpenInstance) => Promise<void>,
 ): Promise<void> {
-  if (purpose !== "create" && !existsSync(join(dataDir, "d1"))) throw new Error(`${dataDir} is not a data folder.`);
+  if (purpose !== "create" && !existsSync(join(dataDir, "d1")))
+    throw new Error(`${dataDir} is not a data folder.`);
   makeDataDir(dataDir);
   const keyAdvice = `Write it in ${join(dataDir, ENCRYPTION_KEY_FILE)}, unless you set the variable, and restart any \`serve\` there.`;
   if (await isInUse(dataDir)) return use({ client: runningClient(dataDir), keyAdvice });
@@ -53,7 +65,13 @@ export async function withDataFolder(
     ...apiOnly(config),
     durableObjectsPersist: purpose === "read" ? false : undefined,
   });
-  const { url, stop } = await startRuntime({ dataDir, host: "127.0.0.1", port: 0, variables, configure });
+  const { url, stop } = await startRuntime({
+    dataDir,
+    host: "127.0.0.1",
+    port: 0,
+    variables,
+    configure,
+  });
   try {
     await use({ client: new Client({ url, apiKey }), keyAdvice });
   } finally {

@@ -11,7 +11,8 @@ export class LatePacks {
   private readonly usedLines = new Map<string, [start: number, end: number][]>();
 
   noteState(rows: Row[]): void {
-    for (const { key, value } of rows) if (key === "packed_through") this.packedThrough = Number(value);
+    for (const { key, value } of rows)
+      if (key === "packed_through") this.packedThrough = Number(value);
   }
 
   noteRequests(rows: Row[]): void {

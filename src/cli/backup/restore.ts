@@ -1,5 +1,12 @@
 import type { Command } from "commander";
-import type { BackupPart, Manifest, ObjectRecord, Paused, RestoreInput, Row } from "../../model/backup";
+import type {
+  BackupPart,
+  Manifest,
+  ObjectRecord,
+  Paused,
+  RestoreInput,
+  Row,
+} from "../../model/backup";
 import { ApiError, type Client, withQuery } from "../client";
 import { Archive } from "./archive";
 import { type OpenInstance, withInstance } from "./instance";
@@ -31,7 +38,9 @@ const LOAD_RANK: Record<BackupPart, number> = {
   // They start routing as soon as they exist.
   connections: 5,
 };
-const LOAD_ORDER = (Object.keys(LOAD_RANK) as BackupPart[]).sort((a, b) => LOAD_RANK[a] - LOAD_RANK[b]);
+const LOAD_ORDER = (Object.keys(LOAD_RANK) as BackupPart[]).sort(
+  (a, b) => LOAD_RANK[a] - LOAD_RANK[b],
+);
 
 async function begin({ client, keyAdvice = "" }: OpenInstance, manifest: Manifest): Promise<void> {
   const { id, version, migrations, key_ids } = manifest;
@@ -41,12 +50,18 @@ async function begin({ client, keyAdvice = "" }: OpenInstance, manifest: Manifes
     if (resumed) console.log("Taking up the unfinished restore of this backup.");
   } catch (error) {
     if (!(error instanceof ApiError && error.code === "encryption_key_missing")) throw error;
-    const fix = "Make its FASTHOOK_ENCRYPTION_KEY `<its own key>,<the key of the instance that was backed up>`.";
+    const fix =
+      "Make its FASTHOOK_ENCRYPTION_KEY `<its own key>,<the key of the instance that was backed up>`.";
     throw new Error(`${error.message} ${fix} ${keyAdvice}`.trim());
   }
 }
 
-async function load(client: Client, base: string, archive: Archive, part: BackupPart): Promise<void> {
+async function load(
+  client: Client,
+  base: string,
+  archive: Archive,
+  part: BackupPart,
+): Promise<void> {
   if (part !== "objects" && part !== "spool") {
     for await (const rows of archive.readPart<Row>(part)) {
       await patiently(() => client.put(`${base}/tables/${part}`, { rows }));
@@ -56,17 +71,25 @@ async function load(client: Client, base: string, archive: Archive, part: Backup
   for await (const records of archive.readPart<ObjectRecord>(part)) {
     await mapObjects(records, async (record) => {
       const bytes = await archive.readObject(record);
-      await patiently(() => client.raw("PUT", withQuery(`${base}/object`, record), bytes, "application/octet-stream"));
+      await patiently(() =>
+        client.raw("PUT", withQuery(`${base}/object`, record), bytes, "application/octet-stream"),
+      );
     });
   }
 }
 
 function reportPaused(done: string, { paused_connections }: Paused): void {
   console.log(`${done} Paused connections: ${paused_connections}.`);
-  console.log("Review the waiting events, then run `fasthook connections unpause <name>` for each.");
+  console.log(
+    "Review the waiting events, then run `fasthook connections unpause <name>` for each.",
+  );
 }
 
-export async function restore(command: Command, tenant: string | undefined, folder: string): Promise<void> {
+export async function restore(
+  command: Command,
+  tenant: string | undefined,
+  folder: string,
+): Promise<void> {
   const archive = new Archive(folder);
   const manifest = await archive.verify();
   await withInstance(command, tenant, "create", async (instance) => {
@@ -77,9 +100,14 @@ export async function restore(command: Command, tenant: string | undefined, fold
         await load(instance.client, base, archive, part);
         console.log(`${part}: ${manifest.parts[part].count}`);
       }
-      reportPaused(`Restored the backup of ${manifest.started_at}.`, await instance.client.post(`${base}/finish`));
+      reportPaused(
+        `Restored the backup of ${manifest.started_at}.`,
+        await instance.client.post(`${base}/finish`),
+      );
     } catch (error) {
-      throw new Error(`${(error as Error).message} The restore is unfinished: run the same command again.`);
+      throw new Error(
+        `${(error as Error).message} The restore is unfinished: run the same command again.`,
+      );
     }
   });
 }

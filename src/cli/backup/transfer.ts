@@ -18,5 +18,7 @@ export async function patiently<Result>(call: () => Promise<Result>): Promise<Re
   return call();
 }
 
-export const mapObjects = <Item, Result>(items: Item[], move: (item: Item) => Promise<Result>): Promise<Result[]> =>
-  Readable.from(items).map(move, { concurrency: OBJECTS_AT_ONCE }).toArray();
+export const mapObjects = <Item, Result>(
+  items: Item[],
+  move: (item: Item) => Promise<Result>,
+): Promise<Result[]> => Readable.from(items).map(move, { concurrency: OBJECTS_AT_ONCE }).toArray();

@@ -17,8 +17,12 @@ async function login(options: GlobalOptions): Promise<void> {
   const given = options.url ?? (process.env.FASTHOOK_URL || readProfiles().get(name)?.url);
   if (!given) throw new Error("Say which instance: fasthook login --url https://hooks.example.com");
   const url = instanceUrl(given);
-  const apiKey = (options.apiKey ?? (process.env.FASTHOOK_API_KEY || (await askForKey(url)))).trim();
-  if (!apiKey) throw new Error("No key was given. Type it at the prompt, pipe it in, or pass --api-key.");
+  const apiKey = (
+    options.apiKey ??
+    (process.env.FASTHOOK_API_KEY || (await askForKey(url)))
+  ).trim();
+  if (!apiKey)
+    throw new Error("No key was given. Type it at the prompt, pipe it in, or pass --api-key.");
   const { scopes } = await new Client({ url, apiKey }).get<Identity>("/auth/me");
   saveProfile(name, { url, apiKey });
   printJson({ profile: name, url, scopes });
@@ -55,7 +59,12 @@ export function registerAccount(program: Command): void {
     login,
   );
   local("logout", "Forget a profile", "logout --profile prod", logout);
-  local("config", "Show which instance commands talk to, and why", "config --profile prod", showConfig);
+  local(
+    "config",
+    "Show which instance commands talk to, and why",
+    "config --profile prod",
+    showConfig,
+  );
 
   const path = "/project-secrets";
   const secrets = group(
@@ -66,7 +75,11 @@ export function registerAccount(program: Command): void {
     "project-secrets rotate",
   );
   endpoint(secrets, "get", "Show it", { path });
-  endpoint(secrets, "update", 'Set it, from {"signing_secret": "whsec_..."}', { method: "PUT", path, body: true });
+  endpoint(secrets, "update", 'Set it, from {"signing_secret": "whsec_..."}', {
+    method: "PUT",
+    path,
+    body: true,
+  });
   endpoint(secrets, "rotate", "Replace it; both sign for 24 hours", {
     method: "POST",
     path: `${path}/rotate`,

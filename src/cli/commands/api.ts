@@ -14,12 +14,21 @@ export function registerApi(program: Command): void {
   );
   runs(addBodyOptions(command), async (client, method, path) => {
     if (!/^[a-z]+$/i.test(method) || URL.canParse(path)) {
-      throw new Error("Give a method and a path, such as: fasthook api GET /sources. --url chooses the instance.");
+      throw new Error(
+        "Give a method and a path, such as: fasthook api GET /sources. --url chooses the instance.",
+      );
     }
     const json = await readJsonOption(command);
     const route = path.replace(/^\/?(v1\/)?/, "/");
-    const { headers, body } = await client.raw(method.toUpperCase(), route, json && Buffer.from(json.text));
-    const isAnswer = headers["content-type"]?.includes("json") && !headers["content-disposition"] && body.length > 0;
+    const { headers, body } = await client.raw(
+      method.toUpperCase(),
+      route,
+      json && Buffer.from(json.text),
+    );
+    const isAnswer =
+      headers["content-type"]?.includes("json") &&
+      !headers["content-disposition"] &&
+      body.length > 0;
     return isAnswer ? parseJson(body.toString()) : printBytes(body);
   });
 }

@@ -19,17 +19,24 @@ function withFlags(body: JsonObject, flags: Record<string, string>): JsonObject 
 }
 
 /** Draws a progress bar on a terminal; otherwise returns the finished operation. */
-async function watch(command: Command, client: Client, path: string): Promise<BulkOperation | undefined> {
+async function watch(
+  command: Command,
+  client: Client,
+  path: string,
+): Promise<BulkOperation | undefined> {
   const views = wantsTables(command) ? await import("../terminal/views") : undefined;
   let operation: BulkOperation;
   for (; ; await sleep(POLL_MS)) {
     operation = await client.get(path);
-    if (views && process.stdout.isTTY) process.stdout.write(`\r${views.progressBar(operation)}\x1b[K`);
+    if (views && process.stdout.isTTY)
+      process.stdout.write(`\r${views.progressBar(operation)}\x1b[K`);
     if (operation.status !== "PLANNED" && operation.status !== "RUNNING") break;
   }
   if (views) print(process.stdout.isTTY ? "" : views.progressBar(operation));
   if (operation.status === "FAILED" || operation.failed_count > 0) {
-    warn(`${operation.failed_count} of ${operation.total_count} failed. ${operation.failure_message ?? ""}`);
+    warn(
+      `${operation.failed_count} of ${operation.total_count} failed. ${operation.failure_message ?? ""}`,
+    );
     process.exitCode = 1;
   }
   return views ? undefined : operation;
@@ -37,7 +44,10 @@ async function watch(command: Command, client: Client, path: string): Promise<Bu
 
 export function addBulkCommands(parent: Command, subject: BulkSubject): void {
   const path = `/${subject}/bulk_operations`;
-  const filter = subject === "events" ? "--destination-id app --status failed" : "--source-id shop --status rejected";
+  const filter =
+    subject === "events"
+      ? "--destination-id app --status failed"
+      : "--source-id shop --status rejected";
   const bulk = group(
     parent,
     "bulk-operations",
@@ -45,19 +55,32 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
     `${subject} bulk-operations create ${filter} --from now-2h --dry-run`,
     `${subject} bulk-operations create --json-file window.json --watch`,
   );
-  endpoint(bulk, "list", "List operations", { path, flags: FLAGS.bulkList, view: "bulkOperations" });
+  endpoint(bulk, "list", "List operations", {
+    path,
+    flags: FLAGS.bulkList,
+    view: "bulkOperations",
+  });
 
-  const create = addBodyOptions(bulk.command("create").description("Start one: a retry, unless --type says otherwise"));
+  const create = addBodyOptions(
+    bulk.command("create").description("Start one: a retry, unless --type says otherwise"),
+  );
   create.option("--watch", "wait for it to finish");
   const given = addFlags(create, FLAGS[subject].bulk);
   runs(create, async (client) => {
     const body = await resolveNames(client, withFlags(await readBody(create), given()));
     const started = await client.post<{ id?: string }>(path, body);
-    return create.opts().watch && started.id ? watch(create, client, `${path}/${started.id}`) : started;
+    return create.opts().watch && started.id
+      ? watch(create, client, `${path}/${started.id}`)
+      : started;
   });
 
   endpoint(bulk, "get <id>", "Show one", { path: `${path}/*` });
-  const watcher = bulk.command("watch <id>").description("Wait for it to finish; exits 1 if any item failed");
+  const watcher = bulk
+    .command("watch <id>")
+    .description("Wait for it to finish; exits 1 if any item failed");
   runs(watcher, (client, id) => watch(watcher, client, `${path}/${pathSegment(id)}`));
-  endpoint(bulk, "cancel <id>", "Stop its remaining items", { method: "POST", path: `${path}/*/cancel` });
+  endpoint(bulk, "cancel <id>", "Stop its remaining items", {
+    method: "POST",
+    path: `${path}/*/cancel`,
+  });
 }

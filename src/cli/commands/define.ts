@@ -7,7 +7,12 @@ import { addBodyOptions, readBody } from "../input";
 import { clientFor } from "../target";
 import { show, type View } from "../terminal/output";
 
-export function group(parent: Command, name: string, description: string, ...usage: string[]): Command {
+export function group(
+  parent: Command,
+  name: string,
+  description: string,
+  ...usage: string[]
+): Command {
   return parent
     .command(name)
     .description(description)
@@ -39,13 +44,19 @@ interface Endpoint {
 }
 
 /** A command that is one call of the API. */
-export function endpoint(parent: Command, usage: string, description: string, spec: Endpoint): Command {
+export function endpoint(
+  parent: Command,
+  usage: string,
+  description: string,
+  spec: Endpoint,
+): Command {
   const command = parent.command(usage).description(description);
   const given = addFlags(command, spec.flags ?? []);
   if (spec.body) addBodyOptions(command);
   const work = async (client: Client, ...args: string[]): Promise<unknown> => {
     const path = spec.path.replaceAll("*", () => pathSegment(args.shift() ?? ""));
-    if (spec.method) return client.call(spec.method, path, spec.body ? await readBody(command) : undefined);
+    if (spec.method)
+      return client.call(spec.method, path, spec.body ? await readBody(command) : undefined);
     return client.get(path, await resolveNames(client, given()));
   };
   return runs(command, work, spec.view);

@@ -16,9 +16,15 @@ function droppedRules(before: Rule[], after: Rule[]): Rule[] {
     .filter((old) => !claim((rule) => rule.type === old.type));
 }
 
-async function candidates(client: Client, id: string | undefined, body: JsonObject): Promise<Connection[]> {
+async function candidates(
+  client: Client,
+  id: string | undefined,
+  body: JsonObject,
+): Promise<Connection[]> {
   if (id === undefined)
-    return client.all("/connections", { name: typeof body.name === "string" ? body.name : undefined });
+    return client.all("/connections", {
+      name: typeof body.name === "string" ? body.name : undefined,
+    });
   return "rules" in body ? [await client.get(apiPath`/connections/${id}`)] : [];
 }
 
@@ -31,9 +37,17 @@ export async function noteDroppedRules(
 ): Promise<Connection> {
   const existing = await candidates(client, id, body);
   const after = await write();
-  const dropped = droppedRules(existing.find((before) => before.id === after.id)?.rules ?? [], after.rules);
+  const dropped = droppedRules(
+    existing.find((before) => before.id === after.id)?.rules ?? [],
+    after.rules,
+  );
   if (dropped.length > 0) {
-    warn(["`rules` is replaced whole, so this dropped:", ...dropped.map((rule) => stringifyJson(rule))].join("\n  "));
+    warn(
+      [
+        "`rules` is replaced whole, so this dropped:",
+        ...dropped.map((rule) => stringifyJson(rule)),
+      ].join("\n  "),
+    );
   }
   return after;
 }

@@ -18,9 +18,16 @@ function addReadCommands(parent: Command, subject: BulkSubject): void {
     view: subject,
   }).addHelpText(
     "after",
-    examples(`${subject} list --source-id shop --from now-1h`, `${subject} list --q ord_1042 --include data`),
+    examples(
+      `${subject} list --source-id shop --from now-1h`,
+      `${subject} list --q ord_1042 --include data`,
+    ),
   );
-  endpoint(parent, "count", `Count ${subject}`, { path: `/${subject}/count`, flags: filter, view: "count" });
+  endpoint(parent, "count", `Count ${subject}`, {
+    path: `/${subject}/count`,
+    flags: filter,
+    view: "count",
+  });
   endpoint(parent, "get <id>", "Show one, with its payload", { path: `/${subject}/*` });
   runs(parent.command("raw-body <id>").description("Write its exact body"), async (client, id) =>
     printBytes((await client.raw("GET", `/${subject}/${pathSegment(id)}/raw_body`)).body),
@@ -38,19 +45,33 @@ function registerRequests(program: Command): void {
   );
   addReadCommands(requests, "requests");
   const page = { flags: FLAGS.page, view: "events" } as const;
-  endpoint(requests, "events <id>", "List the events it made", { path: "/requests/*/events", ...page });
+  endpoint(requests, "events <id>", "List the events it made", {
+    path: "/requests/*/events",
+    ...page,
+  });
   endpoint(requests, "ignored-events <id>", "List its filtered and duplicate events", {
     path: "/requests/*/ignored_events",
     ...page,
   });
-  endpoint(requests, "trace <id>", "Show all that came of it", { path: "/requests/*/trace", view: "trace" });
+  endpoint(requests, "trace <id>", "Show all that came of it", {
+    path: "/requests/*/trace",
+    view: "trace",
+  });
 
-  const retry = addBodyOptions(requests.command("retry <id>").description("Route it again, under the current rules"));
+  const retry = addBodyOptions(
+    requests.command("retry <id>").description("Route it again, under the current rules"),
+  );
   const given = addFlags(retry, FLAGS.requestRetry);
   runs(retry, async (client, id) =>
-    client.post(apiPath`/requests/${id}/retry`, await resolveNames(client, { ...(await readBody(retry)), ...given() })),
+    client.post(
+      apiPath`/requests/${id}/retry`,
+      await resolveNames(client, { ...(await readBody(retry)), ...given() }),
+    ),
   );
-  endpoint(requests, "delete <id>", "Erase it, and all that came of it", { method: "DELETE", path: "/requests/*" });
+  endpoint(requests, "delete <id>", "Erase it, and all that came of it", {
+    method: "DELETE",
+    path: "/requests/*",
+  });
   addBulkCommands(requests, "requests");
 }
 
@@ -64,8 +85,14 @@ function registerEvents(program: Command): void {
     "events retry evt_...",
   );
   addReadCommands(events, "events");
-  endpoint(events, "retry <id>", "Send it again, as a new event", { method: "POST", path: "/events/*/retry" });
-  endpoint(events, "cancel <id>", "End a waiting or held event", { method: "POST", path: "/events/*/cancel" });
+  endpoint(events, "retry <id>", "Send it again, as a new event", {
+    method: "POST",
+    path: "/events/*/retry",
+  });
+  endpoint(events, "cancel <id>", "End a waiting or held event", {
+    method: "POST",
+    path: "/events/*/cancel",
+  });
   addTail(events);
   addBulkCommands(events, "events");
 }
@@ -74,11 +101,25 @@ export function registerHistory(program: Command): void {
   registerRequests(program);
   registerEvents(program);
 
-  const attempts = group(program, "attempts", "Sends, and what receivers answered", "attempts list --event-id evt_...");
-  endpoint(attempts, "list", "List attempts", { path: "/attempts", flags: FLAGS.attempts, view: "attempts" });
+  const attempts = group(
+    program,
+    "attempts",
+    "Sends, and what receivers answered",
+    "attempts list --event-id evt_...",
+  );
+  endpoint(attempts, "list", "List attempts", {
+    path: "/attempts",
+    flags: FLAGS.attempts,
+    view: "attempts",
+  });
   endpoint(attempts, "get <id>", "Show one", { path: "/attempts/*" });
 
-  const metrics = group(program, "metrics", "Counts over time", "metrics events --destination-id app --from now-6h");
+  const metrics = group(
+    program,
+    "metrics",
+    "Counts over time",
+    "metrics events --destination-id app --from now-6h",
+  );
   for (const { subject, flags } of FLAGS.metrics) {
     endpoint(metrics, subject, `Chart ${subject}; by default the last 24 hours`, {
       path: `/metrics/${subject}`,
@@ -87,6 +128,11 @@ export function registerHistory(program: Command): void {
     });
   }
 
-  const alerts = group(program, "alerts", "Incidents that the gateway noticed", "alerts list --status open");
+  const alerts = group(
+    program,
+    "alerts",
+    "Incidents that the gateway noticed",
+    "alerts list --status open",
+  );
   endpoint(alerts, "list", "List alerts", { path: "/alerts", flags: FLAGS.alerts, view: "alerts" });
 }

@@ -19,7 +19,8 @@ function parseHeader(line: string): [string, string] {
 }
 
 /** Each is new, so that a deduplicate rule lets it through. */
-const sample = (): string => JSON.stringify({ id: `test_${crypto.randomUUID()}`, type: "fasthook.test" });
+const sample = (): string =>
+  JSON.stringify({ id: `test_${crypto.randomUUID()}`, type: "fasthook.test" });
 
 export function registerSend(program: Command): void {
   const command = group(
@@ -31,9 +32,15 @@ export function registerSend(program: Command): void {
   );
   addBodyOptions(command)
     .addOption(
-      command.createOption("--file <file>", "a body of any kind, byte for byte").conflicts(["json", "jsonFile"]),
+      command
+        .createOption("--file <file>", "a body of any kind, byte for byte")
+        .conflicts(["json", "jsonFile"]),
     )
-    .option("-H, --header <line>", '"Name: value"; may be repeated', (line, lines: string[] = []) => [...lines, line])
+    .option(
+      "-H, --header <line>",
+      '"Name: value"; may be repeated',
+      (line, lines: string[] = []) => [...lines, line],
+    )
     .option("--path <path>", "what follows the source's URL, with any query")
     .option("--method <method>", "POST by default");
 
@@ -43,7 +50,9 @@ export function registerSend(program: Command): void {
       Object.fromEntries([["content-type", "application/json"], ...header.map(parseHeader)]),
     );
     const body =
-      file === undefined ? Buffer.from((await readJsonOption(command))?.text ?? sample()) : await readBytes(file);
+      file === undefined
+        ? Buffer.from((await readJsonOption(command))?.text ?? sample())
+        : await readBytes(file);
     const route = withQuery(apiPath`/sources/${source}/test_send`, { method, path, headers });
     const reply = await client.raw("POST", route, body, "application/octet-stream");
     const result: TestSendResult = JSON.parse(reply.body.toString());

@@ -34,8 +34,12 @@ async function bodyOf(command: Command): Promise<JsonObject> {
     config: to === undefined ? undefined : { ...(body.config as JsonObject), url: to },
     code: codeFile === undefined ? undefined : await readText(codeFile),
   };
-  const merged = { ...body, ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) };
-  if (Object.keys(merged).length === 0) throw new Error("Nothing to send. Pass --json, --json-file or a field's flag.");
+  const merged = {
+    ...body,
+    ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
+  };
+  if (Object.keys(merged).length === 0)
+    throw new Error("Nothing to send. Pass --json, --json-file or a field's flag.");
   return merged;
 }
 
@@ -53,7 +57,9 @@ function addRecordCommands(parent: Command, kind: Kind): void {
       const body = await bodyOf(command);
       const write = <T>(): Promise<T> =>
         client.call(method, id === undefined ? `/${kind}` : `/${kind}/${pathSegment(id)}`, body);
-      return kind === "connections" && method !== "POST" ? noteDroppedRules(client, id, body, write) : write();
+      return kind === "connections" && method !== "POST"
+        ? noteDroppedRules(client, id, body, write)
+        : write();
     });
   };
   writer("create", "Create one", "POST");
@@ -61,8 +67,11 @@ function addRecordCommands(parent: Command, kind: Kind): void {
   writer("update <id>", "Change the given fields", "PATCH");
 
   const remove = parent.command("delete <id>").description("Delete one");
-  if (kind !== "transformations") remove.option("--force", "even if it is in use; its waiting events are cancelled");
-  runs(remove, (client, id) => client.delete(`/${kind}/${pathSegment(id)}`, { force: remove.opts().force }));
+  if (kind !== "transformations")
+    remove.option("--force", "even if it is in use; its waiting events are cancelled");
+  runs(remove, (client, id) =>
+    client.delete(`/${kind}/${pathSegment(id)}`, { force: remove.opts().force }),
+  );
 
   if (kind === "transformations") return;
   endpoint(parent, "enable <id>", "Enable one", { method: "POST", path: `${one}/enable` });
@@ -78,11 +87,16 @@ function registerSources(program: Command): void {
     "sources create --name stripe --type STRIPE --json-file stripe-secret.json",
   );
   addRecordCommands(sources, "sources");
-  endpoint(sources, "rotate-secret <id>", "Set a new secret; the old one still verifies for a while", {
-    method: "POST",
-    path: "/sources/*/rotate_secret",
-    body: true,
-  });
+  endpoint(
+    sources,
+    "rotate-secret <id>",
+    "Set a new secret; the old one still verifies for a while",
+    {
+      method: "POST",
+      path: "/sources/*/rotate_secret",
+      body: true,
+    },
+  );
 }
 
 function registerDestinations(program: Command): void {
@@ -109,12 +123,17 @@ function registerConnections(program: Command): void {
     "connections pause shop-to-app",
   );
   addRecordCommands(connections, "connections");
-  endpoint(connections, "pause <id>", "Hold its events", { method: "POST", path: "/connections/*/pause" });
+  endpoint(connections, "pause <id>", "Hold its events", {
+    method: "POST",
+    path: "/connections/*/pause",
+  });
   endpoint(connections, "unpause <id>", "Send what was held, and go on", {
     method: "POST",
     path: "/connections/*/unpause",
   });
-  endpoint(connections, "latest-input <id>", "Show the last request it saw", { path: "/connections/*/latest-input" });
+  endpoint(connections, "latest-input <id>", "Show the last request it saw", {
+    path: "/connections/*/latest-input",
+  });
 }
 
 function registerTransformations(program: Command): void {
@@ -128,7 +147,9 @@ function registerTransformations(program: Command): void {
   );
   addRecordCommands(transformations, "transformations");
 
-  const run = addBodyOptions(transformations.command("run [id]").description("Try a script; nothing is stored or sent"))
+  const run = addBodyOptions(
+    transformations.command("run [id]").description("Try a script; nothing is stored or sent"),
+  )
     .option("--code-file <file>", "the script, in place of a stored one")
     .option("--connection <connection>", "try it on this connection's latest request");
   runs(run, async (client, id?: string) => {
@@ -141,13 +162,21 @@ function registerTransformations(program: Command): void {
   });
 
   const path = "/transformations/*/executions";
-  endpoint(transformations, "executions <id>", "List its runs", { path, flags: FLAGS.page, view: "executions" });
-  endpoint(transformations, "execution <id> <execution>", "Show a run's input, output and logs", { path: `${path}/*` });
+  endpoint(transformations, "executions <id>", "List its runs", {
+    path,
+    flags: FLAGS.page,
+    view: "executions",
+  });
+  endpoint(transformations, "execution <id> <execution>", "Show a run's input, output and logs", {
+    path: `${path}/*`,
+  });
 }
 
 async function latestInput(client: Client, connection: string): Promise<JsonObject> {
   const path = apiPath`/connections/${connection}/latest-input`;
-  const { latest_input: latest } = await client.get<{ latest_input: { input: JsonObject } | null }>(path);
+  const { latest_input: latest } = await client.get<{ latest_input: { input: JsonObject } | null }>(
+    path,
+  );
   if (!latest) throw new Error(`The connection "${connection}" has had no request yet.`);
   return latest.input;
 }

@@ -18,7 +18,11 @@ type Seen = Map<string, string>;
 const standing = (event: EventRecord): string => `${event.status} ${event.attempts}`;
 
 /** The newest page, and further ones until they reach events that were seen before. */
-async function newest(client: Client, filter: Query, seen: Seen | undefined): Promise<EventRecord[]> {
+async function newest(
+  client: Client,
+  filter: Query,
+  seen: Seen | undefined,
+): Promise<EventRecord[]> {
   const events: EventRecord[] = [];
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
@@ -29,11 +33,17 @@ async function newest(client: Client, filter: Query, seen: Seen | undefined): Pr
     if (!seen || lastSeen >= 0 || !page.next_cursor || page.partial) return events;
     cursor = page.next_cursor;
   }
-  warn("Events are arriving faster than they can be followed, so some are not shown. Narrow the filter.");
+  warn(
+    "Events are arriving faster than they can be followed, so some are not shown. Narrow the filter.",
+  );
   return events;
 }
 
-async function tail(client: Client, filter: Query, line: (event: EventRecord) => string): Promise<never> {
+async function tail(
+  client: Client,
+  filter: Query,
+  line: (event: EventRecord) => string,
+): Promise<never> {
   let seen: Seen | undefined;
   let failing = false;
   for (; ; await sleep(POLL_MS)) {
@@ -55,7 +65,9 @@ async function tail(client: Client, filter: Query, line: (event: EventRecord) =>
 }
 
 export function addTail(events: Command): void {
-  const command = events.command("tail").description("Follow new events and changes of status; JSON lines when piped");
+  const command = events
+    .command("tail")
+    .description("Follow new events and changes of status; JSON lines when piped");
   const given = addFlags(command, FLAGS.events.filter);
   runs(command, async (client) => {
     const jsonLine = (event: EventRecord): string => safeLine(stringifyJson(event));

@@ -7,7 +7,8 @@ import { sendTraffic, sendWebhook } from "./traffic";
 /** What traffic alone would not leave behind: a key and a bulk operation. */
 async function addRecordsOnce(client: Client, senders: Sender[]): Promise<void> {
   const { data: keys } = await client.get<{ data: ApiKey[] }>("/project-api-keys");
-  if (keys.length === 0) await client.post("/project-api-keys", { name: "on-call", scopes: ["control:execute"] });
+  if (keys.length === 0)
+    await client.post("/project-api-keys", { name: "on-call", scopes: ["control:execute"] });
   if ((await client.all("/requests/bulk_operations")).length > 0) return;
   await Promise.all(senders.map((sender) => sendWebhook(client, sender)));
   await client.post("/requests/bulk_operations", { status: "accepted", from: "now-5m" });
@@ -20,7 +21,9 @@ export async function startDemo(client: Client): Promise<() => Promise<void>> {
     const senders = await ensureRoutes(client, receiver.url);
     await addRecordsOnce(client, senders);
     const stopping = new AbortController();
-    const traffic = Promise.all(senders.map((sender) => sendTraffic(client, sender, stopping.signal)));
+    const traffic = Promise.all(
+      senders.map((sender) => sendTraffic(client, sender, stopping.signal)),
+    );
     return async () => {
       stopping.abort();
       await traffic;

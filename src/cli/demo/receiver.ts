@@ -14,7 +14,10 @@ export interface Receiver {
 function answer(path: string, uptime: number): [status: number, body: object] {
   const phase = uptime % OUTAGE_MS.cycle;
   if (path === "/billing" && phase >= OUTAGE_MS.start && phase < OUTAGE_MS.end) {
-    return [503, { error: "database_unavailable", detail: "connection pool exhausted after 5000 ms" }];
+    return [
+      503,
+      { error: "database_unavailable", detail: "connection pool exhausted after 5000 ms" },
+    ];
   }
   if (path === "/warehouse" && randomInt(12) === 0) return [500, { error: "stock_lock_timeout" }];
   return [200, { received: true }];
@@ -27,7 +30,9 @@ export async function startReceiver(): Promise<Receiver> {
     request.resume();
     const [status, body] = answer(request.url ?? "", Date.now() - started);
     const reply = (): void =>
-      void response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+      void response
+        .writeHead(status, { "content-type": "application/json" })
+        .end(JSON.stringify(body));
     setTimeout(reply, status === 200 ? randomInt(15, 120) : randomInt(200, 600)).unref();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

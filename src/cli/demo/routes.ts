@@ -36,16 +36,34 @@ const deduplicate = (sender: SenderName): Rule => ({
 
 const PATIENT: Rule = { type: "retry", strategy: "exponential", interval: 8000, count: 15 };
 
-const connections = (transformation_id: string): [source: SenderName, destination: string, rules: Rule[]][] => [
+const connections = (
+  transformation_id: string,
+): [source: SenderName, destination: string, rules: Rule[]][] => [
   // Too few retries to outlast an outage, which leaves failed events to recover.
-  ["stripe", "billing", [deduplicate("stripe"), { type: "retry", strategy: "exponential", interval: 2000, count: 3 }]],
-  ["stripe", "analytics", [{ type: "filter", body: { type: { $starts_with: "invoice." } } }, PATIENT]],
-  ["shopify", "warehouse", [deduplicate("shopify"), { type: "order", key_fields: ["body.id"] }, PATIENT]],
+  [
+    "stripe",
+    "billing",
+    [deduplicate("stripe"), { type: "retry", strategy: "exponential", interval: 2000, count: 3 }],
+  ],
+  [
+    "stripe",
+    "analytics",
+    [{ type: "filter", body: { type: { $starts_with: "invoice." } } }, PATIENT],
+  ],
+  [
+    "shopify",
+    "warehouse",
+    [deduplicate("shopify"), { type: "order", key_fields: ["body.id"] }, PATIENT],
+  ],
   ["shopify", "analytics", [{ type: "delay", delay: 5000 }, PATIENT]],
   [
     "github",
     "chat",
-    [{ type: "transform", transformation_id }, { type: "filter", body: { action: { $neq: "labeled" } } }, PATIENT],
+    [
+      { type: "transform", transformation_id },
+      { type: "filter", body: { action: { $neq: "labeled" } } },
+      PATIENT,
+    ],
   ],
 ];
 
@@ -74,9 +92,17 @@ export async function ensureRoutes(client: Client, receiverUrl: string): Promise
   }
   for (const [name, config] of Object.entries(DESTINATIONS)) {
     const url = `${receiverUrl}/${name}`;
-    await ensure(client, "/destinations", { name, config: { ...config, url } }, { config: { url } });
+    await ensure(
+      client,
+      "/destinations",
+      { name, config: { ...config, url } },
+      { config: { url } },
+    );
   }
-  const { id } = await ensure(client, "/transformations", { name: "chat-message", code: CHAT_MESSAGE });
+  const { id } = await ensure(client, "/transformations", {
+    name: "chat-message",
+    code: CHAT_MESSAGE,
+  });
   for (const [source_id, destination_id, rules] of connections(id)) {
     await ensure(client, "/connections", {
       name: `${source_id}-to-${destination_id}`,

@@ -28,7 +28,11 @@ async function sendUnsigned({ url }: Sender, { headers, body }: Webhook): Promis
 }
 
 /** Sends until aborted. A few webhooks come twice, and a few lack their signature. */
-export async function sendTraffic(client: Client, sender: Sender, signal: AbortSignal): Promise<void> {
+export async function sendTraffic(
+  client: Client,
+  sender: Sender,
+  signal: AbortSignal,
+): Promise<void> {
   while (!signal.aborted) {
     const webhook = WEBHOOKS[sender.name]();
     try {
@@ -36,9 +40,12 @@ export async function sendTraffic(client: Client, sender: Sender, signal: AbortS
       await (unsigned ? sendUnsigned(sender, webhook) : sendWebhook(client, sender, webhook));
       if (randomInt(15) === 0) await sendWebhook(client, sender, webhook);
     } catch (error) {
-      if (!signal.aborted) console.error(`The demo could not send a webhook: ${(error as Error).message}`);
+      if (!signal.aborted)
+        console.error(`The demo could not send a webhook: ${(error as Error).message}`);
     }
     const pace = 1 + 0.6 * Math.sin((2 * Math.PI * Date.now()) / WAVE_MS);
-    await sleep((MEAN_GAP_MS[sender.name] * (0.5 + Math.random())) / pace, undefined, { signal }).catch(() => {});
+    await sleep((MEAN_GAP_MS[sender.name] * (0.5 + Math.random())) / pace, undefined, {
+      signal,
+    }).catch(() => {});
   }
 }

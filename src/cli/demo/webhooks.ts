@@ -16,7 +16,12 @@ export const WEBHOOKS: Record<SenderName, () => Webhook> = {
     body: {
       id: stripeId("evt"),
       object: "event",
-      type: pick("invoice.paid", "invoice.payment_failed", "payment_intent.succeeded", "charge.refunded"),
+      type: pick(
+        "invoice.paid",
+        "invoice.payment_failed",
+        "payment_intent.succeeded",
+        "charge.refunded",
+      ),
       created: Math.floor(Date.now() / 1000),
       livemode: false,
       data: {

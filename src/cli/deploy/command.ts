@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import { examples } from "../arguments";
 import { type DeployOptions, LOCATIONS, ordersOf, TENANT_PLACEHOLDER } from "./options";
 
-const SIGN_IN = "\nSign in first with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN and CLOUDFLARE_ACCOUNT_ID.";
+const SIGN_IN =
+  "\nSign in first with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN and CLOUDFLARE_ACCOUNT_ID.";
 const EXAMPLES = examples(
   "deploy acme --dry-run",
   "deploy acme --domain hooks.example.com --location weur",
@@ -15,12 +16,20 @@ export function registerDeploy(program: Command): void {
     .description("Create or upgrade each tenant's instance in your Cloudflare account")
     .argument("<tenant...>", "names such as acme; deployed in order, up to the first that fails")
     .option("--dry-run", "print the plan and bundle the Worker, without an account")
-    .option("--domain <host>", `a custom domain; ${TENANT_PLACEHOLDER} stands for the tenant's name`)
-    .addOption(new Option("--location <region>", "where a new database and bucket should live").choices(LOCATIONS))
-    .option("--var <NAME=value>", "set a variable, which later deploys keep", (text, all: string[] = []) => [
-      ...all,
-      text,
-    ])
+    .option(
+      "--domain <host>",
+      `a custom domain; ${TENANT_PLACEHOLDER} stands for the tenant's name`,
+    )
+    .addOption(
+      new Option("--location <region>", "where a new database and bucket should live").choices(
+        LOCATIONS,
+      ),
+    )
+    .option(
+      "--var <NAME=value>",
+      "set a variable, which later deploys keep",
+      (text, all: string[] = []) => [...all, text],
+    )
     .option("--wait <seconds>", "how long /health may take to answer", "180")
     .addHelpText("after", SIGN_IN)
     .addHelpText("after", EXAMPLES)

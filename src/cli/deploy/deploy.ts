@@ -33,12 +33,16 @@ async function rehearse({ order, config, version, wrangler, say }: Job): Promise
 async function upload({ order, wrangler }: Job, secrets: Secrets): Promise<string> {
   const { domain } = order;
   const args = ["deploy", ...variableFlags(order)];
-  if (Object.keys(secrets).length > 0) args.push("--secrets-file", await wrangler.write("secrets.json", secrets));
+  if (Object.keys(secrets).length > 0)
+    args.push("--secrets-file", await wrangler.write("secrets.json", secrets));
   // Only on a terminal does wrangler ask before it takes a domain from another Worker or a DNS record.
   const { entries } = await wrangler.run(args, domain !== undefined && process.stdout.isTTY);
   const targets = entries.find((entry) => entry.type === "deploy")?.targets ?? [];
-  const target = targets.find((text) => text.startsWith(domain ? `${domain} (custom domain` : "https://"));
-  if (!target) throw new Error(`wrangler did not publish the Worker on ${domain ?? "workers.dev"}.`);
+  const target = targets.find((text) =>
+    text.startsWith(domain ? `${domain} (custom domain` : "https://"),
+  );
+  if (!target)
+    throw new Error(`wrangler did not publish the Worker on ${domain ?? "workers.dev"}.`);
   return domain ? `https://${domain}` : target;
 }
 
@@ -46,15 +50,19 @@ async function keepProfile({ order: { tenant, domain }, say }: Job, url: string)
   const file = secretsFile(tenant);
   const profile = readProfiles().get(tenant);
   // After a key was changed and `login` run, the profile is right and the file is not.
-  if (profile && !domain && (await acceptsKey(url, profile.apiKey))) return say(`keeping the profile ${tenant}`);
+  if (profile && !domain && (await acceptsKey(url, profile.apiKey)))
+    return say(`keeping the profile ${tenant}`);
   const keys = [readSecrets(file).FASTHOOK_API_KEY, profile?.apiKey];
   for (const apiKey of keys) {
     if (!apiKey || !(await acceptsKey(url, apiKey))) continue;
     saveProfile(tenant, { url, apiKey });
     return say(`saved the profile. Try: fasthook --profile ${tenant} sources list`);
   }
-  if (keys[0]) say(`the Worker refuses the admin key in ${file}, so the secrets there may not be its own`);
-  say(`saved no profile, as this machine lacks the admin key. Run: fasthook login --profile ${tenant} --url ${url}`);
+  if (keys[0])
+    say(`the Worker refuses the admin key in ${file}, so the secrets there may not be its own`);
+  say(
+    `saved no profile, as this machine lacks the admin key. Run: fasthook login --profile ${tenant} --url ${url}`,
+  );
 }
 
 /** Every step looks before it acts, so a second run finishes what a first one left. */
@@ -68,7 +76,11 @@ async function deploy(job: Job): Promise<void> {
   const file = secretsFile(order.tenant);
   const secrets = await secretsToUpload(wrangler, `${config.name}`, file);
   const names = Object.keys(secrets).join(" and ");
-  say(names ? `${names}: saved in ${file}. Keep a copy: no backup holds it` : "keeping the Worker's secrets");
+  say(
+    names
+      ? `${names}: saved in ${file}. Keep a copy: no backup holds it`
+      : "keeping the Worker's secrets",
+  );
   const url = await upload(job, secrets);
   say(`uploaded; waiting for ${url}/health`);
   await awaitHealth(url, version, order.waitMs);

@@ -23,7 +23,9 @@ export async function awaitHealth(url: string, version: string, waitMs: number):
   const deadline = Date.now() + waitMs;
   for (let fault = await faultOf(url, version); fault; fault = await faultOf(url, version)) {
     if (Date.now() >= deadline) {
-      throw new Error(`Version ${version} is uploaded, but ${url}/health does not confirm it: ${fault}.`);
+      throw new Error(
+        `Version ${version} is uploaded, but ${url}/health does not confirm it: ${fault}.`,
+      );
     }
     await sleep(PAUSE_MS);
   }

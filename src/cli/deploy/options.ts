@@ -36,13 +36,16 @@ function checkTenant(tenant: string): void {
 function domainOf(tenant: string, pattern: string): string {
   const domain = pattern.replaceAll(TENANT_PLACEHOLDER, tenant).toLowerCase();
   if (HOST_NAME.test(domain)) return domain;
-  throw new Error(`--domain takes a host name such as hooks.example.com, not ${JSON.stringify(pattern)}.`);
+  throw new Error(
+    `--domain takes a host name such as hooks.example.com, not ${JSON.stringify(pattern)}.`,
+  );
 }
 
 function parseVariable(text: string): [string, string] {
   const [, name, value] = /^([A-Z][A-Z0-9_]*)=(.+)$/.exec(text) ?? [];
   if (!name || !value) throw new Error("--var takes NAME=value, such as RETENTION_DAYS=90.");
-  if (!TENANT_VARIABLES.includes(name)) throw new Error(`--var sets ${TENANT_VARIABLES.join(", ")}, not ${name}.`);
+  if (!TENANT_VARIABLES.includes(name))
+    throw new Error(`--var sets ${TENANT_VARIABLES.join(", ")}, not ${name}.`);
   checkPositive(name, value);
   return [name, value];
 }
@@ -52,10 +55,17 @@ export function ordersOf(tenants: string[], options: DeployOptions): Order[] {
   tenants.forEach(checkTenant);
   const repeated = tenants.find((tenant, position) => tenants.indexOf(tenant) !== position);
   if (repeated) throw new Error(`The tenant ${repeated} is named twice.`);
-  if (tenants.length > 1 && options.domain !== undefined && !options.domain.includes(TENANT_PLACEHOLDER)) {
-    throw new Error(`Tenants cannot share a domain. Write it as ${TENANT_PLACEHOLDER}.hooks.example.com.`);
+  if (
+    tenants.length > 1 &&
+    options.domain !== undefined &&
+    !options.domain.includes(TENANT_PLACEHOLDER)
+  ) {
+    throw new Error(
+      `Tenants cannot share a domain. Write it as ${TENANT_PLACEHOLDER}.hooks.example.com.`,
+    );
   }
-  if (!/^\d{1,4}$/.test(options.wait)) throw new Error("--wait takes a whole number of seconds, below 10,000.");
+  if (!/^\d{1,4}$/.test(options.wait))
+    throw new Error("--wait takes a whole number of seconds, below 10,000.");
   const variables = Object.fromEntries((options.var ?? []).map(parseVariable));
   return tenants.map((tenant) => ({
     tenant,

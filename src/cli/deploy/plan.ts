@@ -3,7 +3,11 @@ import { SECRET_NAMES, secretsFile } from "./secrets";
 import { type Config, resourceNames } from "./tenant-config";
 
 /** What a deploy would do, without asking Cloudflare what exists. */
-export function planOf({ tenant, domain, location, variables }: Order, config: Config, version: string): string[] {
+export function planOf(
+  { tenant, domain, location, variables }: Order,
+  config: Config,
+  version: string,
+): string[] {
   const { databases, buckets, queues } = resourceNames(config);
   const place = location ? ` in ${location}` : "";
   return [

@@ -37,9 +37,14 @@ export async function ensureResources(
   }
   for (const name of queues) {
     const info = wrangler.run(["queues", "info", name]);
-    const found = await orMissing(info, ({ message }) => message?.startsWith(`Queue "${name}" does not exist`));
+    const found = await orMissing(info, ({ message }) =>
+      message?.startsWith(`Queue "${name}" does not exist`),
+    );
     await ensure(`queue ${name}`, found, ["queues", "create", name]);
   }
-  const d1_databases = config.d1_databases?.map((database, position) => ({ ...database, database_id: ids[position] }));
+  const d1_databases = config.d1_databases?.map((database, position) => ({
+    ...database,
+    database_id: ids[position],
+  }));
   return { ...config, d1_databases };
 }

@@ -13,7 +13,8 @@ const HOLDS_SEALED_VALUES = `SELECT EXISTS (SELECT 1 FROM state WHERE key = 'sig
   OR EXISTS (SELECT 1 FROM destinations WHERE auth IS NOT NULL)
   OR EXISTS (SELECT 1 FROM transformations WHERE env IS NOT NULL) AS sealed`;
 
-export const secretsFile = (tenant: string): string => join(configDir(), "tenants", `${tenant}.env`);
+export const secretsFile = (tenant: string): string =>
+  join(configDir(), "tenants", `${tenant}.env`);
 
 const readText = (file: string): string => readIfPresent(file)?.trim() ?? "";
 
@@ -26,7 +27,9 @@ function addSecrets(file: string, names: SecretName[]): void {
 
 async function missingFromWorker(wrangler: Wrangler, worker: string): Promise<SecretName[]> {
   const listing = wrangler.json<{ name: string }[]>("secret", "list", "--format", "json");
-  const present = await orMissing(listing, ({ message }) => message?.startsWith(`Worker "${worker}" not found`));
+  const present = await orMissing(listing, ({ message }) =>
+    message?.startsWith(`Worker "${worker}" not found`),
+  );
   return SECRET_NAMES.filter((name) => !present?.some((secret) => secret.name === name));
 }
 
@@ -37,7 +40,11 @@ async function holdsSealedValues(wrangler: Wrangler): Promise<boolean> {
 }
 
 /** The secrets that the Worker lacks. They are in `file` by then, so Cloudflare never holds the only copy. */
-export async function secretsToUpload(wrangler: Wrangler, worker: string, file: string): Promise<Secrets> {
+export async function secretsToUpload(
+  wrangler: Wrangler,
+  worker: string,
+  file: string,
+): Promise<Secrets> {
   const missing = await missingFromWorker(wrangler, worker);
   const saved = readSecrets(file);
   const unmade = missing.filter((name) => !saved[name]);

@@ -24,10 +24,19 @@ export function tenantConfig(base: Config, root: string, tenant: string, domain?
       database_id: undefined,
       migrations_dir: path(database.migrations_dir),
     })),
-    r2_buckets: base.r2_buckets?.map((bucket) => ({ ...bucket, bucket_name: own(bucket.bucket_name) })),
+    r2_buckets: base.r2_buckets?.map((bucket) => ({
+      ...bucket,
+      bucket_name: own(bucket.bucket_name),
+    })),
     queues: {
-      producers: base.queues?.producers?.map((producer) => ({ ...producer, queue: own(producer.queue) })),
-      consumers: base.queues?.consumers?.map((consumer) => ({ ...consumer, queue: own(consumer.queue) })),
+      producers: base.queues?.producers?.map((producer) => ({
+        ...producer,
+        queue: own(producer.queue),
+      })),
+      consumers: base.queues?.consumers?.map((consumer) => ({
+        ...consumer,
+        queue: own(consumer.queue),
+      })),
     },
   };
 }
@@ -38,7 +47,11 @@ export interface ResourceNames {
   queues: string[];
 }
 
-export function resourceNames({ d1_databases = [], r2_buckets = [], queues }: Config): ResourceNames {
+export function resourceNames({
+  d1_databases = [],
+  r2_buckets = [],
+  queues,
+}: Config): ResourceNames {
   const queueUsers = [...(queues?.producers ?? []), ...(queues?.consumers ?? [])];
   return {
     databases: d1_databases.map((database) => `${database.database_name}`),

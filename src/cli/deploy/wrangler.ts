@@ -59,11 +59,15 @@ export class Wrangler {
   async run(args: string[], attended = false): Promise<{ stdout: string; entries: Entry[] }> {
     const output = join(this.folder, "output.ndjson");
     await writeFile(output, "");
-    const child = spawn(process.execPath, ["--no-warnings", PROGRAM, ...args, "--config", "wrangler.json"], {
-      cwd: this.folder,
-      env: { ...process.env, ...ENVIRONMENT, WRANGLER_OUTPUT_FILE_PATH: output },
-      stdio: attended ? "inherit" : ["ignore", "pipe", "pipe"],
-    });
+    const child = spawn(
+      process.execPath,
+      ["--no-warnings", PROGRAM, ...args, "--config", "wrangler.json"],
+      {
+        cwd: this.folder,
+        env: { ...process.env, ...ENVIRONMENT, WRANGLER_OUTPUT_FILE_PATH: output },
+        stdio: attended ? "inherit" : ["ignore", "pipe", "pipe"],
+      },
+    );
     const printed = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"] as const) {
       child[stream]?.setEncoding("utf8").on("data", (text: string) => {

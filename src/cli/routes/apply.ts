@@ -27,8 +27,10 @@ async function confirmSources(doomed: StoredItem[]): Promise<void> {
   const warning = safeLine(
     `--prune would delete these sources, and the URLs that providers send to: ${names.join(", ")}.`,
   );
-  if (!process.stdin.isTTY) throw new Error(`${warning} Add --yes to go ahead. Nothing was changed.`);
-  if (!/^y(es)?$/i.test(await ask(`${warning} Delete them? [y/N] `))) throw new Error("Nothing was changed.");
+  if (!process.stdin.isTTY)
+    throw new Error(`${warning} Add --yes to go ahead. Nothing was changed.`);
+  if (!/^y(es)?$/i.test(await ask(`${warning} Delete them? [y/N] `)))
+    throw new Error("Nothing was changed.");
 }
 
 /** The API's body for an item: it refers to other records by id. */
@@ -75,9 +77,16 @@ export async function apply(client: Client, file: string, options: ApplyOptions)
 
   const ids = new Map(stored.map((item) => [itemKey(item), item.id]));
   for (const { item, stored, differences } of changes) {
-    const record = dryRun ? undefined : await step(item, client.put<JsonObject>(`/${item.kind}`, bodyOf(item, ids)));
+    const record = dryRun
+      ? undefined
+      : await step(item, client.put<JsonObject>(`/${item.kind}`, bodyOf(item, ids)));
     if (record) ids.set(itemKey(item), `${record.id}`);
-    print([heading(stored ? "~" : "+", item), ...differences.flatMap((one) => describe(one, templates))].join("\n"));
+    print(
+      [
+        heading(stored ? "~" : "+", item),
+        ...differences.flatMap((one) => describe(one, templates)),
+      ].join("\n"),
+    );
     if (!stored && record?.url) print(safeLine(`    Its URL is ${record.url}`));
   }
   for (const item of doomed) {
@@ -86,10 +95,16 @@ export async function apply(client: Client, file: string, options: ApplyOptions)
   }
 
   const created = changes.filter((change) => !change.stored).length;
-  const verbs = dryRun ? ["to create", "to update", "to delete"] : ["created", "updated", "deleted"];
+  const verbs = dryRun
+    ? ["to create", "to update", "to delete"]
+    : ["created", "updated", "deleted"];
   const counts = [created, changes.length - created, doomed.length];
   const drifted = counts.some(Boolean);
-  print(drifted ? `${counts.map((count, index) => `${count} ${verbs[index]}`).join(", ")}.` : "No changes.");
+  print(
+    drifted
+      ? `${counts.map((count, index) => `${count} ${verbs[index]}`).join(", ")}.`
+      : "No changes.",
+  );
   if (!prune && extras.length > 0)
     print(safeLine(`Not in the file, and kept without --prune: ${extras.map(label).join(", ")}`));
   if (dryRun && drifted) process.exitCode = EXIT_ON_DRIFT;

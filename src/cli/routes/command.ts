@@ -14,7 +14,9 @@ export function registerRoutes(program: Command): void {
     .option("--provider <type>", "who sends the webhooks, such as stripe or github", "webhook")
     .option("--to <url>", "where to deliver them", "http://localhost:3000/webhooks")
     .option("--force", "replace the file if it exists")
-    .action(async (file: string, options: InitOptions) => (await import("./init")).init(file, options));
+    .action(async (file: string, options: InitOptions) =>
+      (await import("./init")).init(file, options),
+    );
 
   const apply = group(
     program,

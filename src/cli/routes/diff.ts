@@ -25,7 +25,11 @@ function compare(path: string[], before: Json | undefined, after: Json | undefin
 }
 
 /** No secret is in the result. One that changed reads "[redacted]" on both sides. */
-export function differences(wanted: Item, stored: Item | undefined, changedSecrets: string[]): Difference[] {
+export function differences(
+  wanted: Item,
+  stored: Item | undefined,
+  changedSecrets: string[],
+): Difference[] {
   const masked = structuredClone(wanted);
   const { path, values, secretKeys } = vaultOf(masked);
   for (const key of secretKeys) values[key] = REDACTED;
@@ -47,7 +51,10 @@ const line = (sign: Sign, text: string, indent = ""): string =>
 export const heading = (sign: Sign, item: Item): string => line(sign, label(item));
 
 /** `templates` maps texts that came from variables to how the file wrote them, which keeps them out of CI logs. */
-export function describe({ path, before, after }: Difference, templates: Map<string, string>): string[] {
+export function describe(
+  { path, before, after }: Difference,
+  templates: Map<string, string>,
+): string[] {
   const name = pathText(path);
   const detail = (sign: Sign, text: string): string => line(sign, `${name}: ${text}`, "    ");
   const hide = (value: Json): Json => {
@@ -69,10 +76,12 @@ export function describe({ path, before, after }: Difference, templates: Map<str
     ];
     return lines.length > 0 ? lines : [detail("~", "reordered")];
   }
-  if (name === "code") return [before ? detail("~", "the script changed") : detail("+", "a new script")];
+  if (name === "code")
+    return [before ? detail("~", "the script changed") : detail("+", "a new script")];
   if (before === undefined || before === null) return [detail("+", shown(after ?? null))];
   if (after === undefined || after === null) return [detail("-", shown(before))];
   if (after === REDACTED) return [detail("~", "the secret changed")];
-  if (typeof after === "string" && templates.has(after)) return [detail("~", `now ${shown(after)}`)];
+  if (typeof after === "string" && templates.has(after))
+    return [detail("~", `now ${shown(after)}`)];
   return [detail("~", `${shown(before)} → ${shown(after)}`)];
 }

@@ -24,7 +24,12 @@ export class RouteDocument {
     readonly file: string,
     text: string,
   ) {
-    this.#yaml = parseDocument(text, { lineCounter: this.#lines, intAsBigInt: true, merge: true, prettyErrors: false });
+    this.#yaml = parseDocument(text, {
+      lineCounter: this.#lines,
+      intAsBigInt: true,
+      merge: true,
+      prettyErrors: false,
+    });
   }
 
   static async read(file: string): Promise<RouteDocument> {
@@ -38,7 +43,8 @@ export class RouteDocument {
   #yamlData(): Json {
     // Later errors mostly follow from the first.
     const [error] = [...this.#yaml.errors, ...this.#yaml.warnings];
-    if (error) this.#problems.push({ line: this.#lines.linePos(error.pos[0]).line, text: error.message });
+    if (error)
+      this.#problems.push({ line: this.#lines.linePos(error.pos[0]).line, text: error.message });
     this.throwProblems();
     try {
       return this.#yaml.toJS({ maxAliasCount: 10_000 });
@@ -52,7 +58,9 @@ export class RouteDocument {
     let node: unknown = this.#yaml.contents;
     let offset = 0;
     for (const step of path) {
-      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && `${key.value}` === step) : undefined;
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && `${key.value}` === step)
+        : undefined;
       node = isSeq(node) ? node.get(step, true) : pair?.value;
       const place = pair?.key ?? node;
       if (!isNode(place)) break;
@@ -62,18 +70,26 @@ export class RouteDocument {
   }
 
   report(path: Path, message: string): void {
-    this.#problems.push({ line: this.#lineOf(path), text: path.length ? `${pathText(path)}: ${message}` : message });
+    this.#problems.push({
+      line: this.#lineOf(path),
+      text: path.length ? `${pathText(path)}: ${message}` : message,
+    });
   }
 
   /** The parsed value, or undefined once its issues are reported. */
-  check<Schema extends z.ZodType>(path: Path, schema: Schema, value: unknown): z.output<Schema> | undefined {
+  check<Schema extends z.ZodType>(
+    path: Path,
+    schema: Schema,
+    value: unknown,
+  ): z.output<Schema> | undefined {
     const error = ({ code, input }: z.core.$ZodRawIssue): string | undefined =>
       code === "invalid_type" && input === undefined ? "is missing" : undefined;
     const result = schema.safeParse(value, { error });
     for (const issue of result.error?.issues ?? []) {
       const at = [...path, ...issue.path];
       if (issue.code !== "unrecognized_keys") this.report(at, issue.message);
-      else for (const key of issue.keys) this.report([...at, key], "is not a key that belongs here");
+      else
+        for (const key of issue.keys) this.report([...at, key], "is not a key that belongs here");
     }
     return result.data;
   }

@@ -6,7 +6,9 @@ import type { Item } from "./items";
 
 function omitEqual(object: JsonObject, defaults: object): JsonObject {
   const usual = new Map(Object.entries(defaults));
-  return Object.fromEntries(Object.entries(object).filter(([key, value]) => !isDeepStrictEqual(value, usual.get(key))));
+  return Object.fromEntries(
+    Object.entries(object).filter(([key, value]) => !isDeepStrictEqual(value, usual.get(key))),
+  );
 }
 
 /** An item's fields as a person would write them. */

@@ -19,7 +19,12 @@ function escaped(value: Json): Json {
 
 /** Letters, digits and underscores, and unlike any name taken so far. */
 function claimName(taken: Set<string>, text: string): string {
-  const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/\W+/g, "_").toUpperCase().slice(0, 100);
+  const plain = text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/\W+/g, "_")
+    .toUpperCase()
+    .slice(0, 100);
   let name = plain;
   for (let suffix = 2; taken.has(name); suffix++) name = `${plain}_${suffix}`;
   taken.add(name);
@@ -36,12 +41,19 @@ function entryOf(stored: Item, variables: Set<string>): JsonObject {
 }
 
 /** Writes the instance's routes to `file`, with their scripts beside it, or all in one to standard output. */
-export async function exportRoutes(client: Client, file: string | undefined, force: boolean): Promise<void> {
+export async function exportRoutes(
+  client: Client,
+  file: string | undefined,
+  force: boolean,
+): Promise<void> {
   const builtIn = keyOf("sources", ALERTS_SOURCE_NAME);
   const items = (await readStored(client)).filter((item) => itemKey(item) !== builtIn);
   const variables = new Set<string>();
   const routes = Object.fromEntries(
-    KINDS.map((kind) => [kind, items.filter((item) => item.kind === kind).map((item) => entryOf(item, variables))]),
+    KINDS.map((kind) => [
+      kind,
+      items.filter((item) => item.kind === kind).map((item) => entryOf(item, variables)),
+    ]),
   );
 
   const files = new Map<string, string>();
@@ -53,15 +65,24 @@ export async function exportRoutes(client: Client, file: string | undefined, for
       delete entry.code;
     }
   }
-  const yaml = stringify(routes, { lineWidth: 0, aliasDuplicateObjects: false, compat: "yaml-1.1" });
+  const yaml = stringify(routes, {
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+    compat: "yaml-1.1",
+  });
   if (!file) print(process.stdout.isTTY ? safeText(yaml.trimEnd()) : yaml.replace(/\n$/, ""));
   else
     writeNewFiles(
-      files.set(file, /\.json$/i.test(file) ? `${stringifyJson(routes, 2)}\n` : schemaComment(file) + yaml),
+      files.set(
+        file,
+        /\.json$/i.test(file) ? `${stringifyJson(routes, 2)}\n` : schemaComment(file) + yaml,
+      ),
       force,
     );
 
   if (variables.size > 0) {
-    warn(`Secrets are not exported. To apply this, pass --keep-secrets or set: ${[...variables].join(", ")}`);
+    warn(
+      `Secrets are not exported. To apply this, pass --keep-secrets or set: ${[...variables].join(", ")}`,
+    );
   }
 }

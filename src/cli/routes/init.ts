@@ -62,8 +62,17 @@ export function init(file: string, { provider, to, force = false }: InitOptions)
 
   const { text, variables } = starter(type.data, url.data);
   writeNewFiles(
-    new Map([[file, /\.json$/i.test(file) ? `${stringifyJson(parse(text), 2)}\n` : schemaComment(file) + text]]),
+    new Map([
+      [
+        file,
+        /\.json$/i.test(file) ? `${stringifyJson(parse(text), 2)}\n` : schemaComment(file) + text,
+      ],
+    ]),
     force,
   );
-  print(safeLine(`${variables.length ? `Set ${variables.join(" and ")}, then run` : "Next"}: fasthook apply ${file}`));
+  print(
+    safeLine(
+      `${variables.length ? `Set ${variables.join(" and ")}, then run` : "Next"}: fasthook apply ${file}`,
+    ),
+  );
 }

@@ -25,13 +25,17 @@ export interface StoredItem extends Item {
 }
 
 /** A connection's name is unique only within its source. */
-export const keyOf = (kind: Kind, name: string, source?: unknown): string => JSON.stringify([kind, name, source]);
+export const keyOf = (kind: Kind, name: string, source?: unknown): string =>
+  JSON.stringify([kind, name, source]);
 export const itemKey = ({ kind, name, fields }: Item): string => keyOf(kind, name, fields.source);
 
-export const label = ({ kind, name }: Pick<Item, "kind" | "name">): string => `${kind.slice(0, -1)} ${name}`;
+export const label = ({ kind, name }: Pick<Item, "kind" | "name">): string =>
+  `${kind.slice(0, -1)} ${name}`;
 
 export const withoutNulls = (object: object | null | undefined): JsonObject =>
-  Object.fromEntries(Object.entries(object ?? {}).filter(([, value]) => value !== null && value !== undefined));
+  Object.fromEntries(
+    Object.entries(object ?? {}).filter(([, value]) => value !== null && value !== undefined),
+  );
 
 /** Where an item keeps its secrets. */
 export interface Vault {
@@ -43,7 +47,8 @@ export interface Vault {
 
 export function vaultOf({ kind, fields }: Item): Vault {
   const isEnv = kind === "transformations";
-  const values = ((isEnv ? fields.env : (fields.config as JsonObject | undefined)?.auth) ?? {}) as Vault["values"];
+  const values = ((isEnv ? fields.env : (fields.config as JsonObject | undefined)?.auth) ??
+    {}) as Vault["values"];
   const secretKeys = Object.keys(values).filter((key) => isEnv || SECRET_KEYS.has(key));
   return { path: isEnv ? ["env"] : ["config", "auth"], values, secretKeys };
 }

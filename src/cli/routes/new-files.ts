@@ -9,7 +9,8 @@ export const schemaComment = (file: string): string =>
 
 export function writeNewFiles(files: Map<string, string>, force: boolean): void {
   const existing = [...files.keys()].find((path) => existsSync(path));
-  if (existing && !force) throw new Error(`${existing} already exists. Pass --force to replace it.`);
+  if (existing && !force)
+    throw new Error(`${existing} already exists. Pass --force to replace it.`);
   for (const [path, text] of files) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);

@@ -38,16 +38,24 @@ type Pair = Omit<Change, "differences">;
 
 const rulesOf = ({ fields }: WantedItem): RuleEntry[] => (fields.rules ?? []) as RuleEntry[];
 
-function checkConnection(document: RouteDocument, { item, stored }: Pair, known: Set<string>): void {
+function checkConnection(
+  document: RouteDocument,
+  { item, stored }: Pair,
+  known: Set<string>,
+): void {
   const { path, fields } = item;
   const refer = (kind: Kind, name: unknown, ...at: PropertyKey[]): void => {
     if (known.has(keyOf(kind, `${name}`))) return;
-    document.report([...path, ...at], `there is no ${label({ kind, name: `"${name}"` })} in this file`);
+    document.report(
+      [...path, ...at],
+      `there is no ${label({ kind, name: `"${name}"` })} in this file`,
+    );
   };
   refer("sources", fields.source, "source");
   refer("destinations", fields.destination, "destination");
   for (const [index, rule] of rulesOf(item).entries()) {
-    if (rule.type === "transform") refer("transformations", rule.transformation, "rules", index, "transformation");
+    if (rule.type === "transform")
+      refer("transformations", rule.transformation, "rules", index, "transformation");
   }
   if (stored && stored.fields.destination !== fields.destination) {
     const message = `cannot change from "${stored.fields.destination}"; give the connection a new name, and --prune the old one`;
@@ -57,7 +65,11 @@ function checkConnection(document: RouteDocument, { item, stored }: Pair, known:
 
 /** What a stored secret was given for. The API hands a credential to no other scheme or host. */
 function purposeOf({ kind, fields }: Item): unknown[] {
-  const { auth_type, auth, url } = (fields.config ?? {}) as { auth_type?: string; auth?: JsonObject; url?: string };
+  const { auth_type, auth, url } = (fields.config ?? {}) as {
+    auth_type?: string;
+    auth?: JsonObject;
+    url?: string;
+  };
   if (kind === "sources") return [auth_type, auth?.provider];
   return [auth_type, fields.type, url && new URL(url).origin, auth?.auth_server];
 }
@@ -65,7 +77,10 @@ function purposeOf({ kind, fields }: Item): unknown[] {
 /** A secret that the file leaves out, such as one that a provider's handshake brought, stays. */
 function keepStoredSecrets(document: RouteDocument, { item, stored }: Pair): void {
   const wanted = vaultOf(item);
-  const held = stored && isDeepStrictEqual(purposeOf(item), purposeOf(stored)) ? vaultOf(stored).secretKeys : [];
+  const held =
+    stored && isDeepStrictEqual(purposeOf(item), purposeOf(stored))
+      ? vaultOf(stored).secretKeys
+      : [];
   if (item.kind === "sources") for (const key of held) wanted.values[key] ??= REDACTED;
   for (const key of wanted.secretKeys) {
     if (wanted.values[key] !== REDACTED || held.includes(key)) continue;
@@ -80,7 +95,9 @@ function keepStoredSecrets(document: RouteDocument, { item, stored }: Pair): voi
 async function askInstance(client: Client, pairs: Pair[]): Promise<RoutesCheck | null> {
   const secrets = pairs.flatMap(({ item, stored }) => {
     const { values, secretKeys } = vaultOf(item);
-    const given = secretKeys.filter((key) => values[key] !== REDACTED).map((key) => ({ key, value: values[key] }));
+    const given = secretKeys
+      .filter((key) => values[key] !== REDACTED)
+      .map((key) => ({ key, value: values[key] }));
     return stored && given.length > 0 ? [{ id: stored.id, values: given }] : [];
   });
   try {
@@ -102,7 +119,11 @@ function checkWindows(document: RouteDocument, item: WantedItem, longest: number
   }
 }
 
-async function checkDrained(document: RouteDocument, client: Client, connection: StoredItem): Promise<void> {
+async function checkDrained(
+  document: RouteDocument,
+  client: Client,
+  connection: StoredItem,
+): Promise<void> {
   const { count } = await client.get<Count>("/events/count", {
     connection_id: connection.id,
     status: WAITING_STATUSES.join(),
@@ -143,7 +164,9 @@ export async function makePlan(
   }
   const answer = await askInstance(client, pairs);
   if (answer) for (const item of wanted) checkWindows(document, item, answer.max_dedup_window);
-  if (prune) for (const extra of extras) if (extra.kind === "connections") await checkDrained(document, client, extra);
+  if (prune)
+    for (const extra of extras)
+      if (extra.kind === "connections") await checkDrained(document, client, extra);
   document.throwProblems();
 
   const changedSecrets = new Map(answer?.changed.map(({ id, keys }) => [id, keys]));

@@ -17,11 +17,21 @@ const transformationEntry = z
     code: transformationInput.shape.code.optional(),
     env: transformationInput.shape.env.describe("Names to text, for context.env"),
   })
-  .refine(({ file, code }) => (file === undefined) !== (code === undefined), "needs either file or code");
+  .refine(
+    ({ file, code }) => (file === undefined) !== (code === undefined),
+    "needs either file or code",
+  );
 
 const transformByName = z.strictObject({ type: z.literal("transform"), transformation: nameInput });
 const [filter, deduplicate, , delay, retry, order] = ruleSchema.options;
-const ruleEntry = z.discriminatedUnion("type", [filter, deduplicate, transformByName, delay, retry, order]);
+const ruleEntry = z.discriminatedUnion("type", [
+  filter,
+  deduplicate,
+  transformByName,
+  delay,
+  retry,
+  order,
+]);
 
 const connectionEntry = z.strictObject({
   ...namedInput,

@@ -27,7 +27,10 @@ export async function readStored(client: Client): Promise<StoredItem[]> {
     destination: destination.name,
     rules: rules.map((rule) =>
       rule.type === "transform"
-        ? { type: rule.type, transformation: scriptNames.get(rule.transformation_id) ?? rule.transformation_id }
+        ? {
+            type: rule.type,
+            transformation: scriptNames.get(rule.transformation_id) ?? rule.transformation_id,
+          }
         : rule,
     ),
   });
@@ -44,7 +47,10 @@ export async function readStored(client: Client): Promise<StoredItem[]> {
   return [
     ...items("sources", sources, endFields),
     ...items("destinations", destinations, endFields),
-    ...items("transformations", transformations, ({ code, env }) => ({ code: unixLines(code), env })),
+    ...items("transformations", transformations, ({ code, env }) => ({
+      code: unixLines(code),
+      env,
+    })),
     ...items("connections", connections, connectionFields),
   ];
 }

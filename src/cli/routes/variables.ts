@@ -38,7 +38,10 @@ export function expandVariables(document: RouteDocument, keepSecrets: boolean): 
     const hint = isSecret(path) ? "; set it, or pass --keep-secrets to keep the stored value" : "";
     for (const name of unset) document.report(path, `the variable ${name} is not set${hint}`);
     if (expanded === REDACTED && path[0] !== "connections") {
-      document.report(path, `${REDACTED} is a placeholder, not the secret; write \${NAME} and set that variable`);
+      document.report(
+        path,
+        `${REDACTED} is a placeholder, not the secret; write \${NAME} and set that variable`,
+      );
     }
     if (filled) templates.set(expanded, text);
     return expanded;
@@ -46,13 +49,19 @@ export function expandVariables(document: RouteDocument, keepSecrets: boolean): 
 
   function expand(value: Json, path: Path): Json {
     if (path.length > MAX_DEPTH)
-      throw new Error(`${document.file} nests over ${MAX_DEPTH} levels deep, or an alias contains itself.`);
+      throw new Error(
+        `${document.file} nests over ${MAX_DEPTH} levels deep, or an alias contains itself.`,
+      );
     if (typeof value === "string") return isScript(path) ? value : expandText(value, path);
-    if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
-    if (typeof value === "number" && !Number.isFinite(value)) document.report(path, "must be a finite number");
+    if (typeof value === "bigint")
+      return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+    if (typeof value === "number" && !Number.isFinite(value))
+      document.report(path, "must be a finite number");
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
     if (!isJsonObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]),
+    );
   }
 
   return { data: expand(document.data, []), templates };

@@ -11,8 +11,21 @@ import { codeInput } from "../../model/transformations";
 import { checkSecret, misfitSettings, secretOf } from "../../providers/auth";
 import { readText, unixLines } from "../input";
 import type { Path, RouteDocument } from "./document";
-import { ALERTS_SOURCE_NAME, itemKey, type Kind, label, type WantedItem, withoutNulls } from "./items";
-import type { ConnectionEntry, DestinationEntry, RouteFile, SourceEntry, TransformationEntry } from "./schema";
+import {
+  ALERTS_SOURCE_NAME,
+  itemKey,
+  type Kind,
+  label,
+  type WantedItem,
+  withoutNulls,
+} from "./items";
+import type {
+  ConnectionEntry,
+  DestinationEntry,
+  RouteFile,
+  SourceEntry,
+  TransformationEntry,
+} from "./schema";
 
 function checkSourceAuth(document: RouteDocument, at: Path, auth: SourceAuth): void {
   const problem = secretOf(auth) === REDACTED ? null : checkSecret(auth);
@@ -23,16 +36,24 @@ function checkSourceAuth(document: RouteDocument, at: Path, auth: SourceAuth): v
 function sourceFields(document: RouteDocument, path: Path, entry: SourceEntry): object {
   const type = entry.type ?? "WEBHOOK";
   const provider = type === "WEBHOOK" ? undefined : type;
-  const { auth_type = provider ? "PROVIDER_SIGNATURE" : null, auth: given, ...rest } = entry.config ?? {};
+  const {
+    auth_type = provider ? "PROVIDER_SIGNATURE" : null,
+    auth: given,
+    ...rest
+  } = entry.config ?? {};
   const at = [...path, "config", "auth"];
   const signed = auth_type === "PROVIDER_SIGNATURE";
   const auth =
     auth_type &&
-    document.check(at, SOURCE_AUTH_SCHEMAS[auth_type], { ...(signed && { provider }), ...withoutNulls(given) });
+    document.check(at, SOURCE_AUTH_SCHEMAS[auth_type], {
+      ...(signed && { provider }),
+      ...withoutNulls(given),
+    });
 
   if (entry.name === ALERTS_SOURCE_NAME)
     document.report([...path, "name"], "is built in; connections can use it without an entry");
-  if (!auth_type && given) document.report(at, "needs an auth_type, or a provider as the source's type");
+  if (!auth_type && given)
+    document.report(at, "needs an auth_type, or a provider as the source's type");
   if (provider && given?.provider && given.provider !== provider)
     document.report([...at, "provider"], `must be ${provider}, like type`);
   if (auth) checkSourceAuth(document, at, { type: auth_type, ...auth } as SourceAuth);
@@ -51,7 +72,13 @@ function destinationFields(document: RouteDocument, path: Path, entry: Destinati
   if (type === "HTTP" && !rest.url) document.report([...path, "config", "url"], "is missing");
   return {
     type,
-    config: { ...DEFAULT_DESTINATION_CONFIG, http_method: method ?? null, ...withoutNulls(rest), auth_type, auth },
+    config: {
+      ...DEFAULT_DESTINATION_CONFIG,
+      http_method: method ?? null,
+      ...withoutNulls(rest),
+      auth_type,
+      auth,
+    },
   };
 }
 
@@ -66,10 +93,16 @@ function syntaxProblem(code: string): string | undefined {
   }
 }
 
-async function transformationFields(document: RouteDocument, path: Path, entry: TransformationEntry): Promise<object> {
+async function transformationFields(
+  document: RouteDocument,
+  path: Path,
+  entry: TransformationEntry,
+): Promise<object> {
   const at = [...path, entry.file ? "file" : "code"];
   try {
-    const code = unixLines(entry.code ?? (await readText(resolve(dirname(document.file), entry.file ?? ""))));
+    const code = unixLines(
+      entry.code ?? (await readText(resolve(dirname(document.file), entry.file ?? ""))),
+    );
     const problem = document.check(at, codeInput, code) && syntaxProblem(code);
     if (problem) document.report(at, problem);
     return { code, env: entry.env ?? {} };
@@ -109,7 +142,8 @@ export async function readWanted(document: RouteDocument, file: RouteFile): Prom
         ...(await fieldsOf(document, path, entry)),
       } as JsonObject;
       const item = { kind, name: entry.name, fields, path };
-      if (items.has(itemKey(item))) document.report([...path, "name"], `the ${label(item)} is there twice`);
+      if (items.has(itemKey(item)))
+        document.report([...path, "name"], `the ${label(item)} is there twice`);
       items.set(itemKey(item), item);
     }
   }

@@ -8,14 +8,22 @@ export function registerServe(program: Command): void {
     .description("Run the gateway on this machine")
     .option("--port <port>", "port to listen on; 0 picks a free one", parsePort, 8787)
     .option("--host <host>", "address to listen on", "127.0.0.1")
-    .option("--data <dir>", "folder for all state (default: .fasthook, or .fasthook-demo with --demo)")
+    .option(
+      "--data <dir>",
+      "folder for all state (default: .fasthook, or .fasthook-demo with --demo)",
+    )
     .option("--demo", "add sample routes, a flaky receiver and live traffic")
     .option("--inspector-port <port>", "open the DevTools inspector, for profiling", parsePort)
-    .addHelpText("after", examples("serve", "serve --port 9000 --data /var/lib/fasthook", "serve --demo"))
+    .addHelpText(
+      "after",
+      examples("serve", "serve --port 9000 --data /var/lib/fasthook", "serve --demo"),
+    )
     .action(async (options: ServeOptions) => {
       const { url, apiKey } = program.opts();
       if (url || apiKey)
-        throw new Error("serve takes its address from --host and --port, and its key from FASTHOOK_API_KEY.");
+        throw new Error(
+          "serve takes its address from --host and --port, and its key from FASTHOOK_API_KEY.",
+        );
       process.env.WRANGLER_SEND_METRICS = "false";
       const { serve } = await import("./serve");
       await serve(options);

@@ -41,7 +41,9 @@ export async function lockDataDir(dataDir: string): Promise<() => void> {
   } catch (error) {
     if (errorCode(error) !== "EADDRINUSE") throw error;
     if (await isHeld(path)) {
-      throw new Error(`Another fasthook is using the data folder ${dataDir}. Stop it, or pass another --data.`);
+      throw new Error(
+        `Another fasthook is using the data folder ${dataDir}. Stop it, or pass another --data.`,
+      );
     }
     rmSync(path, { force: true });
     await listen();

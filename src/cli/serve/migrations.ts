@@ -18,11 +18,19 @@ export async function applyMigrations(database: Database): Promise<void> {
   const applied = (results as { name: string }[]).map((row) => row.name);
 
   const unknown = applied.find((name) => !known.includes(name));
-  if (unknown) throw new Error(`The data folder was written by a newer version (migration ${unknown}). Upgrade first.`);
+  if (unknown)
+    throw new Error(
+      `The data folder was written by a newer version (migration ${unknown}). Upgrade first.`,
+    );
 
   for (const name of known.filter((name) => !applied.includes(name)).sort()) {
-    const statements = splitSql(readFileSync(join(folder, name), "utf8")).map((sql) => database.prepare(sql));
+    const statements = splitSql(readFileSync(join(folder, name), "utf8")).map((sql) =>
+      database.prepare(sql),
+    );
     // A batch is one transaction.
-    await database.batch([...statements, database.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name)]);
+    await database.batch([
+      ...statements,
+      database.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name),
+    ]);
   }
 }

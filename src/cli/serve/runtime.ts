@@ -63,9 +63,17 @@ async function fireTicks(miniflare: Miniflare, signal: AbortSignal): Promise<voi
 /** Runs the Worker on workerd, migrated and with its upkeep tick, keeping all state in `dataDir`. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { dataDir, host, port, inspectorPort, configure = (config) => config } = options;
-  const [gateway, files] = readWorkers(resolve(options.workerDir ?? packagePath("dist/worker")), options.variables);
+  const [gateway, files] = readWorkers(
+    resolve(options.workerDir ?? packagePath("dist/worker")),
+    options.variables,
+  );
   // Miniflare's own port, with its /cdn-cgi routes, stays on loopback and only fires the tick.
-  const shared: SharedOptions = { cf: false, host: "127.0.0.1", port: 0, defaultPersistRoot: resolve(dataDir) };
+  const shared: SharedOptions = {
+    cf: false,
+    host: "127.0.0.1",
+    port: 0,
+    defaultPersistRoot: resolve(dataDir),
+  };
 
   makeDataDir(dataDir);
   const unlock = await lockDataDir(dataDir);
@@ -79,7 +87,12 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   try {
     await checkPortIsFree(host, port);
     // The database alone comes up first: no request or alarm may meet an old schema.
-    const miniflare = new Miniflare({ ...shared, modules: true, script: "", d1Databases: gateway.d1Databases });
+    const miniflare = new Miniflare({
+      ...shared,
+      modules: true,
+      script: "",
+      d1Databases: gateway.d1Databases,
+    });
     started = miniflare;
     await applyMigrations(await miniflare.getD1Database("DB"));
 

@@ -22,23 +22,41 @@ function stopSignal(): Promise<"signal"> {
   });
 }
 
-export async function serve({ host, port, data, demo, inspectorPort }: ServeOptions): Promise<void> {
+export async function serve({
+  host,
+  port,
+  data,
+  demo,
+  inspectorPort,
+}: ServeOptions): Promise<void> {
   const dataDir = resolve(data ?? (demo ? ".fasthook-demo" : ".fasthook"));
   const tuning = tuningVariables();
   makeDataDir(dataDir);
   const key = adminKey(dataDir);
-  const variables = { ...tuning, FASTHOOK_API_KEY: key.value, FASTHOOK_ENCRYPTION_KEY: encryptionKey(dataDir).value };
+  const variables = {
+    ...tuning,
+    FASTHOOK_API_KEY: key.value,
+    FASTHOOK_ENCRYPTION_KEY: encryptionKey(dataDir).value,
+  };
 
-  const { url, exited, stop } = await startRuntime({ dataDir, host, port, variables, inspectorPort });
+  const { url, exited, stop } = await startRuntime({
+    dataDir,
+    host,
+    port,
+    variables,
+    inspectorPort,
+  });
   const stopping = stopSignal();
   let stopDemo: (() => Promise<void>) | undefined;
   try {
-    if (demo) stopDemo = await (await import("../demo")).startDemo(new Client({ url, apiKey: key.value }));
+    if (demo)
+      stopDemo = await (await import("../demo")).startDemo(new Client({ url, apiKey: key.value }));
     announceLocalInstance({ url, keyFile: key.file });
     console.log(welcome(url, dataDir, key));
     // Ctrl-C reaches workerd too, and its exit can be noticed before our own signal.
     const crashed = exited.then(() => new Promise((done) => setTimeout(done, 100)));
-    if ((await Promise.race([stopping, crashed])) !== "signal") throw new Error("workerd stopped unexpectedly.");
+    if ((await Promise.race([stopping, crashed])) !== "signal")
+      throw new Error("workerd stopped unexpectedly.");
   } finally {
     await Promise.all([stopDemo?.(), stop()]);
     withdrawLocalInstance(url);

@@ -1,7 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { errorCode, readIfPresent } from "../files";
-import { checkPositive, SECRET_GENERATORS, type SecretName, TENANT_VARIABLES } from "../instance-variables";
+import {
+  checkPositive,
+  SECRET_GENERATORS,
+  type SecretName,
+  TENANT_VARIABLES,
+} from "../instance-variables";
 
 const ADMIN_KEY_FILE = "admin-key";
 export const ENCRYPTION_KEY_FILE = "encryption-key";
@@ -16,16 +21,24 @@ function keptKey(variable: SecretName, file: string): Key {
   const given = process.env[variable];
   if (given) return { value: given };
   try {
-    writeFileSync(file, `${SECRET_GENERATORS[variable]()}\n`, { flag: "wx", mode: 0o600, flush: true });
+    writeFileSync(file, `${SECRET_GENERATORS[variable]()}\n`, {
+      flag: "wx",
+      mode: 0o600,
+      flush: true,
+    });
   } catch (error) {
     if (errorCode(error) !== "EEXIST") throw error;
   }
   const value = readIfPresent(file)?.trim();
-  if (!value) throw new Error(`${file} is empty. Put the key back, or delete the file to have a new key made.`);
+  if (!value)
+    throw new Error(
+      `${file} is empty. Put the key back, or delete the file to have a new key made.`,
+    );
   return { value, file: resolve(file) };
 }
 
-export const adminKey = (dataDir: string): Key => keptKey("FASTHOOK_API_KEY", join(dataDir, ADMIN_KEY_FILE));
+export const adminKey = (dataDir: string): Key =>
+  keptKey("FASTHOOK_API_KEY", join(dataDir, ADMIN_KEY_FILE));
 export const encryptionKey = (dataDir: string): Key =>
   keptKey("FASTHOOK_ENCRYPTION_KEY", join(dataDir, ENCRYPTION_KEY_FILE));
 

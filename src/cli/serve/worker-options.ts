@@ -1,14 +1,18 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkerOptions } from "miniflare";
-import { unstable_readConfig as readConfig, unstable_getMiniflareWorkerOptions as toMiniflare } from "wrangler";
+import {
+  unstable_readConfig as readConfig,
+  unstable_getMiniflareWorkerOptions as toMiniflare,
+} from "wrangler";
 import { packagePath } from "../package-files";
 
 const ENTRY = "worker.js";
 const ASSETS_WORKER = "assets";
 
 function modulesIn(folder: string): { type: "ESModule" | "CompiledWasm"; path: string }[] {
-  if (!existsSync(join(folder, ENTRY))) throw new Error(`${join(folder, ENTRY)} is missing. Run: npm run build`);
+  if (!existsSync(join(folder, ENTRY)))
+    throw new Error(`${join(folder, ENTRY)} is missing. Run: npm run build`);
   const others = readdirSync(folder).filter((name) => name !== ENTRY && /\.(js|wasm)$/.test(name));
   return [ENTRY, ...others].map((name) => ({
     type: name.endsWith(".wasm") ? "CompiledWasm" : "ESModule",
@@ -17,7 +21,10 @@ function modulesIn(folder: string): { type: "ESModule" | "CompiledWasm"; path: s
 }
 
 /** wrangler.toml as miniflare's workers: the gateway, then the one that holds the dashboard's files. */
-export function readWorkers(workerDir: string, variables: Record<string, string>): [WorkerOptions, WorkerOptions] {
+export function readWorkers(
+  workerDir: string,
+  variables: Record<string, string>,
+): [WorkerOptions, WorkerOptions] {
   const modules = modulesIn(workerDir);
   const config = readConfig({ config: packagePath("wrangler.toml") });
   const { assets, modulesRules: _, ...options } = toMiniflare(config).workerOptions;

@@ -4,7 +4,8 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 /** Miniflare keeps its workerd process to itself, so this notes the one that `start` spawns. */
 export async function captureWorkerd(start: () => Promise<void>): Promise<ChildProcess> {
   const children: ChildProcess[] = [];
-  const note = (message: unknown): void => void children.push((message as { process: ChildProcess }).process);
+  const note = (message: unknown): void =>
+    void children.push((message as { process: ChildProcess }).process);
   subscribe("child_process", note);
   try {
     await start();
@@ -19,6 +20,8 @@ export async function captureWorkerd(start: () => Promise<void>): Promise<ChildP
 /** If this process is killed outright, workerd must not live on with the port and an unlocked data folder. */
 export function endWithThisProcess(workerd: ChildProcess): void {
   if (process.platform === "win32") return; // There, children already end with their parent.
-  const guard = spawn("/bin/sh", ["-c", `read _; kill -9 ${workerd.pid}`], { stdio: ["pipe", "ignore", "ignore"] });
+  const guard = spawn("/bin/sh", ["-c", `read _; kill -9 ${workerd.pid}`], {
+    stdio: ["pipe", "ignore", "ignore"],
+  });
   workerd.once("exit", () => guard.kill("SIGKILL"));
 }

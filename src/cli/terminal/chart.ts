@@ -30,7 +30,9 @@ export function chart({ date_range: range, granularity, series, totals }: Metric
     return `${measure.padEnd(labelWidth)} ${total} │${paint(style, bars)}│ peak ${peak}`;
   });
   const bar = step > 1 ? `${step} × ${granularity}` : granularity;
-  return [`${shortTime(range.start)} to ${shortTime(range.end)}, ${bar} per bar`, ...rows].join("\n");
+  return [`${shortTime(range.start)} to ${shortTime(range.end)}, ${bar} per bar`, ...rows].join(
+    "\n",
+  );
 }
 
 export function progressBar({

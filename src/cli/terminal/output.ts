@@ -7,7 +7,10 @@ const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
 /** One line in which nothing can steer the terminal. The escapes are JSON's, so JSON stays valid. */
 export const safeLine = (text: string): string =>
-  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  text.replace(
+    UNSAFE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 
 export const safeText = (text: string): string => text.split("\n").map(safeLine).join("\n");
 

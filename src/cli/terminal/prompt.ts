@@ -4,7 +4,11 @@ import { Writable } from "node:stream";
 /** Asks on standard error, so that standard output stays data. A hidden answer is not echoed. */
 export async function ask(question: string, { hidden = false } = {}): Promise<string> {
   const silent = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const lines = createInterface({ input: process.stdin, output: hidden ? silent : process.stderr, terminal: true });
+  const lines = createInterface({
+    input: process.stdin,
+    output: hidden ? silent : process.stderr,
+    terminal: true,
+  });
   if (hidden) process.stderr.write(question);
   try {
     const closed = new Promise<string>((done) => lines.once("close", () => done("")));

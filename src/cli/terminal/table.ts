@@ -11,7 +11,10 @@ export type Columns<Row> = Record<string, (row: Row) => Cell>;
 
 function cellText(cell: Cell): string {
   const characters = [...`${cell ?? "-"}`.slice(0, 4 * MAX_CELL_LENGTH).replace(/\s+/g, " ")];
-  return safeLine(characters.slice(0, MAX_CELL_LENGTH).join("")) + (characters.length > MAX_CELL_LENGTH ? "…" : "");
+  return (
+    safeLine(characters.slice(0, MAX_CELL_LENGTH).join("")) +
+    (characters.length > MAX_CELL_LENGTH ? "…" : "")
+  );
 }
 
 export function table<Row>(rows: Row[], columns: Columns<Row>): string {

@@ -3,7 +3,14 @@ import type { Alert } from "../../model/alerts";
 import type { Page } from "../../model/common";
 import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
-import type { AttemptRecord, Count, EventRecord, ExecutionRecord, RequestRecord, Trace } from "../../model/history";
+import type {
+  AttemptRecord,
+  Count,
+  EventRecord,
+  ExecutionRecord,
+  RequestRecord,
+  Trace,
+} from "../../model/history";
 import type { BulkOperation } from "../../model/recovery";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
@@ -18,10 +25,13 @@ type Listing<Row> = Page<Row> & Partial<Count>;
 const list =
   <Row extends { id: string }>(columns: Columns<Row>) =>
   ({ models, next_cursor: cursor, total, total_exact: exact, partial }: Listing<Row>): string => {
-    const lines = [models.length ? table(models, { ID: (row) => row.id, ...columns }) : "Nothing found."];
+    const lines = [
+      models.length ? table(models, { ID: (row) => row.id, ...columns }) : "Nothing found.",
+    ];
     if (partial) lines.push("The search has not covered everything yet.");
     const of = total === undefined ? "" : ` of ${total}${exact ? "" : "+"}`;
-    if (cursor) lines.push(`${models.length}${of} shown. For more, add --cursor ${safeLine(cursor)}`);
+    if (cursor)
+      lines.push(`${models.length}${of} shown. For more, add --cursor ${safeLine(cursor)}`);
     return lines.join("\n");
   };
 

@@ -26,9 +26,15 @@ export interface TunnelResult {
 }
 
 export function parseTarget(to: string): URL {
-  const text = /^\d+$/.test(to) ? `http://localhost:${to}` : to.includes("://") ? to : `http://${to}`;
+  const text = /^\d+$/.test(to)
+    ? `http://localhost:${to}`
+    : to.includes("://")
+      ? to
+      : `http://${to}`;
   if (!/^https?:/i.test(text) || !URL.canParse(text)) {
-    throw new Error(`--to must be a port or an http(s) URL, such as 3000 or http://localhost:3000, not "${to}".`);
+    throw new Error(
+      `--to must be a port or an http(s) URL, such as 3000 or http://localhost:3000, not "${to}".`,
+    );
   }
   return new URL(text);
 }
@@ -63,7 +69,9 @@ async function readStart(response: IncomingMessage): Promise<string> {
 
 export async function forward(target: URL, request: TunnelRequest): Promise<TunnelResult> {
   try {
-    const body = request.bodyBase64 ? Buffer.from(request.bodyBase64, "base64") : Buffer.from(request.body ?? "");
+    const body = request.bodyBase64
+      ? Buffer.from(request.bodyBase64, "base64")
+      : Buffer.from(request.body ?? "");
     const headers = Object.fromEntries(
       Object.entries(request.headers ?? {})
         .filter(([name]) => !OWN_HEADERS.test(name))
@@ -71,7 +79,12 @@ export async function forward(target: URL, request: TunnelRequest): Promise<Tunn
         .map(([name, value]) => [name, Buffer.from(value).toString("latin1")]),
     );
     // A fresh connection each time: a kept one breaks whenever the local server restarts.
-    const options = { method: request.method, path: requestTarget(target, request), headers, agent: false };
+    const options = {
+      method: request.method,
+      path: requestTarget(target, request),
+      headers,
+      agent: false,
+    };
     const response = await openRequest(target, options, body);
     const { statusCode: status = 0, statusMessage: statusText = "" } = response;
     return { status, statusText, headers: response.headers, body: await readStart(response) };

@@ -13,10 +13,15 @@ const LONGEST_WAIT_MS = 15_000;
 
 async function chooseDestination(client: Client, given: string | undefined): Promise<string> {
   if (given !== undefined) return resolveId(client, "destinations", given);
-  const found = (await client.all<Destination>("/destinations")).filter(({ type }) => type === "CLI");
-  if (found.length > 1) throw new Error(`Pass --destination with one of: ${found.map(({ name }) => name).join(", ")}`);
+  const found = (await client.all<Destination>("/destinations")).filter(
+    ({ type }) => type === "CLI",
+  );
+  if (found.length > 1)
+    throw new Error(`Pass --destination with one of: ${found.map(({ name }) => name).join(", ")}`);
   if (!found[0])
-    throw new Error("There is no CLI destination. Run: fasthook destinations create --name laptop --type CLI");
+    throw new Error(
+      "There is no CLI destination. Run: fasthook destinations create --name laptop --type CLI",
+    );
   return found[0].id;
 }
 
@@ -33,7 +38,11 @@ async function deliver(socket: WebSocket, target: URL, frame: string): Promise<v
   const result = await forward(target, request);
   socket.send(JSON.stringify({ type: "delivery_result", jobId, ...result }));
   const outcome = `${result.status === NO_ANSWER ? "could not reach" : result.status} ${result.statusText}  ${Date.now() - started} ms`;
-  print(safeLine(`${new Date().toISOString()}  ${request.eventId}  ${request.method} ${request.path}  ${outcome}`));
+  print(
+    safeLine(
+      `${new Date().toISOString()}  ${request.eventId}  ${request.method} ${request.path}  ${outcome}`,
+    ),
+  );
 }
 
 /** A link that dies silently, as when a laptop sleeps, shows as a ping without its pong. */
@@ -49,7 +58,8 @@ function keepAlive(socket: WebSocket): void {
 
 /** Resolves when an established connection ends, and rejects if none could be made. */
 function attach(client: Client, destinationId: string, target: URL): Promise<void> {
-  const url = client.url.replace(/^http/, "ws") + withQuery("/connect", { destination_id: destinationId });
+  const url =
+    client.url.replace(/^http/, "ws") + withQuery("/connect", { destination_id: destinationId });
   const socket = new WebSocket(url, {
     headers: { authorization: `Bearer ${client.apiKey}` },
     handshakeTimeout: 15_000,
@@ -71,7 +81,10 @@ function attach(client: Client, destinationId: string, target: URL): Promise<voi
   });
 }
 
-export async function runTunnel(client: Client, options: { destination?: string; to: string }): Promise<never> {
+export async function runTunnel(
+  client: Client,
+  options: { destination?: string; to: string },
+): Promise<never> {
   const target = parseTarget(options.to);
   const destinationId = await chooseDestination(client, options.destination);
   await attach(client, destinationId, target);

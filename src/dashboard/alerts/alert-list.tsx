@@ -10,7 +10,8 @@ import { eventsHref, requestsHref, UNRESOLVED } from "../history/filters";
 import { sentence } from "../lib/format";
 import { Time } from "../ui/badges";
 
-export const useOpenAlerts = (): UseQueryResult<Page<Alert>> => useApi("/alerts?status=open", { every: 5000 });
+export const useOpenAlerts = (): UseQueryResult<Page<Alert>> =>
+  useApi("/alerts?status=open", { every: 5000 });
 
 /** Where to look next. */
 function destinationOf({ type, source_id, connection_id, destination_id }: Alert): string | null {
@@ -18,7 +19,10 @@ function destinationOf({ type, source_id, connection_id, destination_id }: Alert
     return eventsHref({ ...UNRESOLVED, connection_id, error_code: "TRANSFORMATION_FAILED" });
   }
   if (destination_id) return `/destinations/${destination_id}`;
-  return source_id && requestsHref({ source_id, status: type === "requests_rejected" ? "rejected" : undefined });
+  return (
+    source_id &&
+    requestsHref({ source_id, status: type === "requests_rejected" ? "rejected" : undefined })
+  );
 }
 
 export function AlertList({ alerts }: { alerts: Alert[] }): ReactNode {

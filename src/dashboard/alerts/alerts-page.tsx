@@ -16,23 +16,34 @@ import { ThresholdsDialog } from "./thresholds-dialog";
 export function AlertsPage(): ReactNode {
   const [{ cursor }] = useUrlState();
   const open = useOpenAlerts();
-  const resolved = useApi<ApiPage<Alert>>(withQuery("/alerts", { status: "resolved", limit: 25, cursor }), {
-    every: 10_000,
-  });
+  const resolved = useApi<ApiPage<Alert>>(
+    withQuery("/alerts", { status: "resolved", limit: 25, cursor }),
+    {
+      every: 10_000,
+    },
+  );
   const settings = useApi<AlertSettings>(useCan("control:write") ? "/alerts/settings" : null).data;
   const actions = settings && (
     <>
       <Link className="button" href={`/connections/new?source=${ALERTS_SOURCE_ID}`}>
         Send alerts to a destination
       </Link>
-      <Opener label="Thresholds…">{(close) => <ThresholdsDialog settings={settings} onClose={close} />}</Opener>
+      <Opener label="Thresholds…">
+        {(close) => <ThresholdsDialog settings={settings} onClose={close} />}
+      </Opener>
     </>
   );
   return (
     <Page title="Alerts" lead="They open and resolve by themselves." actions={actions}>
       <Card title="Open" flush>
         <Loaded query={open}>
-          {({ models }) => (models.length ? <AlertList alerts={models} /> : <Empty title="Nothing needs attention" />)}
+          {({ models }) =>
+            models.length ? (
+              <AlertList alerts={models} />
+            ) : (
+              <Empty title="Nothing needs attention" />
+            )
+          }
         </Loaded>
       </Card>
       <Card title="Resolved" flush>

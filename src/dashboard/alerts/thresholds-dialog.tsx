@@ -23,13 +23,25 @@ function OptionalDuration(props: {
   const { label, value, onChange } = props;
   return (
     <div className="pair">
-      <CheckField label={label} value={value !== null} onChange={(on) => onChange(on ? DURATION_UNITS.h : null)} />
-      {value !== null && <DurationField label="For longer than" value={value} onChange={onChange} />}
+      <CheckField
+        label={label}
+        value={value !== null}
+        onChange={(on) => onChange(on ? DURATION_UNITS.h : null)}
+      />
+      {value !== null && (
+        <DurationField label="For longer than" value={value} onChange={onChange} />
+      )}
     </div>
   );
 }
 
-export function ThresholdsDialog({ settings, onClose }: { settings: AlertSettings; onClose: () => void }): ReactNode {
+export function ThresholdsDialog({
+  settings,
+  onClose,
+}: {
+  settings: AlertSettings;
+  onClose: () => void;
+}): ReactNode {
   const { sources } = useCatalog();
   const [draft, bind] = useDraft(settings);
   const action = useAction(() => call("PATCH", "/alerts/settings", draft), {

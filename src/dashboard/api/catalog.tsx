@@ -58,7 +58,11 @@ const CatalogContext = createContext<Catalog | null>(null);
 export const useCatalog = (): Catalog => use(CatalogContext) as Catalog;
 
 export function CatalogProvider({ children }: { children: ReactNode }): ReactNode {
-  const { data, error } = useQuery({ queryKey: ["catalog"], queryFn: readLists, refetchInterval: 15_000 });
+  const { data, error } = useQuery({
+    queryKey: ["catalog"],
+    queryFn: readLists,
+    refetchInterval: 15_000,
+  });
   const catalog = useMemo(() => data && index(data), [data]);
   if (!catalog) return error ? <Problem error={error} /> : <Loading />;
   return <CatalogContext value={catalog}>{children}</CatalogContext>;
@@ -68,5 +72,8 @@ export const providerOf = (type: string | undefined): Provider | undefined =>
   (PROVIDERS as Record<string, Provider>)[type ?? ""];
 
 /** Creates a record, or changes the one with this id. */
-export const save = <Model,>(kind: ResourceKind, id: string | undefined, body: unknown): Promise<Model> =>
-  id ? call("PATCH", `/${kind}/${id}`, body) : call("POST", `/${kind}`, body);
+export const save = <Model,>(
+  kind: ResourceKind,
+  id: string | undefined,
+  body: unknown,
+): Promise<Model> => (id ? call("PATCH", `/${kind}/${id}`, body) : call("POST", `/${kind}`, body));

@@ -21,19 +21,30 @@ export function withQuery(path: string, params: Params): string {
   return query.size ? `${path}?${query}` : path;
 }
 
-export async function send(method: Method, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
+export async function send(
+  method: Method,
+  path: string,
+  body?: unknown,
+  signal?: AbortSignal,
+): Promise<Response> {
   const response = await fetch(`/v1${path}`, {
     method,
     signal,
     // Another site cannot send this header, so the API takes the cookie only with it.
-    headers: { "x-fasthook-ui": "1", ...(body !== undefined && { "content-type": "application/json" }) },
+    headers: {
+      "x-fasthook-ui": "1",
+      ...(body !== undefined && { "content-type": "application/json" }),
+    },
     body: body === undefined ? undefined : stringifyJson(body),
   }).catch(() => {
     throw new ApiError(0, "The gateway cannot be reached.");
   });
   if (response.ok) return response;
   const refusal: { message?: string } = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, refusal.message ?? `The gateway answered ${response.status}.`);
+  throw new ApiError(
+    response.status,
+    refusal.message ?? `The gateway answered ${response.status}.`,
+  );
 }
 
 export async function call<Result>(

@@ -18,7 +18,8 @@ export const SESSION_KEY = ["session"];
 const POLL_BACKOFF = 5;
 
 function endSessionIfRefused(error: Error): void {
-  if (error instanceof ApiError && error.status === 401) queryClient.setQueryData(SESSION_KEY, null);
+  if (error instanceof ApiError && error.status === 401)
+    queryClient.setQueryData(SESSION_KEY, null);
 }
 
 export const queryClient: QueryClient = new QueryClient({
@@ -41,7 +42,10 @@ interface ReadOptions {
 }
 
 /** Reads `path`, unless it is null. */
-export function useApi<Result>(path: string | null, { every, keep, fixed }: ReadOptions = {}): UseQueryResult<Result> {
+export function useApi<Result>(
+  path: string | null,
+  { every, keep, fixed }: ReadOptions = {},
+): UseQueryResult<Result> {
   const took = useRef(0);
   return useQuery({
     queryKey: [path],

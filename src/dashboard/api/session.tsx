@@ -4,7 +4,8 @@ import type { Identity, Permission } from "../../model/keys";
 import { ApiError, call } from "./client";
 import { SESSION_KEY } from "./queries";
 
-export const signIn = (api_key: string): Promise<unknown> => call("POST", "/auth/login", { api_key });
+export const signIn = (api_key: string): Promise<unknown> =>
+  call("POST", "/auth/login", { api_key });
 
 /** The key of a `#key=…` link, which is wiped from the address bar and from the tab's history. */
 export function takeKeyFromLink(): string | null {
@@ -26,9 +27,16 @@ async function readIdentity(): Promise<Identity | null> {
 export const useIdentity = (): UseQueryResult<Identity | null> =>
   useQuery({ queryKey: SESSION_KEY, queryFn: readIdentity, staleTime: Number.POSITIVE_INFINITY });
 
-export const useCan = (scope: Permission): boolean => useIdentity().data?.scopes.includes(scope) ?? false;
+export const useCan = (scope: Permission): boolean =>
+  useIdentity().data?.scopes.includes(scope) ?? false;
 
 /** Hides controls that the API would refuse this key. */
-export function Allowed({ scope, children }: { scope: Permission; children: ReactNode }): ReactNode {
+export function Allowed({
+  scope,
+  children,
+}: {
+  scope: Permission;
+  children: ReactNode;
+}): ReactNode {
   return useCan(scope) && children;
 }

@@ -26,22 +26,32 @@ interface Props {
 async function plan(type: BulkType, given: ListFilter): Promise<DryRun & { filter: ListFilter }> {
   const { subject } = BULK_KINDS[type];
   const filter = { ...given, from: pinTime(given.from) };
-  const page = await call<Page<{ created_at: string }>>("GET", withQuery(`/${subject}`, { ...filter, limit: 1 }));
+  const page = await call<Page<{ created_at: string }>>(
+    "GET",
+    withQuery(`/${subject}`, { ...filter, limit: 1 }),
+  );
   const newest = page.models[0];
   if (!newest && !page.next_cursor) return { filter, total_count: 0, partial: false };
   if (newest) filter.to = new Date(Date.parse(newest.created_at) + 1).toISOString();
-  return { ...(await call<DryRun>("POST", `/${subject}/bulk_operations`, { type, filter, dry_run: true })), filter };
+  return {
+    ...(await call<DryRun>("POST", `/${subject}/bulk_operations`, { type, filter, dry_run: true })),
+    filter,
+  };
 }
 
 function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
   const { connections } = useCatalog();
-  if (type === "event_bulk_cancel") return <p>Cancelled events are not sent. You can retry them later.</p>;
+  if (type === "event_bulk_cancel")
+    return <p>Cancelled events are not sent. You can retry them later.</p>;
   if (type !== "event_bulk_retry") {
     return (
-      <Notice tone="warn">Each request goes through all its source's connections again, under today's rules.</Notice>
+      <Notice tone="warn">
+        Each request goes through all its source's connections again, under today's rules.
+      </Notice>
     );
   }
-  const covers = (ids: string | undefined, id: string): boolean => !ids || ids.split(",").includes(id);
+  const covers = (ids: string | undefined, id: string): boolean =>
+    !ids || ids.split(",").includes(id);
   const stopped = connections.filter(
     ({ id, source, destination, paused_at, disabled_at }) =>
       (paused_at || disabled_at || source.disabled_at || destination.disabled_at) &&
@@ -57,14 +67,21 @@ function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
       )}
       {stopped.length > 0 && (
         <Notice tone="warn">
-          Events of a paused or disabled connection cannot be retried: {stopped.map(({ name }) => name).join(", ")}.
+          Events of a paused or disabled connection cannot be retried:{" "}
+          {stopped.map(({ name }) => name).join(", ")}.
         </Notice>
       )}
     </>
   );
 }
 
-function Progress({ started, onClose }: { started: BulkOperation; onClose: () => void }): ReactNode {
+function Progress({
+  started,
+  onClose,
+}: {
+  started: BulkOperation;
+  onClose: () => void;
+}): ReactNode {
   const { subject, verb } = BULK_KINDS[started.type];
   const query = useApi<BulkOperation>(`/${subject}/bulk_operations/${started.id}`, { every: 1000 });
   // The link to the replays may lead to this same page under another filter.
@@ -93,7 +110,11 @@ function BulkDialog({ type, filter, onClose }: Props): ReactNode {
     gcTime: 0,
   });
   const start = useAction(
-    () => call<BulkOperation>("POST", `/${subject}/bulk_operations`, { type, filter: planned.data?.filter }),
+    () =>
+      call<BulkOperation>("POST", `/${subject}/bulk_operations`, {
+        type,
+        filter: planned.data?.filter,
+      }),
     { onDone: setStarted, inline: true },
   );
   if (started) return <Progress started={started} onClose={onClose} />;
@@ -121,7 +142,13 @@ function BulkDialog({ type, filter, onClose }: Props): ReactNode {
   );
 }
 
-export function BulkButtons({ subject, filter }: { subject: BulkSubject; filter: ListFilter }): ReactNode {
+export function BulkButtons({
+  subject,
+  filter,
+}: {
+  subject: BulkSubject;
+  filter: ListFilter;
+}): ReactNode {
   const isEvents = subject === "events";
   const allWaiting = filter.status?.split(",").every((status) => isWaiting(status as EventStatus));
   // Sending delivered events again is never the default.

@@ -9,7 +9,10 @@ import { formatNumber, formatTime, sentence } from "../lib/format";
 import { StatusBadge } from "../ui/badges";
 import { Notice } from "../ui/layout";
 
-export const BULK_KINDS: Record<BulkType, { subject: BulkSubject; verb: string; noun: string; past: string }> = {
+export const BULK_KINDS: Record<
+  BulkType,
+  { subject: BulkSubject; verb: string; noun: string; past: string }
+> = {
   event_bulk_retry: { subject: "events", verb: "Retry", noun: "event", past: "replayed" },
   event_bulk_cancel: { subject: "events", verb: "Cancel", noun: "event", past: "cancelled" },
   request_bulk_retry: { subject: "requests", verb: "Retry", noun: "request", past: "replayed" },
@@ -35,7 +38,9 @@ export function FilterSummary({ filter }: { filter: Record<string, unknown> }): 
         ([key, value]) =>
           value !== undefined && (
             <li key={key} className="chip">
-              <span className="muted">{FILTER_LABELS[key] ?? sentence(key.replace(/_id$/, ""))}</span>{" "}
+              <span className="muted">
+                {FILTER_LABELS[key] ?? sentence(key.replace(/_id$/, ""))}
+              </span>{" "}
               {describe(key, `${value}`)}
             </li>
           ),
@@ -58,17 +63,27 @@ export function OperationProgress({ operation }: { operation: BulkOperation }): 
         <span className="row">
           <StatusBadge status={status} />
           {formatNumber(done_count)} of {formatNumber(total_count)} {past}
-          {failed_count > 0 && <span className="outcome bad">{formatNumber(failed_count)} could not be</span>}
+          {failed_count > 0 && (
+            <span className="outcome bad">{formatNumber(failed_count)} could not be</span>
+          )}
         </span>
         <span className="row">
           {past === "replayed" && done_count > 0 && (
-            <Link className="button small" href={withQuery(`/${subject}`, { batch_operation_id: id })}>
+            <Link
+              className="button small"
+              href={withQuery(`/${subject}`, { batch_operation_id: id })}
+            >
               See the replays
             </Link>
           )}
           {operation.cancelable && (
             <Allowed scope="control:execute">
-              <button type="button" className="small" disabled={stop.isPending} onClick={() => stop.mutate()}>
+              <button
+                type="button"
+                className="small"
+                disabled={stop.isPending}
+                onClick={() => stop.mutate()}
+              >
                 Cancel operation
               </button>
             </Allowed>

@@ -11,7 +11,11 @@ import { BULK_KINDS, FilterSummary, OperationProgress } from "./operation";
 function Operation({ operation }: { operation: BulkOperation }): ReactNode {
   const { verb, subject } = BULK_KINDS[operation.type];
   return (
-    <Card title={`${verb} ${subject}`} lead={<code>{operation.id}</code>} actions={<Time at={operation.created_at} />}>
+    <Card
+      title={`${verb} ${subject}`}
+      lead={<code>{operation.id}</code>}
+      actions={<Time at={operation.created_at} />}
+    >
       <FilterSummary filter={operation.filter} />
       <OperationProgress operation={operation} />
     </Card>
@@ -19,13 +23,18 @@ function Operation({ operation }: { operation: BulkOperation }): ReactNode {
 }
 
 export function OperationsPage(): ReactNode {
-  const events = useApi<ApiPage<BulkOperation>>("/events/bulk_operations?limit=25", { every: 2000 });
-  const requests = useApi<ApiPage<BulkOperation>>("/requests/bulk_operations?limit=25", { every: 2000 });
+  const events = useApi<ApiPage<BulkOperation>>("/events/bulk_operations?limit=25", {
+    every: 2000,
+  });
+  const requests = useApi<ApiPage<BulkOperation>>("/requests/bulk_operations?limit=25", {
+    every: 2000,
+  });
   const list = (operations: BulkOperation[]): ReactNode =>
     operations.length === 0 ? (
       <div className="card">
         <Empty title="No bulk operations">
-          Start one from a filtered list, such as the <Link href={eventsHref(UNRESOLVED)}>failed events</Link>.
+          Start one from a filtered list, such as the{" "}
+          <Link href={eventsHref(UNRESOLVED)}>failed events</Link>.
         </Empty>
       </div>
     ) : (
@@ -34,9 +43,14 @@ export function OperationsPage(): ReactNode {
         .map((operation) => <Operation key={operation.id} operation={operation} />)
     );
   return (
-    <Page title="Bulk operations" lead="The latest retries and cancellations of many records at once.">
+    <Page
+      title="Bulk operations"
+      lead="The latest retries and cancellations of many records at once."
+    >
       <Loaded query={events}>
-        {(ofEvents) => <Loaded query={requests}>{({ models }) => list([...ofEvents.models, ...models])}</Loaded>}
+        {(ofEvents) => (
+          <Loaded query={requests}>{({ models }) => list([...ofEvents.models, ...models])}</Loaded>
+        )}
       </Loaded>
     </Page>
   );

@@ -16,7 +16,8 @@ import { TextField } from "../ui/fields";
 import { Card, Page, Problem } from "../ui/layout";
 import { Ends } from "./ends";
 
-const onlyId = (records: { id: string }[]): string => (records.length === 1 && records[0]?.id) || "";
+const onlyId = (records: { id: string }[]): string =>
+  (records.length === 1 && records[0]?.id) || "";
 
 function ConnectionForm({ connection }: { connection?: Connection }): ReactNode {
   const catalog = useCatalog();
@@ -30,7 +31,9 @@ function ConnectionForm({ connection }: { connection?: Connection }): ReactNode 
       description: connection?.description ?? "",
       source_id,
       destination_id: connection?.destination_id ?? onlyId(catalog.destinations),
-      rules: connection ? connection.rules.map(draftRule) : startingRules(catalog.source(source_id)),
+      rules: connection
+        ? connection.rules.map(draftRule)
+        : startingRules(catalog.source(source_id)),
     };
   });
   const sample = useSample(draft.source_id);
@@ -56,7 +59,11 @@ function ConnectionForm({ connection }: { connection?: Connection }): ReactNode 
   const actions = connection && (
     <>
       <PowerButton kind="connections" record={connection} />
-      <DeleteButton kind="connections" record={connection} onDone={() => navigate("/connections")} />
+      <DeleteButton
+        kind="connections"
+        record={connection}
+        onDone={() => navigate("/connections")}
+      />
       <PauseButton connection={connection} />
       <Link className="button small" href={eventsHref({ connection_id: connection.id })}>
         Events
@@ -123,7 +130,9 @@ export function ConnectionPage({ id }: { id: string }): ReactNode {
   return (
     <Page
       title="No such connection"
-      lead={<Link href={eventsHref({ connection_id: id })}>If it was deleted, its events are kept</Link>}
+      lead={
+        <Link href={eventsHref({ connection_id: id })}>If it was deleted, its events are kept</Link>
+      }
     />
   );
 }

@@ -28,7 +28,9 @@ function SourceNode({ source }: { source: Source }): ReactNode {
         {url && (
           <span className="row tight">
             <CopyButton name={`Copy the URL of ${source.name}`} text={() => url} />
-            <FormButton of={source}>{(close) => <SourceDialog source={source} onClose={close} />}</FormButton>
+            <FormButton of={source}>
+              {(close) => <SourceDialog source={source} onClose={close} />}
+            </FormButton>
           </span>
         )}
       </div>
@@ -40,11 +42,19 @@ function SourceNode({ source }: { source: Source }): ReactNode {
   );
 }
 
-function Branch({ connection, health }: { connection: Connection; health: InstanceHealth }): ReactNode {
+function Branch({
+  connection,
+  health,
+}: {
+  connection: Connection;
+  health: InstanceHealth;
+}): ReactNode {
   const { id, name, rules, destination, paused_at, disabled_at } = connection;
   const state = health.ofConnection(connection);
   const backlog = health.statusOf(destination.id)?.backlog;
-  const note = [backlog && `${formatNumber(backlog)} waiting`, rateOf(destination)].filter(Boolean).join(" · ");
+  const note = [backlog && `${formatNumber(backlog)} waiting`, rateOf(destination)]
+    .filter(Boolean)
+    .join(" · ");
   return (
     <li className={`branch ${toneOf(state)} ${paused_at || disabled_at ? "stopped" : ""}`}>
       <div className="card node">
@@ -78,7 +88,8 @@ export function ConnectionsPage(): ReactNode {
   const { sources, connections } = useCatalog();
   const health = useHealth();
   const [{ q = "" }, change] = useUrlState();
-  const matches = ({ name }: { name: string }): boolean => name.toLowerCase().includes(q.toLowerCase());
+  const matches = ({ name }: { name: string }): boolean =>
+    name.toLowerCase().includes(q.toLowerCase());
   const groups = sources
     .map((source) => ({
       source,
@@ -113,7 +124,11 @@ export function ConnectionsPage(): ReactNode {
       {groups.length === 0 && (
         <div className="card">
           <Empty title="No connections">
-            {q ? "None has such a name." : <Link href="/">The overview leads you through the first.</Link>}
+            {q ? (
+              "None has such a name."
+            ) : (
+              <Link href="/">The overview leads you through the first.</Link>
+            )}
           </Empty>
         </div>
       )}

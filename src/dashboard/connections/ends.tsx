@@ -37,7 +37,9 @@ export function Ends({ sourceId, destinationId, onSource, onDestination }: Props
           onChange={(id) => onSource(id, catalog.source(id))}
         />
         <Opener label="New" name="New source">
-          {(close) => <SourceDialog onClose={close} onSaved={(source) => onSource(source.id, source)} />}
+          {(close) => (
+            <SourceDialog onClose={close} onSaved={(source) => onSource(source.id, source)} />
+          )}
         </Opener>
       </div>
       <div className="with-button">

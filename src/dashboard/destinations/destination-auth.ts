@@ -1,7 +1,10 @@
 import type { DestinationAuthType } from "../../model/destinations";
 import { type AuthField, BASIC_FIELDS } from "../resources/auth-fields";
 
-export const DESTINATION_AUTH: Record<DestinationAuthType | "", { label: string; fields: AuthField[] }> = {
+export const DESTINATION_AUTH: Record<
+  DestinationAuthType | "",
+  { label: string; fields: AuthField[] }
+> = {
   "": { label: "None", fields: [] },
   FASTHOOK_SIGNATURE: { label: "Signature (Standard Webhooks)", fields: [] },
   BEARER_TOKEN: { label: "Bearer token", fields: [{ key: "token", label: "Token", secret: true }] },

@@ -6,7 +6,14 @@ import { useAction } from "../api/queries";
 import { type Bind, binder, useDraft } from "../lib/draft";
 import { AuthFields, authInput } from "../resources/auth-fields";
 import { FormDialog } from "../ui/dialog";
-import { CheckField, DurationField, NumberField, type Option, SelectField, TextField } from "../ui/fields";
+import {
+  CheckField,
+  DurationField,
+  NumberField,
+  type Option,
+  SelectField,
+  TextField,
+} from "../ui/fields";
 import { DESTINATION_AUTH } from "./destination-auth";
 
 export const TYPE_LABELS: Record<Destination["type"], string> = {
@@ -15,10 +22,13 @@ export const TYPE_LABELS: Record<Destination["type"], string> = {
   MOCK_API: "Mock API",
 };
 
-const PERIODS = Object.keys(PERIOD_MS).map((period) => [period, period]) as Option<keyof typeof PERIOD_MS>[];
-const AUTH_TYPES = Object.entries(DESTINATION_AUTH).map(([type, { label }]) => [type, label]) as Option<
-  DestinationAuthType | ""
+const PERIODS = Object.keys(PERIOD_MS).map((period) => [period, period]) as Option<
+  keyof typeof PERIOD_MS
 >[];
+const AUTH_TYPES = Object.entries(DESTINATION_AUTH).map(([type, { label }]) => [
+  type,
+  label,
+]) as Option<DestinationAuthType | "">[];
 
 function draftOf(destination: Destination | undefined) {
   const config = destination?.config;
@@ -64,7 +74,13 @@ function inputOf(draft: Draft): unknown {
   };
 }
 
-function Pacing({ draft: { rate, breaker }, bind }: { draft: Draft; bind: Bind<Draft> }): ReactNode {
+function Pacing({
+  draft: { rate, breaker },
+  bind,
+}: {
+  draft: Draft;
+  bind: Bind<Draft>;
+}): ReactNode {
   const bindBreaker = breaker && binder({ value: breaker, onChange: bind("breaker").onChange });
   return (
     <>
@@ -104,12 +120,16 @@ interface Props {
 
 export function DestinationDialog({ destination, onClose, onSaved }: Props): ReactNode {
   const [draft, bind, setDraft] = useDraft(() => draftOf(destination));
-  const storedAuth = (type: string) => (type === destination?.config.auth_type ? destination.config.auth : null);
-  const action = useAction(() => save<Destination>("destinations", destination?.id, inputOf(draft)).then(onSaved), {
-    done: "Destination saved",
-    onDone: onClose,
-    inline: true,
-  });
+  const storedAuth = (type: string) =>
+    type === destination?.config.auth_type ? destination.config.auth : null;
+  const action = useAction(
+    () => save<Destination>("destinations", destination?.id, inputOf(draft)).then(onSaved),
+    {
+      done: "Destination saved",
+      onDone: onClose,
+      inline: true,
+    },
+  );
   return (
     <FormDialog
       title={destination ? "Edit destination" : "New destination"}
@@ -126,14 +146,22 @@ export function DestinationDialog({ destination, onClose, onSaved }: Props): Rea
         />
       </div>
       {draft.type === "HTTP" && (
-        <TextField label="URL" type="url" required placeholder="https://api.example.com/webhooks" {...bind("url")} />
+        <TextField
+          label="URL"
+          type="url"
+          required
+          placeholder="https://api.example.com/webhooks"
+          {...bind("url")}
+        />
       )}
       {draft.type === "CLI" && (
         <p className="muted">
           Events wait until you run <code>fasthook tunnel</code>.
         </p>
       )}
-      {draft.type === "MOCK_API" && <p className="muted">The gateway answers 200 itself, and sends nothing.</p>}
+      {draft.type === "MOCK_API" && (
+        <p className="muted">The gateway answers 200 itself, and sends nothing.</p>
+      )}
       <SelectField
         label="Authentication"
         options={AUTH_TYPES}
@@ -152,7 +180,12 @@ export function DestinationDialog({ destination, onClose, onSaved }: Props): Rea
           <TextField label="Description" {...bind("description")} />
           <div className="pair">
             <DurationField label="Timeout" {...bind("timeout")} />
-            <NumberField label="Requests open at once" min={1} max={1000} {...bind("concurrency")} />
+            <NumberField
+              label="Requests open at once"
+              min={1}
+              max={1000}
+              {...bind("concurrency")}
+            />
             <TextField label="Method" placeholder="As received" {...bind("method")} />
             <TextField label="Path to append" placeholder="/webhooks" {...bind("path")} />
           </div>

@@ -42,7 +42,9 @@ function Charts({ destination_id }: { destination_id: string }): ReactNode {
 function DestinationView({ destination }: { destination: Destination }): ReactNode {
   const [, navigate] = useLocation();
   const destination_id = destination.id;
-  const connections = useCatalog().connections.filter((connection) => connection.destination_id === destination_id);
+  const connections = useCatalog().connections.filter(
+    (connection) => connection.destination_id === destination_id,
+  );
   const health = useHealth();
   const status = health.statusOf(destination_id);
   const unresolved = useUnresolved({ destination_id });
@@ -57,14 +59,25 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
         </Link>
       ),
     },
-    { title: "Health", cell: (connection) => <HealthBadge health={health.ofConnection(connection)} /> },
+    {
+      title: "Health",
+      cell: (connection) => <HealthBadge health={health.ofConnection(connection)} />,
+    },
     { title: "Rules", kind: "main", cell: ({ rules }) => <RuleChips rules={rules} /> },
-    { title: "Actions", kind: "actions", cell: (connection) => <PauseButton connection={connection} /> },
+    {
+      title: "Actions",
+      kind: "actions",
+      cell: (connection) => <PauseButton connection={connection} />,
+    },
   ];
   const actions = (
     <>
       <PowerButton kind="destinations" record={destination} />
-      <DeleteButton kind="destinations" record={destination} onDone={() => navigate("/destinations")} />
+      <DeleteButton
+        kind="destinations"
+        record={destination}
+        onDone={() => navigate("/destinations")}
+      />
       <FormButton of={destination}>
         {(close) => <DestinationDialog destination={destination} onClose={close} />}
       </FormButton>
@@ -87,7 +100,12 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
           note={`${formatNumber(status?.held ?? 0)} on hold, ${formatNumber(status?.in_flight ?? 0)} in flight`}
           href={waiting}
         />
-        <Figure label="Oldest waiting" value={oldestWaiting(status)} note={nextProbe(status)} href={waiting} />
+        <Figure
+          label="Oldest waiting"
+          value={oldestWaiting(status)}
+          note={nextProbe(status)}
+          href={waiting}
+        />
         <Figure
           label="Time to drain"
           value={timeToDrain(status)}
@@ -121,7 +139,11 @@ export function DestinationPage({ id }: { id: string }): ReactNode {
   return (
     <Page
       title="No such destination"
-      lead={<Link href={eventsHref({ destination_id: id })}>If it was deleted, its events are kept</Link>}
+      lead={
+        <Link href={eventsHref({ destination_id: id })}>
+          If it was deleted, its events are kept
+        </Link>
+      }
     />
   );
 }

@@ -8,10 +8,13 @@ import { TYPE_LABELS } from "./destination-dialog";
 
 const href = ({ id }: Destination): string => `/destinations/${id}`;
 
-export const targetOf = ({ type, config }: Destination): string => (type === "HTTP" && config.url) || TYPE_LABELS[type];
+export const targetOf = ({ type, config }: Destination): string =>
+  (type === "HTTP" && config.url) || TYPE_LABELS[type];
 
 export const rateOf = ({ config }: Destination): string | null =>
-  config.rate_limit === null ? null : `${formatNumber(config.rate_limit)} per ${config.rate_limit_period}`;
+  config.rate_limit === null
+    ? null
+    : `${formatNumber(config.rate_limit)} per ${config.rate_limit_period}`;
 
 export function DestinationTable({
   destinations,
@@ -35,15 +38,26 @@ export function DestinationTable({
       href={href}
       columns={[
         { title: "Name", kind: "main", cell: name },
-        { title: "Health", cell: (destination) => <HealthBadge health={health.ofDestination(destination)} /> },
+        {
+          title: "Health",
+          cell: (destination) => <HealthBadge health={health.ofDestination(destination)} />,
+        },
         { title: "Max rate", kind: "wide", cell: (destination) => rateOf(destination) ?? "–" },
         {
           title: "Backlog",
           kind: "number",
           cell: ({ id }) => (health.known ? formatNumber(health.statusOf(id)?.backlog ?? 0) : "–"),
         },
-        { title: "Oldest waiting", kind: "number", cell: ({ id }) => oldestWaiting(health.statusOf(id)) },
-        { title: "Time to drain", kind: "number", cell: ({ id }) => timeToDrain(health.statusOf(id)) },
+        {
+          title: "Oldest waiting",
+          kind: "number",
+          cell: ({ id }) => oldestWaiting(health.statusOf(id)),
+        },
+        {
+          title: "Time to drain",
+          kind: "number",
+          cell: ({ id }) => timeToDrain(health.statusOf(id)),
+        },
       ]}
     />
   );

@@ -9,7 +9,9 @@ import { DestinationTable } from "./destination-table";
 export function DestinationsPage(): ReactNode {
   const { destinations } = useCatalog();
   const health = useHealth();
-  const create = <FormButton of="destination">{(close) => <DestinationDialog onClose={close} />}</FormButton>;
+  const create = (
+    <FormButton of="destination">{(close) => <DestinationDialog onClose={close} />}</FormButton>
+  );
   return (
     <Page title="Destinations" lead="The services that events are delivered to." actions={create}>
       <Problem error={health.error} />

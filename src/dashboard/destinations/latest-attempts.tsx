@@ -27,7 +27,9 @@ const COLUMNS: Column<AttemptRecord>[] = [
   {
     title: "Reply",
     kind: "main",
-    cell: ({ body, failure_message }) => <code className="clip">{(body || failure_message)?.slice(0, 300)}</code>,
+    cell: ({ body, failure_message }) => (
+      <code className="clip">{(body || failure_message)?.slice(0, 300)}</code>
+    ),
   },
   { title: "Attempt", kind: "number", cell: (attempt) => attempt.attempt_number },
   { title: "Took", kind: "number", cell: (attempt) => formatDuration(attempt.response_latency) },

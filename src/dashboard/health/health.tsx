@@ -50,21 +50,33 @@ export function useHealth(): InstanceHealth {
   const statuses = useApi<{ models: DestinationStatus[] }>("/destinations/status", { every: 3000 });
   const latest = useApi<Page<AttemptRecord>>("/attempts?from=now-5m", { every: 3000 });
   // Read apart, so that a busy healthy destination cannot crowd out a quiet one's failures.
-  const failures = useApi<Page<AttemptRecord>>("/attempts?from=now-5m&status=FAILED", { every: 3000 });
+  const failures = useApi<Page<AttemptRecord>>("/attempts?from=now-5m&status=FAILED", {
+    every: 3000,
+  });
   const reads = [statuses, latest, failures];
-  const statusOf = (id: string) => statuses.data?.models.find(({ destination_id }) => destination_id === id);
+  const statusOf = (id: string) =>
+    statuses.data?.models.find(({ destination_id }) => destination_id === id);
 
-  const judge = (key: "destination_id" | "connection_id", id: string, status?: DestinationStatus): Health => {
+  const judge = (
+    key: "destination_id" | "connection_id",
+    id: string,
+    status?: DestinationStatus,
+  ): Health => {
     if (reads.some(({ isSuccess }) => !isSuccess)) return "Unknown";
     const own = <Item extends Record<typeof key, string | null>>(items: Item[] = []): Item[] =>
       items.filter((item) => item[key] === id);
     const run = own(latest.data?.models).slice(0, FAILING_RUN);
     if (status?.breaker && status.breaker.state !== "closed") return "Breaker open";
     if (run.length > 0 && run.every((attempt) => attempt.status === "FAILED")) return "Failing";
-    if (own(failures.data?.models).length || own(alerts).some(({ type }) => type.endsWith("_failed")))
+    if (
+      own(failures.data?.models).length ||
+      own(alerts).some(({ type }) => type.endsWith("_failed"))
+    )
       return "Has failures";
     if (status?.tunnel_connected === false) return "No tunnel";
-    return key === "destination_id" && (status?.oldest_waiting_age ?? 0) > BACKLOG_AGE_MS ? "Backlog" : "Healthy";
+    return key === "destination_id" && (status?.oldest_waiting_age ?? 0) > BACKLOG_AGE_MS
+      ? "Backlog"
+      : "Healthy";
   };
 
   return {

@@ -6,7 +6,8 @@ import { Badge, Outcome, StatusBadge, Time } from "../ui/badges";
 import { RecordList } from "./record-list";
 import { RecordType } from "./record-type";
 
-export const traceHref = (requestId: string, eventId: string): string => `/requests/${requestId}?event=${eventId}`;
+export const traceHref = (requestId: string, eventId: string): string =>
+  `/requests/${requestId}?event=${eventId}`;
 const href = (event: EventRecord): string => traceHref(event.request_id, event.id);
 
 export function EventBadge({ event }: { event: EventRecord }): ReactNode {
@@ -19,21 +20,28 @@ function result(event: EventRecord): ReactNode {
   return (
     <>
       <Outcome of={event} />
-      {next && Date.parse(next) > Date.now() + 500 && <span className="muted"> next {formatRelative(next)}</span>}
+      {next && Date.parse(next) > Date.now() + 500 && (
+        <span className="muted"> next {formatRelative(next)}</span>
+      )}
     </>
   );
 }
 
 export function EventsPage(): ReactNode {
   const { nameOf } = useCatalog();
-  const route = (event: EventRecord): string => `${nameOf(event.source_id)} → ${nameOf(event.destination_id)}`;
+  const route = (event: EventRecord): string =>
+    `${nameOf(event.source_id)} → ${nameOf(event.destination_id)}`;
   return (
     <RecordList<EventRecord>
       subject="events"
       lead="One for each request and connection: what is sent to your destinations."
       href={href}
       columns={[
-        { title: "Event", kind: "main", cell: (event) => <RecordType record={event} href={href(event)} /> },
+        {
+          title: "Event",
+          kind: "main",
+          cell: (event) => <RecordType record={event} href={href(event)} />,
+        },
         { title: "Status", cell: (event) => <EventBadge event={event} /> },
         { title: "Route", cell: (event) => <span className="clip">{route(event)}</span> },
         { title: "Reply", cell: result },

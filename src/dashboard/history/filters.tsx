@@ -22,11 +22,27 @@ export const requestsHref = (filter: ListFilter): string => withQuery("/requests
 /** Filters with a control of their own. The others arrive by links, and show as chips. */
 const CONTROLLED: Record<BulkSubject, FilterKey[]> = {
   requests: ["q", "status", "from", "to", "source_id"],
-  events: ["q", "status", "unresolved", "from", "to", "source_id", "connection_id", "destination_id"],
+  events: [
+    "q",
+    "status",
+    "unresolved",
+    "from",
+    "to",
+    "source_id",
+    "connection_id",
+    "destination_id",
+  ],
 };
 const LINKED: Record<BulkSubject, FilterKey[]> = {
   requests: ["is_retry", "retry_kind", "batch_operation_id", "verified"],
-  events: ["is_retry", "retry_kind", "batch_operation_id", "request_id", "response_status", "error_code"],
+  events: [
+    "is_retry",
+    "retry_kind",
+    "batch_operation_id",
+    "request_id",
+    "response_status",
+    "error_code",
+  ],
 };
 
 const STATUS_OPTIONS: Record<BulkSubject, Option[]> = {
@@ -38,7 +54,10 @@ const STATUS_OPTIONS: Record<BulkSubject, Option[]> = {
     ["unresolved", "Failed, not yet recovered"],
     [WAITING, "Waiting"],
     ...EVENT_STATUSES.map(
-      (status): Option => [status, status === "CANCELLED" ? "Cancelled or ignored" : sentence(status)],
+      (status): Option => [
+        status,
+        status === "CANCELLED" ? "Cancelled or ignored" : sentence(status),
+      ],
     ),
   ],
 };
@@ -48,7 +67,13 @@ export function filterOf(subject: BulkSubject, state: UrlState): ListFilter {
   return Object.fromEntries(keys.flatMap((key) => (state[key] ? [[key, state[key]]] : [])));
 }
 
-function SearchBox({ value, onSearch }: { value: string; onSearch: (text: string) => void }): ReactNode {
+function SearchBox({
+  value,
+  onSearch,
+}: {
+  value: string;
+  onSearch: (text: string) => void;
+}): ReactNode {
   const [text, setText] = useState(value);
   useEffect(() => setText(value), [value]);
   return (
@@ -79,7 +104,11 @@ interface Props {
 
 export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
   const { sources, destinations, connections } = useCatalog();
-  const picker = (key: FilterKey, noun: string, records: { id: string; name: string }[]): ReactNode =>
+  const picker = (
+    key: FilterKey,
+    noun: string,
+    records: { id: string; name: string }[],
+  ): ReactNode =>
     CONTROLLED[subject].includes(key) && (
       <Select
         aria-label={sentence(noun)}
@@ -96,7 +125,9 @@ export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
         aria-label="Status"
         options={[["", "Any status"], ...STATUS_OPTIONS[subject]]}
         value={filter.unresolved === "true" ? "unresolved" : (filter.status ?? "")}
-        onChange={(status) => onChange(status === "unresolved" ? UNRESOLVED : { status, unresolved: "" })}
+        onChange={(status) =>
+          onChange(status === "unresolved" ? UNRESOLVED : { status, unresolved: "" })
+        }
       />
       {picker("source_id", "source", sources)}
       {picker("connection_id", "connection", connections)}

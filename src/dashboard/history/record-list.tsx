@@ -21,7 +21,12 @@ interface Props<Row> {
   href: (row: Row) => string;
 }
 
-export function RecordList<Row extends { id: string }>({ subject, lead, columns, href }: Props<Row>): ReactNode {
+export function RecordList<Row extends { id: string }>({
+  subject,
+  lead,
+  columns,
+  href,
+}: Props<Row>): ReactNode {
   const [state, change] = useUrlState();
   const [live, setLive] = useState(true);
   // Rows must not move from under the pointer.
@@ -30,7 +35,12 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
   // A search reads bodies, which is too much to repeat every few seconds.
   const canBeLive = !filter.q && !state.cursor;
   const query = useApi<ApiPage<Row> & Count>(
-    withQuery(`/${subject}`, { ...filter, cursor: state.cursor, limit: PAGE_SIZE, include: "data" }),
+    withQuery(`/${subject}`, {
+      ...filter,
+      cursor: state.cursor,
+      limit: PAGE_SIZE,
+      include: "data",
+    }),
     { every: canBeLive && live && !pointing && 2000, keep: true },
   );
   const actions = (
@@ -50,7 +60,11 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
   );
   return (
     <Page title={sentence(subject)} lead={lead} actions={actions}>
-      <FilterBar subject={subject} filter={filter} onChange={(changes) => change({ ...changes, cursor: "" })} />
+      <FilterBar
+        subject={subject}
+        filter={filter}
+        onChange={(changes) => change({ ...changes, cursor: "" })}
+      />
       <Loaded query={query}>
         {({ models, total, total_exact, partial, next_cursor }) => (
           <>
@@ -62,7 +76,9 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
             <div
               className="card"
               aria-busy={query.isPlaceholderData}
-              onPointerMove={(move) => setPointing(move.pointerType === "mouse" && models.length > 0)}
+              onPointerMove={(move) =>
+                setPointing(move.pointerType === "mouse" && models.length > 0)
+              }
               onPointerLeave={() => setPointing(false)}
             >
               {models.length > 0 ? (
@@ -70,10 +86,14 @@ export function RecordList<Row extends { id: string }>({ subject, lead, columns,
               ) : (
                 <Empty title={partial ? "Nothing found so far" : `No ${subject}`}>
                   {!partial &&
-                    (Object.keys(filter).length ? "Try a wider filter." : "They appear here as webhooks arrive.")}
+                    (Object.keys(filter).length
+                      ? "Try a wider filter."
+                      : "They appear here as webhooks arrive.")}
                 </Empty>
               )}
-              <Pager next={next_cursor}>{`${formatNumber(total)}${total_exact ? "" : "+"} matching`}</Pager>
+              <Pager
+                next={next_cursor}
+              >{`${formatNumber(total)}${total_exact ? "" : "+"} matching`}</Pager>
             </div>
           </>
         )}

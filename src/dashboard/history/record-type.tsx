@@ -5,7 +5,13 @@ import { providerOf, useCatalog } from "../api/catalog";
 import { eventType } from "../lib/event-type";
 
 /** A row's link, named for the kind of webhook it holds. */
-export function RecordType({ record, href }: { record: EventRecord | RequestRecord; href: string }): ReactNode {
+export function RecordType({
+  record,
+  href,
+}: {
+  record: EventRecord | RequestRecord;
+  href: string;
+}): ReactNode {
   const source = useCatalog().source(record.source_id);
   return (
     <span className="clip">

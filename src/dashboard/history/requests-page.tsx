@@ -21,9 +21,16 @@ export function RequestsPage(): ReactNode {
       lead="Every webhook that reached a source, as it arrived."
       href={href}
       columns={[
-        { title: "Request", kind: "main", cell: (request) => <RecordType record={request} href={href(request)} /> },
+        {
+          title: "Request",
+          kind: "main",
+          cell: (request) => <RecordType record={request} href={href(request)} />,
+        },
         { title: "Status", cell: (request) => <StatusBadge status={request.status} /> },
-        { title: "Source", cell: (request) => <span className="clip">{nameOf(request.source_id)}</span> },
+        {
+          title: "Source",
+          cell: (request) => <span className="clip">{nameOf(request.source_id)}</span>,
+        },
         { title: "Result", cell: result },
         { title: "Verified", kind: "wide", cell: (request) => (request.verified ? "Yes" : "No") },
         { title: "Size", kind: "wide", cell: ({ data }) => data && formatBytes(data.body_size) },

@@ -21,7 +21,8 @@ export interface CurlRequest {
 export function curlCommand({ method, url, headers, body }: CurlRequest): string {
   const lines = [`curl --globoff -X ${shellQuote(method)} ${shellQuote(url)}`];
   for (const [name, value] of Object.entries(headers)) {
-    if (!TRANSPORT_HEADER.test(name)) lines.push(`-H ${shellQuote(`${name}: ${value.replace(/\p{Cc}/gu, " ")}`)}`);
+    if (!TRANSPORT_HEADER.test(name))
+      lines.push(`-H ${shellQuote(`${name}: ${value.replace(/\p{Cc}/gu, " ")}`)}`);
   }
   if ("file" in body) lines.push(`--data-binary ${shellQuote(`@${body.file}`)}`);
   else if (body.text) lines.push(`--data-raw ${shellQuote(body.text)}`);

@@ -12,7 +12,9 @@ export function binder<Draft>({ value, onChange }: Binding<Draft>): Bind<Draft> 
   return (key) => ({ value: value[key], onChange: (next) => onChange({ ...value, [key]: next }) });
 }
 
-export function useDraft<Draft>(initial: Draft | (() => Draft)): [Draft, Bind<Draft>, (draft: Draft) => void] {
+export function useDraft<Draft>(
+  initial: Draft | (() => Draft),
+): [Draft, Bind<Draft>, (draft: Draft) => void] {
   const [value, onChange] = useState(initial);
   return [value, binder({ value, onChange }), onChange];
 }

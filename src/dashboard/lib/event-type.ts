@@ -9,7 +9,9 @@ function textAt(data: Data, path: string): string[] {
   if (!field) return [];
   const value = field.steps.reduce<unknown>(
     (parent, step) =>
-      typeof parent === "object" && parent ? Reflect.get(parent, step === EVERY_ITEM ? 0 : step) : undefined,
+      typeof parent === "object" && parent
+        ? Reflect.get(parent, step === EVERY_ITEM ? 0 : step)
+        : undefined,
     data[field.part],
   );
   return typeof value === "string" && value ? [value.slice(0, 100)] : [];
@@ -18,5 +20,7 @@ function textAt(data: Data, path: string): string[] {
 /** What kind of webhook this is, such as "invoice.paid"; else its method and path. */
 export function eventType(data: Data, provider: Provider | undefined): string {
   const named = provider?.eventType.flatMap((path) => textAt(data, path)).join(".");
-  return named || USUAL_PATHS.flatMap((path) => textAt(data, path))[0] || `${data.method} ${data.path}`;
+  return (
+    named || USUAL_PATHS.flatMap((path) => textAt(data, path))[0] || `${data.method} ${data.path}`
+  );
 }

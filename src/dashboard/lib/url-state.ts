@@ -9,7 +9,9 @@ export function useUrlState(): [UrlState, Change] {
   const state = Object.fromEntries(params);
   const change: Change = (changes, options) =>
     setParams(
-      Object.entries({ ...state, ...changes }).flatMap(([name, value]) => (value ? [[name, value]] : [])),
+      Object.entries({ ...state, ...changes }).flatMap(([name, value]) =>
+        value ? [[name, value]] : [],
+      ),
       options,
     );
   return [state, change];

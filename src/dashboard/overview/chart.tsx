@@ -14,41 +14,45 @@ interface Series extends PlotSeries {
 
 const [GREEN, RED, AMBER, VIOLET, BLUE] = ["#22a875", "#ef4b55", "#eda12b", "#9b7bf0", "#4c8df6"];
 
-const CHARTS: Record<MetricsSubject, { title: string; kind: PlotSetup["kind"]; series: Series[] }> = {
-  requests: {
-    title: "Requests",
-    kind: "bars",
-    series: [
-      { measure: "accepted_count", label: "Accepted", status: "accepted", color: BLUE },
-      { measure: "rejected_count", label: "Rejected", status: "rejected", color: RED },
-    ],
-  },
-  events: {
-    title: "Events",
-    kind: "bars",
-    series: [
-      { measure: "delivered_count", label: "Successful", status: "SUCCESSFUL", color: GREEN },
-      { measure: "failed_count", label: "Failed", status: "FAILED", color: RED },
-      { measure: "scheduled_count", label: "Scheduled", status: "SCHEDULED", color: AMBER },
-      { measure: "hold_count", label: "Hold", status: "HOLD", color: VIOLET },
-      { measure: "queued_count", label: "Queued", status: "QUEUED", color: BLUE },
-    ],
-  },
-  attempts: {
-    title: "Reply time",
-    kind: "latency",
-    series: [
-      { measure: "latency_p50", label: "p50", color: BLUE },
-      { measure: "latency_p95", label: "p95", color: AMBER },
-      { measure: "latency_p99", label: "p99", color: RED },
-    ],
-  },
-};
+const CHARTS: Record<MetricsSubject, { title: string; kind: PlotSetup["kind"]; series: Series[] }> =
+  {
+    requests: {
+      title: "Requests",
+      kind: "bars",
+      series: [
+        { measure: "accepted_count", label: "Accepted", status: "accepted", color: BLUE },
+        { measure: "rejected_count", label: "Rejected", status: "rejected", color: RED },
+      ],
+    },
+    events: {
+      title: "Events",
+      kind: "bars",
+      series: [
+        { measure: "delivered_count", label: "Successful", status: "SUCCESSFUL", color: GREEN },
+        { measure: "failed_count", label: "Failed", status: "FAILED", color: RED },
+        { measure: "scheduled_count", label: "Scheduled", status: "SCHEDULED", color: AMBER },
+        { measure: "hold_count", label: "Hold", status: "HOLD", color: VIOLET },
+        { measure: "queued_count", label: "Queued", status: "QUEUED", color: BLUE },
+      ],
+    },
+    attempts: {
+      title: "Reply time",
+      kind: "latency",
+      series: [
+        { measure: "latency_p50", label: "p50", color: BLUE },
+        { measure: "latency_p95", label: "p95", color: AMBER },
+        { measure: "latency_p99", label: "p99", color: RED },
+      ],
+    },
+  };
 
 function bucketEdges({ series, date_range }: Metrics): number[] {
   const starts = series.map(({ timestamp }) => Date.parse(timestamp));
   const [first, second] = starts;
-  return [...starts, first && second ? first + (second - first) * starts.length : Date.parse(date_range.end)];
+  return [
+    ...starts,
+    first && second ? first + (second - first) * starts.length : Date.parse(date_range.end),
+  ];
 }
 
 interface Props {
@@ -68,7 +72,9 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
 
   const openList = useEffectEvent((first: number, last: number) => {
     const edges = metrics ? bucketEdges(metrics) : [];
-    const [from, to] = [edges[first], edges[last + 1]].map((edge) => (edge ? new Date(edge).toISOString() : undefined));
+    const [from, to] = [edges[first], edges[last + 1]].map((edge) =>
+      edge ? new Date(edge).toISOString() : undefined,
+    );
     navigate(listHref({ ...filter, from, to }));
   });
   useEffect(() => {
@@ -88,16 +94,25 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
   }, [series, kind]);
   useEffect(() => {
     if (!metrics) return;
-    const values = series.map(({ measure }) => metrics.series.map((point) => Number(point[measure] ?? 0)));
+    const values = series.map(({ measure }) =>
+      metrics.series.map((point) => Number(point[measure] ?? 0)),
+    );
     plot?.setData(plotData(kind, bucketEdges(metrics), values));
   }, [plot, metrics, series, kind]);
 
   const point = bucket === null ? undefined : metrics?.series[bucket];
   const format = kind === "bars" ? formatNumber : formatDuration;
-  const hint = point ? `${formatTime(point.timestamp)}, for ${metrics?.granularity}` : "Drag to open a period";
+  const hint = point
+    ? `${formatTime(point.timestamp)}, for ${metrics?.granularity}`
+    : "Drag to open a period";
   return (
     <Card title={title} actions={<small>{hint}</small>}>
-      <div ref={parent} className="plot" role="img" aria-label={`${title} over time. The totals follow.`} />
+      <div
+        ref={parent}
+        className="plot"
+        role="img"
+        aria-label={`${title} over time. The totals follow.`}
+      />
       <div className="legend">
         {series.map(({ measure, label, color, status }) => (
           <Link key={measure} href={listHref({ ...filter, status })}>

@@ -15,7 +15,9 @@ import type { Range } from "../ui/range-picker";
 /** The last hour, or less on a new instance, whose traffic would be a sliver at the chart's edge. */
 function useDefaultStart(): string {
   const { sources, destinations } = useCatalog();
-  const age = Math.max(...[...sources, ...destinations].map(({ created_at }) => Date.now() - Date.parse(created_at)));
+  const age = Math.max(
+    ...[...sources, ...destinations].map(({ created_at }) => Date.now() - Date.parse(created_at)),
+  );
   const minutes = [5, 15].find((span) => age < span * DURATION_UNITS.min);
   return minutes ? `now-${minutes}m` : "now-1h";
 }
@@ -31,8 +33,13 @@ export const useMetrics = (subject: MetricsSubject, filter: ListFilter): UseQuer
 
 /** Failed events that no replay has made good. A list's total is bounded, where a count is not. */
 export function useUnresolved(filter: ListFilter): { any: boolean; text: string | undefined } {
-  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, ...UNRESOLVED, limit: 1 }), { every: 3000 });
-  return { any: Boolean(data?.total), text: data && formatNumber(data.total) + (data.total_exact ? "" : "+") };
+  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, ...UNRESOLVED, limit: 1 }), {
+    every: 3000,
+  });
+  return {
+    any: Boolean(data?.total),
+    text: data && formatNumber(data.total) + (data.total_exact ? "" : "+"),
+  };
 }
 
 interface Props {

@@ -19,7 +19,9 @@ import { Card } from "../ui/layout";
 function TestWebhook({ source, url }: { source: Source; url: string }): ReactNode {
   const send = useAction(
     async () => {
-      const path = withQuery(`/sources/${source.id}/test_send`, { headers: '{"content-type":"application/json"}' });
+      const path = withQuery(`/sources/${source.id}/test_send`, {
+        headers: '{"content-type":"application/json"}',
+      });
       const { status, body } = await call<TestSendResult>("POST", path, {
         id: `test_${Date.now()}`,
         type: "fasthook.test",
@@ -32,7 +34,12 @@ function TestWebhook({ source, url }: { source: Source; url: string }): ReactNod
     <>
       <Copyable boxed name="source URL" text={url} />
       <div className="row">
-        <button type="button" className="primary" disabled={send.isPending} onClick={() => send.mutate()}>
+        <button
+          type="button"
+          className="primary"
+          disabled={send.isPending}
+          onClick={() => send.mutate()}
+        >
           Send a test webhook
         </button>
         <Link className="button" href="/requests">
@@ -47,7 +54,9 @@ function TestWebhook({ source, url }: { source: Source; url: string }): ReactNod
 export function FirstSteps(): ReactNode {
   const { sources, destinations, connections } = useCatalog();
   const [guiding, setGuiding] = useState(false);
-  const { data } = useApi<Page<AttemptRecord>>("/attempts?status=SUCCESSFUL&limit=1", { every: guiding && 1500 });
+  const { data } = useApi<Page<AttemptRecord>>("/attempts?status=SUCCESSFUL&limit=1", {
+    every: guiding && 1500,
+  });
   const delivered = data?.models[0];
   // Once shown it stays, so that the last step is seen to succeed.
   if (!guiding && data && (!delivered || connections.length === 0)) setGuiding(true);
@@ -93,7 +102,10 @@ export function FirstSteps(): ReactNode {
         title="Your first webhook was delivered"
         lead="Its trace shows what arrived, what was sent and what your destination answered."
         actions={
-          <Link className="button primary" href={traceHref(delivered.request_id, delivered.event_id)}>
+          <Link
+            className="button primary"
+            href={traceHref(delivered.request_id, delivered.event_id)}
+          >
             See its trace
           </Link>
         }
@@ -104,7 +116,11 @@ export function FirstSteps(): ReactNode {
     <Card title="Deliver your first webhook" lead="Four steps, and nothing to install.">
       <ol className="guide">
         {steps.map(([title, text, done, action], index) => (
-          <li key={title} className={done ? "good" : undefined} aria-current={index === current ? "step" : undefined}>
+          <li
+            key={title}
+            className={done ? "good" : undefined}
+            aria-current={index === current ? "step" : undefined}
+          >
             <span className="step-mark">{done ? <Check aria-label="Done" /> : index + 1}</span>
             <div>
               <b>{title}</b>

@@ -19,10 +19,22 @@ export interface PlotSetup {
 const HEIGHT = 170;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 // Mid tones, which read on a light and a dark card alike.
-const AXIS: uPlot.Axis = { stroke: "#7b8496", font: "11px Inter, system-ui, sans-serif", ticks: { show: false } };
-const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+const AXIS: uPlot.Axis = {
+  stroke: "#7b8496",
+  font: "11px Inter, system-ui, sans-serif",
+  ticks: { show: false },
+};
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) =>
+  [1, 2, 5].map((step) => step * 10 ** power),
+).flat();
 
-function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] {
+function timeLabels(
+  _plot: uPlot,
+  ticks: number[],
+  _axis: number,
+  _space: number,
+  step: number,
+): string[] {
   const day = { month: "short", day: "numeric" } as const;
   const clock = {
     hour: "2-digit",
@@ -37,7 +49,11 @@ function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number
 }
 
 /** `edges` has one time more than each series has values: the end of the last bucket. */
-export function plotData(kind: PlotSetup["kind"], edges: number[], series: number[][]): uPlot.AlignedData {
+export function plotData(
+  kind: PlotSetup["kind"],
+  edges: number[],
+  series: number[][],
+): uPlot.AlignedData {
   if (kind === "latency")
     return [edges, ...series.map((values) => [...values.map((ms) => ms || null), null]).reverse()];
   let below: number[] = [];
@@ -49,7 +65,10 @@ export function plotData(kind: PlotSetup["kind"], edges: number[], series: numbe
   return [edges, ...stacked.reverse()];
 }
 
-export function createPlot(parent: HTMLElement, { series, kind, onPoint, onSelect }: PlotSetup): uPlot {
+export function createPlot(
+  parent: HTMLElement,
+  { series, kind, onPoint, onSelect }: PlotSetup,
+): uPlot {
   const bucketAt = (plot: uPlot, left: number): number => {
     const time = plot.posToVal(left, "x");
     const edges = Array.from(plot.data[0]).slice(0, -1);
@@ -60,7 +79,12 @@ export function createPlot(parent: HTMLElement, { series, kind, onPoint, onSelec
   };
   const look = ({ color }: PlotSeries): uPlot.Series =>
     kind === "bars"
-      ? { fill: color, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ align: 1, size: [0.8] }) }
+      ? {
+          fill: color,
+          width: 0,
+          points: { show: false },
+          paths: uPlot.paths.bars?.({ align: 1, size: [0.8] }),
+        }
       : { stroke: color, width: 1.5, points: { show: true, size: 3, width: 0, fill: color } };
   const plot = new uPlot(
     {
@@ -85,7 +109,10 @@ export function createPlot(parent: HTMLElement, { series, kind, onPoint, onSelec
       series: [{}, ...series.map(look).reverse()],
       hooks: {
         setCursor: [
-          (self) => onPoint((self.cursor.left ?? -1) < 0 ? null : bucketAt(self, self.cursor.left as number)),
+          (self) =>
+            onPoint(
+              (self.cursor.left ?? -1) < 0 ? null : bucketAt(self, self.cursor.left as number),
+            ),
         ],
         setSelect: [
           (self) => {
@@ -99,12 +126,16 @@ export function createPlot(parent: HTMLElement, { series, kind, onPoint, onSelec
     parent,
   );
   // uPlot swallows the click that ends a drag.
-  plot.over.addEventListener("click", ({ offsetX }) => onSelect(bucketAt(plot, offsetX), bucketAt(plot, offsetX)));
+  plot.over.addEventListener("click", ({ offsetX }) =>
+    onSelect(bucketAt(plot, offsetX), bucketAt(plot, offsetX)),
+  );
   return plot;
 }
 
 export function fitToParent(plot: uPlot, parent: HTMLElement): ResizeObserver {
-  const observer = new ResizeObserver(() => plot.setSize({ width: parent.clientWidth, height: HEIGHT }));
+  const observer = new ResizeObserver(() =>
+    plot.setSize({ width: parent.clientWidth, height: HEIGHT }),
+  );
   observer.observe(parent);
   return observer;
 }

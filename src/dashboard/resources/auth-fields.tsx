@@ -22,7 +22,9 @@ export const BASIC_FIELDS: AuthField[] = [
 
 /** The `auth` to send: a stored secret stays "[redacted]", which keeps it, and an empty field is cleared. */
 export const authInput = (fields: AuthField[], values: AuthValues): AuthValues =>
-  Object.fromEntries(fields.map(({ key, choices }) => [key, values[key] || (choices?.[0] ?? null)]));
+  Object.fromEntries(
+    fields.map(({ key, choices }) => [key, values[key] || (choices?.[0] ?? null)]),
+  );
 
 interface Props extends Binding<AuthValues> {
   fields: AuthField[];
@@ -33,7 +35,8 @@ export function AuthFields({ fields, stored, value, onChange }: Props): ReactNod
   return fields.map(({ key, label, hint, secret, optional, choices }) => {
     const text = value[key] ?? "";
     const isStored = stored?.[key] === REDACTED;
-    const change = (next: string): void => onChange({ ...value, [key]: next || (isStored ? REDACTED : "") });
+    const change = (next: string): void =>
+      onChange({ ...value, [key]: next || (isStored ? REDACTED : "") });
     return choices ? (
       <SelectField
         key={key}

@@ -16,7 +16,8 @@ interface Named {
 
 const DISABLING = {
   sources: "Senders get a 403. Their requests are kept as rejected, and can be retried later.",
-  destinations: "Its waiting events fail, and so do new ones. To hold them instead, pause its connections.",
+  destinations:
+    "Its waiting events fail, and so do new ones. To hold them instead, pause its connections.",
   connections:
     "Its waiting events fail, and requests that arrive meanwhile make no events. To hold them instead, pause it.",
 };
@@ -53,7 +54,12 @@ export function PowerButton(props: {
   return (
     <Allowed scope="control:write">
       {disabled_at ? (
-        <button type="button" className="small" aria-label={`Enable ${name}`} onClick={() => enable.mutate()}>
+        <button
+          type="button"
+          className="small"
+          aria-label={`Enable ${name}`}
+          onClick={() => enable.mutate()}
+        >
           <Power /> Enable
         </button>
       ) : (
@@ -81,12 +87,22 @@ interface DeleteProps {
   onDone?: () => void;
 }
 
-function DeleteDialog({ kind, record: { id, name }, ...dialog }: DeleteProps & { onClose: () => void }): ReactNode {
+function DeleteDialog({
+  kind,
+  record: { id, name },
+  ...dialog
+}: DeleteProps & { onClose: () => void }): ReactNode {
   const [force, setForce] = useState(false);
   const run = (): Promise<unknown> =>
     call("DELETE", withQuery(`/${kind}/${id}`, { force: force ? "true" : undefined }));
   return (
-    <Confirm title={`Delete ${name}?`} submit="Delete" done={`Deleted ${name}`} run={run} {...dialog}>
+    <Confirm
+      title={`Delete ${name}?`}
+      submit="Delete"
+      done={`Deleted ${name}`}
+      run={run}
+      {...dialog}
+    >
       <p>This cannot be undone. Its history is kept.</p>
       {kind !== "transformations" && (
         <CheckField

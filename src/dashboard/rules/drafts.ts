@@ -13,17 +13,28 @@ export interface RuleDraft {
 
 /** In the order in which they run. */
 export const RULE_KINDS: Record<Rule["type"], { title: string; lead: string; repeats?: true }> = {
-  deduplicate: { title: "Deduplicate", lead: "Ignores an event whose key was seen within the window." },
+  deduplicate: {
+    title: "Deduplicate",
+    lead: "Ignores an event whose key was seen within the window.",
+  },
   transform: { title: "Transform", lead: "Changes the request with JavaScript.", repeats: true },
-  filter: { title: "Filter", lead: "Ignores events that do not match. It sees them as transformed.", repeats: true },
+  filter: {
+    title: "Filter",
+    lead: "Ignores events that do not match. It sees them as transformed.",
+    repeats: true,
+  },
   delay: { title: "Delay", lead: "Waits before the first attempt." },
   order: { title: "Order", lead: "Sends events that share a key one at a time, as they arrived." },
-  retry: { title: "Retry", lead: "Tries again after a failure. Without it, the first failure is final." },
+  retry: {
+    title: "Retry",
+    lead: "Tries again after a failure. Without it, the first failure is final.",
+  },
 };
 
 export const RULE_TYPES = Object.keys(RULE_KINDS) as Rule["type"][];
 
-export const byRunOrder = (a: Rule, b: Rule): number => RULE_TYPES.indexOf(a.type) - RULE_TYPES.indexOf(b.type);
+export const byRunOrder = (a: Rule, b: Rule): number =>
+  RULE_TYPES.indexOf(a.type) - RULE_TYPES.indexOf(b.type);
 
 let lastKey = 0;
 export const draftRule = (rule: Rule): RuleDraft => ({ key: ++lastKey, rule });
@@ -53,7 +64,9 @@ export function newRule(type: Rule["type"], source: Source | undefined): Rule {
 /** Swaps in the dedup rule that suits the source: none, unless its provider gives each event an id. */
 export function withProviderKey(drafts: RuleDraft[], source: Source | undefined): RuleDraft[] {
   const others = drafts.filter(({ rule }) => rule.type !== "deduplicate");
-  return providerOf(source?.type)?.eventId ? [draftRule(newRule("deduplicate", source)), ...others] : others;
+  return providerOf(source?.type)?.eventId
+    ? [draftRule(newRule("deduplicate", source)), ...others]
+    : others;
 }
 
 export const startingRules = (source: Source | undefined): RuleDraft[] =>

@@ -28,13 +28,19 @@ export function FilterForm({ rule, problem, onChange, earlier, sample }: Props):
     }
   };
   const run = async (envelope: unknown): Promise<{ matched: boolean }> =>
-    call("POST", "/filters/test", { filter, input: (await runTransformations(earlier, envelope)).request });
+    call("POST", "/filters/test", {
+      filter,
+      input: (await runTransformations(earlier, envelope)).request,
+    });
   return (
     <>
       <Editor label="Filter" language="json" value={stringifyJson(filter, 2)} onChange={change} />
       <small>
         Match on body, headers, query, path or method. Operators:{" "}
-        <code>$eq $neq $gt $gte $lt $lte $in $nin $contains $starts_with $ends_with $regex $exists $and $or $not</code>
+        <code>
+          $eq $neq $gt $gte $lt $lte $in $nin $contains $starts_with $ends_with $regex $exists $and
+          $or $not
+        </code>
       </small>
       {problem ? (
         <Notice tone="bad">{problem}</Notice>
@@ -42,7 +48,9 @@ export function FilterForm({ rule, problem, onChange, earlier, sample }: Props):
         <Trial sample={sample} subject={[filter, earlier]} run={run}>
           {({ matched }) => (
             <Notice tone={matched ? "good" : "warn"}>
-              {matched ? "It matches, and would be delivered." : "It does not match, and would be ignored."}
+              {matched
+                ? "It matches, and would be delivered."
+                : "It does not match, and would be ignored."}
             </Notice>
           )}
         </Trial>

@@ -14,7 +14,11 @@ interface KeyTrial {
 
 type Props<Rule> = Binding<Rule> & { sample: Sample };
 
-function PathsField({ label, value, onChange }: Binding<string[] | undefined> & { label: string }): ReactNode {
+function PathsField({
+  label,
+  value,
+  onChange,
+}: Binding<string[] | undefined> & { label: string }): ReactNode {
   const [text, setText] = useState(value?.join("\n") ?? "");
   const change = (next: string): void => {
     setText(next);
@@ -34,9 +38,19 @@ function PathsField({ label, value, onChange }: Binding<string[] | undefined> & 
   );
 }
 
-function KeyResult({ rule, sample }: { rule: DeduplicateRule | OrderRule; sample: Sample }): ReactNode {
+function KeyResult({
+  rule,
+  sample,
+}: {
+  rule: DeduplicateRule | OrderRule;
+  sample: Sample;
+}): ReactNode {
   return (
-    <Trial sample={sample} subject={rule} run={(input) => call<KeyTrial>("POST", "/keys/test", { rule, input })}>
+    <Trial
+      sample={sample}
+      subject={rule}
+      run={(input) => call<KeyTrial>("POST", "/keys/test", { rule, input })}
+    >
       {({ key, fields }) => (
         <Notice tone={fields.every(({ found }) => found) ? "good" : "warn"}>
           <div>
@@ -44,7 +58,8 @@ function KeyResult({ rule, sample }: { rule: DeduplicateRule | OrderRule; sample
           </div>
           {fields.map(({ path, found }) => (
             <div key={path}>
-              <code>{path}</code> <Badge tone={found ? "good" : "warn"}>{found ? "Found" : "Missing"}</Badge>
+              <code>{path}</code>{" "}
+              <Badge tone={found ? "good" : "warn"}>{found ? "Found" : "Missing"}</Badge>
             </div>
           ))}
         </Notice>
@@ -61,9 +76,17 @@ const MODES: Option<Mode>[] = [
   ["exclude_fields", "The body, except these fields"],
 ];
 
-export function DeduplicateForm({ value: rule, onChange, sample }: Props<DeduplicateRule>): ReactNode {
+export function DeduplicateForm({
+  value: rule,
+  onChange,
+  sample,
+}: Props<DeduplicateRule>): ReactNode {
   const [mode, setMode] = useState<Mode>(
-    rule.include_fields?.length ? "include_fields" : rule.exclude_fields?.length ? "exclude_fields" : "body",
+    rule.include_fields?.length
+      ? "include_fields"
+      : rule.exclude_fields?.length
+        ? "exclude_fields"
+        : "body",
   );
   const bind = binder({ value: rule, onChange });
   const changeMode = (next: Mode): void => {
@@ -86,7 +109,10 @@ export function DeduplicateForm({ value: rule, onChange, sample }: Props<Dedupli
 export function OrderForm({ sample, ...binding }: Props<OrderRule>): ReactNode {
   return (
     <>
-      <PathsField label="Key fields (none orders the whole connection)" {...binder(binding)("key_fields")} />
+      <PathsField
+        label="Key fields (none orders the whole connection)"
+        {...binder(binding)("key_fields")}
+      />
       <KeyResult rule={binding.value} sample={sample} />
     </>
   );

@@ -26,7 +26,15 @@ function RuleForm({ draft: { rule, problem }, earlier, sample, onChange }: FormP
     case "transform":
       return <TransformForm value={rule} onChange={onChange} earlier={earlier} sample={sample} />;
     case "filter":
-      return <FilterForm rule={rule} problem={problem} onChange={onChange} earlier={earlier} sample={sample} />;
+      return (
+        <FilterForm
+          rule={rule}
+          problem={problem}
+          onChange={onChange}
+          earlier={earlier}
+          sample={sample}
+        />
+      );
     case "delay":
       return (
         <DurationField
@@ -87,7 +95,9 @@ export function RuleList({
               draft={draft}
               earlier={drafts.slice(0, index).map(({ rule }) => rule)}
               sample={sample}
-              onChange={(rule, problem) => onChange(drafts.with(index, { key: draft.key, rule, problem }))}
+              onChange={(rule, problem) =>
+                onChange(drafts.with(index, { key: draft.key, rule, problem }))
+              }
             />
           </Card>
         );

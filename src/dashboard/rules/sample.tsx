@@ -11,7 +11,13 @@ import { Time } from "../ui/badges";
 import { Code, Editor } from "../ui/code";
 import { Card, Problem } from "../ui/layout";
 
-const STAND_IN = { method: "POST", path: "/", query: {}, headers: {}, body: { id: "evt_1", type: "order.created" } };
+const STAND_IN = {
+  method: "POST",
+  path: "/",
+  query: {},
+  headers: {},
+  body: { id: "evt_1", type: "order.created" },
+};
 
 /** What rules are tried on: the latest real request, or the user's edit of it. */
 export interface Sample {
@@ -27,11 +33,16 @@ export interface Sample {
 /** Without a source, the latest request of any. */
 export function useSample(sourceId: string | undefined): Sample {
   const [edited, edit] = useState<string | null>(null);
-  const latest = useApi<RequestPage>(withQuery("/requests", { source_id: sourceId, status: "accepted", limit: 1 }), {
+  const latest = useApi<RequestPage>(
+    withQuery("/requests", { source_id: sourceId, status: "accepted", limit: 1 }),
+    {
+      fixed: true,
+    },
+  );
+  const id = latest.data?.models[0]?.id;
+  const { data: request, isLoading } = useApi<RequestRecord>(id ? `/requests/${id}` : null, {
     fixed: true,
   });
-  const id = latest.data?.models[0]?.id;
-  const { data: request, isLoading } = useApi<RequestRecord>(id ? `/requests/${id}` : null, { fixed: true });
   const envelope = useMemo(() => {
     if (!request?.data) return STAND_IN;
     const { method, path, parsed_query: query, headers, body, body_encoding } = request.data;
@@ -41,16 +52,25 @@ export function useSample(sourceId: string | undefined): Sample {
   return { request, loading: latest.isLoading || isLoading, envelope, edited, edit, read };
 }
 
-export function SampleCard({ sample: { request, envelope, edited, edit } }: { sample: Sample }): ReactNode {
+export function SampleCard({
+  sample: { request, envelope, edited, edit },
+}: {
+  sample: Sample;
+}): ReactNode {
   const lead = request ? (
     <>
-      The <Link href={`/requests/${request.id}`}>latest request</Link>, of <Time at={request.created_at} />.
+      The <Link href={`/requests/${request.id}`}>latest request</Link>, of{" "}
+      <Time at={request.created_at} />.
     </>
   ) : (
     "A stand-in, until a request arrives."
   );
   const toggle = (
-    <button type="button" className="small" onClick={() => edit(edited === null ? stringifyJson(envelope, 2) : null)}>
+    <button
+      type="button"
+      className="small"
+      onClick={() => edit(edited === null ? stringifyJson(envelope, 2) : null)}
+    >
       {edited === null ? "Edit sample" : "Reset"}
     </button>
   );
@@ -77,16 +97,24 @@ interface TrialProps<Result> {
 
 export function Trial<Result>({ sample, subject, run, children }: TrialProps<Result>): ReactNode {
   const fingerprint = stringifyJson([subject, sample.request?.id]) + sample.edited;
-  const trial: UseMutationResult<Result, Error, string> = useMutation({ mutationFn: async () => run(sample.read()) });
+  const trial: UseMutationResult<Result, Error, string> = useMutation({
+    mutationFn: async () => run(sample.read()),
+  });
   return (
     <>
       <div className="row">
-        <button type="button" className="small" disabled={sample.loading} onClick={() => trial.mutate(fingerprint)}>
+        <button
+          type="button"
+          className="small"
+          disabled={sample.loading}
+          onClick={() => trial.mutate(fingerprint)}
+        >
           <FlaskConical /> Try on the sample
         </button>
       </div>
       <div className="stack" aria-live="polite">
-        {trial.variables === fingerprint && (trial.isSuccess ? children(trial.data) : <Problem error={trial.error} />)}
+        {trial.variables === fingerprint &&
+          (trial.isSuccess ? children(trial.data) : <Problem error={trial.error} />)}
       </div>
     </>
   );

@@ -24,24 +24,37 @@ export function TransformForm({
         <SelectField
           label="Transformation"
           required
-          options={[["", "Choose…"], ...transformations.map((each): Option => [each.id, each.name])]}
+          options={[
+            ["", "Choose…"],
+            ...transformations.map((each): Option => [each.id, each.name]),
+          ]}
           {...id}
         />
         <Allowed scope="control:write">
           {chosen && (
             <Opener label="Edit" name={`Edit ${chosen.name}`}>
-              {(close) => <TransformationDialog transformation={chosen} sample={sample} onClose={close} />}
+              {(close) => (
+                <TransformationDialog transformation={chosen} sample={sample} onClose={close} />
+              )}
             </Opener>
           )}
           <Opener label="New" name="New transformation">
             {(close) => (
-              <TransformationDialog sample={sample} onClose={close} onSaved={(saved) => id.onChange(saved.id)} />
+              <TransformationDialog
+                sample={sample}
+                onClose={close}
+                onSaved={(saved) => id.onChange(saved.id)}
+              />
             )}
           </Opener>
         </Allowed>
       </div>
       {chosen && (
-        <Trial sample={sample} subject={[chain, chosen.updated_at]} run={(input) => runTransformations(chain, input)}>
+        <Trial
+          sample={sample}
+          subject={[chain, chosen.updated_at]}
+          run={(input) => runTransformations(chain, input)}
+        >
           {(run) => <RunResult run={run} />}
         </Trial>
       )}

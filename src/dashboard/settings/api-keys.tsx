@@ -20,7 +20,10 @@ const SCOPE_HINTS: Record<Scope, string> = {
 
 function NewKeyDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [draft, bind] = useDraft({ name: "", scopes: ["control:read"] });
-  const create = useAction(() => call<{ data: CreatedApiKey }>("POST", "/project-api-keys", draft), { inline: true });
+  const create = useAction(
+    () => call<{ data: CreatedApiKey }>("POST", "/project-api-keys", draft),
+    { inline: true },
+  );
   if (create.data) {
     return (
       <Dialog title="Copy the key now" onClose={onClose}>
@@ -41,7 +44,9 @@ function NewKeyDialog({ onClose }: { onClose: () => void }): ReactNode {
           hint={hint}
           value={draft.scopes.includes(scope)}
           onChange={(on) =>
-            bind("scopes").onChange(on ? [...draft.scopes, scope] : draft.scopes.filter((other) => other !== scope))
+            bind("scopes").onChange(
+              on ? [...draft.scopes, scope] : draft.scopes.filter((other) => other !== scope),
+            )
           }
         />
       ))}
@@ -83,10 +88,19 @@ export function ApiKeys(): ReactNode {
     </Opener>
   );
   return (
-    <Card title="API keys" lead="For people and scripts that should not hold the admin key." actions={create} flush>
+    <Card
+      title="API keys"
+      lead="For people and scripts that should not hold the admin key."
+      actions={create}
+      flush
+    >
       <Loaded query={query}>
         {({ data }) =>
-          data.length ? <Table label="API keys" rows={data} columns={COLUMNS} /> : <Empty title="No keys yet" />
+          data.length ? (
+            <Table label="API keys" rows={data} columns={COLUMNS} />
+          ) : (
+            <Empty title="No keys yet" />
+          )
         }
       </Loaded>
     </Card>

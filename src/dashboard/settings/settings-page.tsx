@@ -43,7 +43,10 @@ function SigningSecretCard(): ReactNode {
             run={() => call("POST", "/project-secrets/rotate", {})}
             onClose={close}
           >
-            <p>Deliveries are signed with both secrets for 24 hours. Give your receivers the new one in that time.</p>
+            <p>
+              Deliveries are signed with both secrets for 24 hours. Give your receivers the new one
+              in that time.
+            </p>
           </Confirm>
         )}
       </Opener>
@@ -70,7 +73,10 @@ export function SettingsPage(): ReactNode {
           <SigningSecretCard />
         </>
       ) : (
-        <Notice>Only the admin key manages keys and reads secrets. Yours has {identity?.scopes.join(", ")}.</Notice>
+        <Notice>
+          Only the admin key manages keys and reads secrets. Yours has {identity?.scopes.join(", ")}
+          .
+        </Notice>
       )}
     </Page>
   );

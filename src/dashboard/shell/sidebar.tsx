@@ -84,7 +84,13 @@ export function Sidebar(): ReactNode {
           <div className="clip">{identity?.name}</div>
           <small className="clip">{location.host}</small>
         </div>
-        <button type="button" className="icon" aria-label="Sign out" title="Sign out" onClick={() => signOut.mutate()}>
+        <button
+          type="button"
+          className="icon"
+          aria-label="Sign out"
+          title="Sign out"
+          onClick={() => signOut.mutate()}
+        >
           <LogOut />
         </button>
       </div>

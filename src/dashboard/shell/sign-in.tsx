@@ -28,8 +28,8 @@ export function SignIn({ problem }: { problem: Error | null }): ReactNode {
           required
           hint={
             <>
-              The admin key, or a project key. On your own machine, <code>fasthook serve</code> prints a link that signs
-              in.
+              The admin key, or a project key. On your own machine, <code>fasthook serve</code>{" "}
+              prints a link that signs in.
             </>
           }
           value={key}

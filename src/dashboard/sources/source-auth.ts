@@ -21,24 +21,41 @@ const FIELDS: Record<Exclude<SourceAuthType, "PROVIDER_SIGNATURE">, AuthField[]>
     { key: "secret", label: "Secret", secret: true },
     { key: "algorithm", label: "Algorithm", choices: ["sha256", "sha512", "sha1"] },
     { key: "encoding", label: "Encoding", choices: ["hex", "base64", "base64url"] },
-    { key: "prefix", label: "Prefix", hint: "What precedes the signature, such as sha256=", optional: true },
+    {
+      key: "prefix",
+      label: "Prefix",
+      hint: "What precedes the signature, such as sha256=",
+      optional: true,
+    },
   ],
 };
 
 const EXTRAS: Record<ExtraAuthKey, AuthField> = {
   username: { key: "username", label: "Username" },
   verify_token: { key: "verify_token", label: "Verify token", secret: true },
-  url: { key: "url", label: "Registered URL", hint: "Only if a proxy makes the gateway see another URL." },
+  url: {
+    key: "url",
+    label: "Registered URL",
+    hint: "Only if a proxy makes the gateway see another URL.",
+  },
 };
 
 function providerFields({ scheme, needs, optional }: Provider): AuthField[] {
-  const label = scheme.kind === "public-key" ? "Public key" : scheme.kind === "basic" ? "Password" : "Secret";
-  const hint = "You can add it later. Until then webhooks are rejected, and kept so that you can retry them.";
-  const fields = [{ key: "secret", label, hint, secret: true }, ...[...needs, ...optional].map((key) => EXTRAS[key])];
+  const label =
+    scheme.kind === "public-key" ? "Public key" : scheme.kind === "basic" ? "Password" : "Secret";
+  const hint =
+    "You can add it later. Until then webhooks are rejected, and kept so that you can retry them.";
+  const fields = [
+    { key: "secret", label, hint, secret: true },
+    ...[...needs, ...optional].map((key) => EXTRAS[key]),
+  ];
   return fields.map((field) => ({ ...field, optional: true }));
 }
 
-export function sourceAuthFields(type: SourceAuthType | "", provider: Provider | undefined): AuthField[] {
+export function sourceAuthFields(
+  type: SourceAuthType | "",
+  provider: Provider | undefined,
+): AuthField[] {
   if (type === "PROVIDER_SIGNATURE") return provider ? providerFields(provider) : [];
   return type ? FIELDS[type] : [];
 }

@@ -8,7 +8,14 @@ import { splitList } from "../lib/format";
 import { AuthFields, authInput } from "../resources/auth-fields";
 import { Copyable } from "../ui/copy";
 import { FormDialog } from "../ui/dialog";
-import { CheckField, LinesField, NumberField, type Option, SelectField, TextField } from "../ui/fields";
+import {
+  CheckField,
+  LinesField,
+  NumberField,
+  type Option,
+  SelectField,
+  TextField,
+} from "../ui/fields";
 import { SOURCE_AUTH_LABELS, sourceAuthFields } from "./source-auth";
 
 const TYPES: Option[] = [
@@ -39,7 +46,13 @@ function ReplyFields({ value, onChange }: Binding<CustomResponse>): ReactNode {
               ]}
               {...bind("content_type")}
             />
-            <NumberField label="Status" min={200} max={299} {...bind("status")} value={value.status ?? 200} />
+            <NumberField
+              label="Status"
+              min={200}
+              max={299}
+              {...bind("status")}
+              value={value.status ?? 200}
+            />
           </div>
           <LinesField label="Reply body" {...bind("body")} />
         </>
@@ -91,7 +104,12 @@ export function SourceDialog({ source, onClose, onSaved }: Props): ReactNode {
   };
   const action = useAction(submit, { done: "Source saved", onDone: onClose, inline: true });
   return (
-    <FormDialog title={source ? "Edit source" : "New source"} submit="Save source" action={action} onClose={onClose}>
+    <FormDialog
+      title={source ? "Edit source" : "New source"}
+      submit="Save source"
+      action={action}
+      onClose={onClose}
+    >
       <div className="pair">
         <TextField label="Name" required {...bind("name")} />
         <SelectField
@@ -109,12 +127,20 @@ export function SourceDialog({ source, onClose, onSaved }: Props): ReactNode {
         value={draft.authType}
         onChange={(authType) => choose(draft.type, authType)}
       />
-      <AuthFields fields={fields} stored={storedAuth(draft.type, draft.authType)} {...bind("auth")} />
+      <AuthFields
+        fields={fields}
+        stored={storedAuth(draft.type, draft.authType)}
+        {...bind("auth")}
+      />
       <details className="fold">
         <summary>More settings</summary>
         <div className="stack">
           <TextField label="Description" {...bind("description")} />
-          <TextField label="Allowed methods" placeholder="POST, PUT, PATCH, DELETE" {...bind("methods")} />
+          <TextField
+            label="Allowed methods"
+            placeholder="POST, PUT, PATCH, DELETE"
+            {...bind("methods")}
+          />
           <ReplyFields {...bind("reply")} />
         </div>
       </details>

@@ -22,7 +22,11 @@ import { SourceDialog } from "./source-dialog";
 export function SourceBadge({ source }: { source: Source }): ReactNode {
   if (source.disabled_at) return <Badge>Disabled</Badge>;
   if (lacksSecret(source)) return <Badge tone="warn">Needs its secret</Badge>;
-  return source.config.auth_type ? <Badge tone="good">Verifies</Badge> : source.url && <Badge>No verification</Badge>;
+  return source.config.auth_type ? (
+    <Badge tone="good">Verifies</Badge>
+  ) : (
+    source.url && <Badge>No verification</Badge>
+  );
 }
 
 function RotateDialog({ source, onClose }: { source: Source; onClose: () => void }): ReactNode {
@@ -33,8 +37,19 @@ function RotateDialog({ source, onClose }: { source: Source; onClose: () => void
     inline: true,
   });
   return (
-    <FormDialog title={`Rotate the secret of ${source.name}`} submit="Rotate" action={action} onClose={onClose}>
-      <TextField label="New secret" type="password" autoComplete="new-password" required {...bind("secret")} />
+    <FormDialog
+      title={`Rotate the secret of ${source.name}`}
+      submit="Rotate"
+      action={action}
+      onClose={onClose}
+    >
+      <TextField
+        label="New secret"
+        type="password"
+        autoComplete="new-password"
+        required
+        {...bind("secret")}
+      />
       <DurationField label="Accept the old one for" {...bind("overlap")} />
     </FormDialog>
   );
@@ -46,14 +61,20 @@ function actions(source: Source): ReactNode {
     <>
       {source.config.auth_type && !lacksSecret(source) && (
         <Allowed scope="control:write">
-          <Opener className="icon" name={`Rotate the secret of ${source.name}`} label={<KeyRound />}>
+          <Opener
+            className="icon"
+            name={`Rotate the secret of ${source.name}`}
+            label={<KeyRound />}
+          >
             {(close) => <RotateDialog source={source} onClose={close} />}
           </Opener>
         </Allowed>
       )}
       <PowerButton kind="sources" record={source} />
       <DeleteButton kind="sources" record={source} />
-      <FormButton of={source}>{(close) => <SourceDialog source={source} onClose={close} />}</FormButton>
+      <FormButton of={source}>
+        {(close) => <SourceDialog source={source} onClose={close} />}
+      </FormButton>
     </>
   );
 }

@@ -21,7 +21,9 @@ function Attempt({ attempt, open }: { attempt: AttemptRecord; open: boolean }): 
           <b>{attempt.http_method}</b> {attempt.requested_url}
         </code>
         {attempt.failure_message && <Notice tone="bad">{attempt.failure_message}</Notice>}
-        {attempt.body && <Code label={`Reply to attempt ${attempt.attempt_number}`} value={attempt.body} />}
+        {attempt.body && (
+          <Code label={`Reply to attempt ${attempt.attempt_number}`} value={attempt.body} />
+        )}
       </div>
     </details>
   );
@@ -30,7 +32,10 @@ function Attempt({ attempt, open }: { attempt: AttemptRecord; open: boolean }): 
 export function Logs({ lines }: { lines: ExecutionRecord["logs"] }): ReactNode {
   return (
     lines.length > 0 && (
-      <Code label="Console" value={lines.map(({ type, message }) => `${type}: ${message}`).join("\n")} />
+      <Code
+        label="Console"
+        value={lines.map(({ type, message }) => `${type}: ${message}`).join("\n")}
+      />
     )
   );
 }
@@ -46,7 +51,9 @@ function Execution({ execution, name }: { execution: ExecutionRecord; name: stri
       <div className="stack">
         {execution.error && <Notice tone="bad">{execution.error}</Notice>}
         <Logs lines={execution.logs} />
-        {!execution.error && execution.logs.length === 0 && <p className="muted">It ran, and logged nothing.</p>}
+        {!execution.error && execution.logs.length === 0 && (
+          <p className="muted">It ran, and logged nothing.</p>
+        )}
       </div>
     </details>
   );

@@ -16,13 +16,22 @@ import { explain } from "./explain";
 import { Payload } from "./payload";
 
 function EventActions({ event }: { event: EventRecord }): ReactNode {
-  const retry = useAction(() => call<EventRetry>("POST", `/events/${event.id}/retry`), { done: "Replay queued" });
-  const cancel = useAction(() => call("POST", `/events/${event.id}/cancel`), { done: "Event cancelled" });
+  const retry = useAction(() => call<EventRetry>("POST", `/events/${event.id}/retry`), {
+    done: "Replay queued",
+  });
+  const cancel = useAction(() => call("POST", `/events/${event.id}/cancel`), {
+    done: "Event cancelled",
+  });
   const waiting = isWaiting(event.status);
   return (
     <Allowed scope="control:execute">
       {waiting && (
-        <button type="button" className="small" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+        <button
+          type="button"
+          className="small"
+          disabled={cancel.isPending}
+          onClick={() => cancel.mutate()}
+        >
           Cancel
         </button>
       )}
@@ -32,13 +41,22 @@ function EventActions({ event }: { event: EventRecord }): ReactNode {
         disabled={retry.isPending}
         onClick={() => retry.mutate()}
       >
-        <RotateCw /> {waiting ? "Retry now" : event.status === "SUCCESSFUL" ? "Send again" : "Retry"}
+        <RotateCw />{" "}
+        {waiting ? "Retry now" : event.status === "SUCCESSFUL" ? "Send again" : "Retry"}
       </button>
     </Allowed>
   );
 }
 
-export function EventCard({ event, trace, chosen }: { event: EventRecord; trace: Trace; chosen: boolean }): ReactNode {
+export function EventCard({
+  event,
+  trace,
+  chosen,
+}: {
+  event: EventRecord;
+  trace: Trace;
+  chosen: boolean;
+}): ReactNode {
   const catalog = useCatalog();
   const [showPayload, setShowPayload] = useState(false);
   const card = useRef<HTMLElement>(null);
@@ -46,24 +64,35 @@ export function EventCard({ event, trace, chosen }: { event: EventRecord; trace:
     if (chosen) card.current?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
   const connection = catalog.connections.find(({ id }) => id === event.connection_id);
-  const statusPath = connection && event.status === "SCHEDULED" ? `/destinations/${event.destination_id}/status` : null;
+  const statusPath =
+    connection && event.status === "SCHEDULED"
+      ? `/destinations/${event.destination_id}/status`
+      : null;
   const status = useApi<DestinationStatus>(statusPath, { every: 3000 });
   const attempts = trace.attempts
     .filter(({ event_id }) => event_id === event.id)
     .sort((a, b) => a.attempt_number - b.attempt_number);
   const last = attempts.at(-1);
-  const replay = trace.events.findLast(({ retry_parent_event_id }) => retry_parent_event_id === event.id);
+  const replay = trace.events.findLast(
+    ({ retry_parent_event_id }) => retry_parent_event_id === event.id,
+  );
   const related = [
     ["The first event", event.duplicate_of_event_id],
     ["The event it replays", event.retry_parent_event_id],
     ["Its replay", replay?.id],
   ];
   return (
-    <article ref={card} className={chosen ? "card chosen" : "card"} aria-label={`Event ${event.id}`}>
+    <article
+      ref={card}
+      className={chosen ? "card chosen" : "card"}
+      aria-label={`Event ${event.id}`}
+    >
       <div className="card-head">
         <div>
           <h2 className="row">
-            <Link href={`/destinations/${event.destination_id}`}>{catalog.nameOf(event.destination_id)}</Link>
+            <Link href={`/destinations/${event.destination_id}`}>
+              {catalog.nameOf(event.destination_id)}
+            </Link>
             <EventBadge event={event} />
             {event.is_retry && <span className="tag">replay</span>}
           </h2>
@@ -74,7 +103,9 @@ export function EventCard({ event, trace, chosen }: { event: EventRecord; trace:
       <div className="card-body stack">
         <p>{explain(event, connection, status.data)}</p>
         <div className="row links">
-          {connection && <Link href={`/connections/${connection.id}`}>Rules of {connection.name}</Link>}
+          {connection && (
+            <Link href={`/connections/${connection.id}`}>Rules of {connection.name}</Link>
+          )}
           {related.map(
             ([label, id]) =>
               id && (
@@ -90,7 +121,10 @@ export function EventCard({ event, trace, chosen }: { event: EventRecord; trace:
           nameOf={catalog.nameOf}
         />
         {!event.ignored_reason && (
-          <details className="fold" onToggle={(toggle) => setShowPayload(toggle.currentTarget.open)}>
+          <details
+            className="fold"
+            onToggle={(toggle) => setShowPayload(toggle.currentTarget.open)}
+          >
             <summary>Payload for this destination</summary>
             <div className="stack">
               {showPayload && (

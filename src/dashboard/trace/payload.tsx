@@ -34,7 +34,9 @@ function Tools({ subject, id, target, data }: Props & { data: Data }): ReactNode
   const file = `${id}.bin`;
   const rawBody = (): Promise<Response> => send("GET", `/${subject}/${id}/raw_body`);
   const download = useAction(async () => {
-    const href = URL.createObjectURL(new Blob([await (await rawBody()).blob()], { type: "application/octet-stream" }));
+    const href = URL.createObjectURL(
+      new Blob([await (await rawBody()).blob()], { type: "application/octet-stream" }),
+    );
     Object.assign(document.createElement("a"), { href, download: file }).click();
     URL.revokeObjectURL(href);
   });

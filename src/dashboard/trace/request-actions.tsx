@@ -11,7 +11,13 @@ import { Confirm } from "../ui/confirm";
 import { FormDialog, Opener } from "../ui/dialog";
 import { CheckField } from "../ui/fields";
 
-function RetryDialog({ request, onClose }: { request: RequestRecord; onClose: () => void }): ReactNode {
+function RetryDialog({
+  request,
+  onClose,
+}: {
+  request: RequestRecord;
+  onClose: () => void;
+}): ReactNode {
   const [, navigate] = useLocation();
   const connections = useCatalog().connections.filter(
     (each) => each.source_id === request.source_id && !each.disabled_at,
@@ -19,7 +25,12 @@ function RetryDialog({ request, onClose }: { request: RequestRecord; onClose: ()
   const [skipped, setSkipped] = useState<string[]>([]);
   const connection_ids = connections.map(({ id }) => id).filter((id) => !skipped.includes(id));
   const retry = useAction(
-    () => call<RequestRetry>("POST", `/requests/${request.id}/retry`, skipped.length ? { connection_ids } : {}),
+    () =>
+      call<RequestRetry>(
+        "POST",
+        `/requests/${request.id}/retry`,
+        skipped.length ? { connection_ids } : {},
+      ),
     {
       done: "Request replayed",
       inline: true,
@@ -41,7 +52,9 @@ function RetryDialog({ request, onClose }: { request: RequestRecord; onClose: ()
           key={id}
           label={name}
           value={!skipped.includes(id)}
-          onChange={(on) => setSkipped(on ? skipped.filter((other) => other !== id) : [...skipped, id])}
+          onChange={(on) =>
+            setSkipped(on ? skipped.filter((other) => other !== id) : [...skipped, id])
+          }
         />
       ))}
     </FormDialog>
@@ -59,7 +72,13 @@ export function RequestActions({ request }: { request: RequestRecord }): ReactNo
       <Allowed scope="control:write">
         <Opener label="Erase…">
           {(close) => (
-            <Confirm title="Erase this request?" submit="Erase" done="Request erased" run={erase} onClose={close}>
+            <Confirm
+              title="Erase this request?"
+              submit="Erase"
+              done="Request erased"
+              run={erase}
+              onClose={close}
+            >
               <p>Its body and everything derived from it are removed for good.</p>
             </Confirm>
           )}

@@ -99,5 +99,9 @@ export function TracePage({ id }: { id: string }): ReactNode {
 /** An event is shown in its request's trace. */
 export function EventRedirect({ id }: { id: string }): ReactNode {
   const query = useApi<EventRecord>(`/events/${encodeURIComponent(id)}`);
-  return <Loaded query={query}>{(event) => <Redirect replace to={traceHref(event.request_id, event.id)} />}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {(event) => <Redirect replace to={traceHref(event.request_id, event.id)} />}
+    </Loaded>
+  );
 }

@@ -18,7 +18,10 @@ export async function runTransformations(rules: Rule[], request: unknown): Promi
   let run: Run = { request, console: [] };
   for (const rule of rules) {
     if (rule.type === "transform")
-      run = await runTransformation({ transformation_id: rule.transformation_id, request: run.request });
+      run = await runTransformation({
+        transformation_id: rule.transformation_id,
+        request: run.request,
+      });
   }
   return run;
 }

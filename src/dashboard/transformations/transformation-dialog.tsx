@@ -39,7 +39,12 @@ interface Props {
   onSaved?: (transformation: Transformation) => void;
 }
 
-export function TransformationDialog({ transformation, sample, onClose, onSaved }: Props): ReactNode {
+export function TransformationDialog({
+  transformation,
+  sample,
+  onClose,
+  onSaved,
+}: Props): ReactNode {
   const stored = {
     name: transformation?.name ?? "",
     code: transformation?.code ?? TEMPLATE,

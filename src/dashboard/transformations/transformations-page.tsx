@@ -23,7 +23,9 @@ function WithSample({
 export function TransformationsPage(): ReactNode {
   const { transformations, connections } = useCatalog();
   const usersOf = ({ id }: Transformation): Connection[] =>
-    connections.filter(({ rules }) => rules.some((rule) => rule.type === "transform" && rule.transformation_id === id));
+    connections.filter(({ rules }) =>
+      rules.some((rule) => rule.type === "transform" && rule.transformation_id === id),
+    );
   const actions = (transformation: Transformation): ReactNode => (
     <>
       <DeleteButton kind="transformations" record={transformation} />
@@ -42,11 +44,15 @@ export function TransformationsPage(): ReactNode {
     <Page
       title="Transformations"
       lead="JavaScript that reshapes a request before it is sent."
-      actions={<FormButton of="transformation">{(close) => <WithSample onClose={close} />}</FormButton>}
+      actions={
+        <FormButton of="transformation">{(close) => <WithSample onClose={close} />}</FormButton>
+      }
     >
       <div className="card">
         {transformations.length === 0 ? (
-          <Empty title="No transformations">Without one, a destination gets the body byte for byte.</Empty>
+          <Empty title="No transformations">
+            Without one, a destination gets the body byte for byte.
+          </Empty>
         ) : (
           <Table
             label="Transformations"

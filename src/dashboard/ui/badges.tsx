@@ -21,7 +21,13 @@ const TONES: Record<Status, Tone> = {
   COMPLETED: "good",
 };
 
-export function Badge({ tone = "plain", children }: { tone?: Tone; children: ReactNode }): ReactNode {
+export function Badge({
+  tone = "plain",
+  children,
+}: {
+  tone?: Tone;
+  children: ReactNode;
+}): ReactNode {
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
@@ -30,7 +36,11 @@ export function StatusBadge({ status }: { status: Status }): ReactNode {
 }
 
 /** The receiver's status code, or why there was none. */
-export function Outcome({ of }: { of: Pick<AttemptRecord, "response_status" | "error_code"> }): ReactNode {
+export function Outcome({
+  of,
+}: {
+  of: Pick<AttemptRecord, "response_status" | "error_code">;
+}): ReactNode {
   const text = of.response_status ?? (of.error_code && sentence(of.error_code));
   return text && <span className={`outcome ${of.error_code ? "bad" : "good"}`}>{text}</span>;
 }

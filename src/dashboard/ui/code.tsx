@@ -40,7 +40,10 @@ function highlight(json: string): ReactNode {
 export function Code({ label, value }: { label: string; value: unknown }): ReactNode {
   const [whole, setWhole] = useState(false);
   const isText = typeof value === "string";
-  const text = useMemo(() => (typeof value === "string" ? value : stringifyJson(value ?? null, 2)), [value]);
+  const text = useMemo(
+    () => (typeof value === "string" ? value : stringifyJson(value ?? null, 2)),
+    [value],
+  );
   const start = text.slice(0, PREVIEW_LENGTH);
   const preview = useMemo(() => (isText ? start : highlight(start)), [isText, start]);
   if (whole) return <Editor label={label} language={isText ? "text" : "json"} value={text} />;

@@ -28,9 +28,13 @@ export default function CodeMirror({ label, language, value, onChange }: EditorP
         doc: value,
         // Tab is left unbound, so that it moves focus on.
         extensions: [
-          EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=csp-nonce]")?.content ?? ""),
+          EditorView.cspNonce.of(
+            document.querySelector<HTMLMetaElement>("meta[name=csp-nonce]")?.content ?? "",
+          ),
           EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
-          EditorView.updateListener.of((update) => update.docChanged && changed(update.state.doc.toString())),
+          EditorView.updateListener.of(
+            (update) => update.docChanged && changed(update.state.doc.toString()),
+          ),
           EditorView.lineWrapping,
           EditorState.readOnly.of(!onChange),
           LANGUAGES[language],

@@ -18,5 +18,11 @@ export function Confirm({ done, run, onDone, ...dialog }: Props): ReactNode {
     dialog.onClose();
     onDone?.();
   };
-  return <FormDialog {...dialog} danger action={useAction(run, { done, onDone: finish, inline: true })} />;
+  return (
+    <FormDialog
+      {...dialog}
+      danger
+      action={useAction(run, { done, onDone: finish, inline: true })}
+    />
+  );
 }

@@ -22,14 +22,28 @@ export function CopyButton({ name, text, labelled }: Props): ReactNode {
     }
   };
   return (
-    <button type="button" className={labelled ? "small" : "icon"} aria-label={name} title={name} onClick={copy}>
+    <button
+      type="button"
+      className={labelled ? "small" : "icon"}
+      aria-label={name}
+      title={name}
+      onClick={copy}
+    >
       {copied ? <Check /> : <Copy />}
       {labelled && name}
     </button>
   );
 }
 
-export function Copyable({ name, text, boxed }: { name: string; text: string; boxed?: boolean }): ReactNode {
+export function Copyable({
+  name,
+  text,
+  boxed,
+}: {
+  name: string;
+  text: string;
+  boxed?: boolean;
+}): ReactNode {
   return (
     <span className={boxed ? "copyable boxed" : "copyable"}>
       <code>{text}</code>

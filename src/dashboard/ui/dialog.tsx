@@ -1,5 +1,12 @@
 import { X } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef, useState } from "react";
+import {
+  type ReactNode,
+  type SyntheticEvent,
+  useId,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
 import { createPortal } from "react-dom";
 import { Problem } from "./layout";
 
@@ -49,7 +56,14 @@ interface FormDialogProps extends DialogProps {
   blocked?: boolean;
 }
 
-export function FormDialog({ action, submit, danger, blocked, children, ...dialog }: FormDialogProps): ReactNode {
+export function FormDialog({
+  action,
+  submit,
+  danger,
+  blocked,
+  children,
+  ...dialog
+}: FormDialogProps): ReactNode {
   return (
     <Dialog {...dialog}>
       <form
@@ -66,7 +80,11 @@ export function FormDialog({ action, submit, danger, blocked, children, ...dialo
           <button type="button" onClick={dialog.onClose}>
             Cancel
           </button>
-          <button type="submit" className={danger ? "danger" : "primary"} disabled={action.isPending || blocked}>
+          <button
+            type="submit"
+            className={danger ? "danger" : "primary"}
+            disabled={action.isPending || blocked}
+          >
             {submit}
           </button>
         </div>
@@ -88,7 +106,13 @@ export function Opener({ label, name, className, children }: OpenerProps): React
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" className={className} aria-label={name} title={name} onClick={() => setOpen(true)}>
+      <button
+        type="button"
+        className={className}
+        aria-label={name}
+        title={name}
+        onClick={() => setOpen(true)}
+      >
         {label}
       </button>
       {open && children(() => setOpen(false))}

@@ -9,7 +9,9 @@ interface Labelled {
 type InputProps = Labelled & Omit<InputHTMLAttributes<HTMLInputElement>, "value" | "onChange">;
 export type Option<Value extends string = string> = readonly [value: Value, label: string];
 
-function Field(props: Labelled & { children: (ids: { id: string; "aria-describedby"?: string }) => ReactNode }) {
+function Field(
+  props: Labelled & { children: (ids: { id: string; "aria-describedby"?: string }) => ReactNode },
+) {
   const id = useId();
   return (
     <div className="field">
@@ -20,27 +22,60 @@ function Field(props: Labelled & { children: (ids: { id: string; "aria-described
   );
 }
 
-export function TextField({ label, hint, onChange, ...input }: InputProps & Binding<string>): ReactNode {
+export function TextField({
+  label,
+  hint,
+  onChange,
+  ...input
+}: InputProps & Binding<string>): ReactNode {
   return (
     <Field label={label} hint={hint}>
       {(ids) => (
-        <input {...ids} autoComplete="off" spellCheck={false} {...input} onChange={(e) => onChange(e.target.value)} />
+        <input
+          {...ids}
+          autoComplete="off"
+          spellCheck={false}
+          {...input}
+          onChange={(e) => onChange(e.target.value)}
+        />
       )}
     </Field>
   );
 }
 
 /** An empty field is NaN. */
-export function NumberField({ value, onChange, ...field }: InputProps & Binding<number>): ReactNode {
+export function NumberField({
+  value,
+  onChange,
+  ...field
+}: InputProps & Binding<number>): ReactNode {
   const text = Number.isNaN(value) ? "" : `${value}`;
-  return <TextField type="number" required {...field} value={text} onChange={(next) => onChange(parseFloat(next))} />;
+  return (
+    <TextField
+      type="number"
+      required
+      {...field}
+      value={text}
+      onChange={(next) => onChange(parseFloat(next))}
+    />
+  );
 }
 
-export function LinesField(props: Labelled & Binding<string> & { placeholder?: string }): ReactNode {
+export function LinesField(
+  props: Labelled & Binding<string> & { placeholder?: string },
+): ReactNode {
   const { label, hint, onChange, ...area } = props;
   return (
     <Field label={label} hint={hint}>
-      {(ids) => <textarea {...ids} {...area} rows={3} spellCheck={false} onChange={(e) => onChange(e.target.value)} />}
+      {(ids) => (
+        <textarea
+          {...ids}
+          {...area}
+          rows={3}
+          spellCheck={false}
+          onChange={(e) => onChange(e.target.value)}
+        />
+      )}
     </Field>
   );
 }
@@ -53,7 +88,11 @@ type SelectProps<Value extends string> = Binding<Value> & {
 };
 
 /** A value that is not among the options, from a link say, becomes one. */
-export function Select<Value extends string>({ options, onChange, ...select }: SelectProps<Value>): ReactNode {
+export function Select<Value extends string>({
+  options,
+  onChange,
+  ...select
+}: SelectProps<Value>): ReactNode {
   const listed = options.some(([value]) => value === select.value);
   return (
     <select {...select} onChange={(event) => onChange(event.target.value as Value)}>
@@ -78,7 +117,12 @@ export function SelectField<Value extends string>({
   );
 }
 
-export function CheckField({ label, hint, value, onChange }: Labelled & Binding<boolean>): ReactNode {
+export function CheckField({
+  label,
+  hint,
+  value,
+  onChange,
+}: Labelled & Binding<boolean>): ReactNode {
   const id = useId();
   return (
     <div className="check">
@@ -99,8 +143,15 @@ const UNITS = Object.entries(DURATION_UNITS);
 const UNIT_OPTIONS = UNITS.map(([name, size]): Option => [`${size}`, name]).reverse();
 
 /** Milliseconds, edited as an amount and a unit. */
-export function DurationField({ label, hint, value, onChange }: Labelled & Binding<number>): ReactNode {
-  const [unit, setUnit] = useState<number>(UNITS.find(([, size]) => value > 0 && value % size === 0)?.[1] ?? 1000);
+export function DurationField({
+  label,
+  hint,
+  value,
+  onChange,
+}: Labelled & Binding<number>): ReactNode {
+  const [unit, setUnit] = useState<number>(
+    UNITS.find(([, size]) => value > 0 && value % size === 0)?.[1] ?? 1000,
+  );
   const [amount, setAmount] = useState(`${value / unit}`);
   const change = (nextAmount: string, nextUnit: number): void => {
     setAmount(nextAmount);

@@ -11,7 +11,9 @@ interface Section {
   children?: ReactNode;
 }
 
-export function Page(props: Section & { parent?: [label: string, href: string]; badge?: ReactNode }): ReactNode {
+export function Page(
+  props: Section & { parent?: [label: string, href: string]; badge?: ReactNode },
+): ReactNode {
   const { title, lead, actions, parent, badge, children } = props;
   return (
     <>
@@ -37,7 +39,13 @@ export function Page(props: Section & { parent?: [label: string, href: string]; 
 }
 
 /** `flush` lets a table reach the card's edges. */
-export function Card({ title, lead, actions, flush, children }: Section & { flush?: boolean }): ReactNode {
+export function Card({
+  title,
+  lead,
+  actions,
+  flush,
+  children,
+}: Section & { flush?: boolean }): ReactNode {
   return (
     <section className="card">
       <div className="card-head">
@@ -61,7 +69,13 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
   );
 }
 
-export function Notice({ tone = "info", children }: { tone?: Tone; children: ReactNode }): ReactNode {
+export function Notice({
+  tone = "info",
+  children,
+}: {
+  tone?: Tone;
+  children: ReactNode;
+}): ReactNode {
   return <div className={`notice ${tone}`}>{children}</div>;
 }
 
@@ -80,7 +94,10 @@ export function Loading(): ReactNode {
 }
 
 /** A failed poll keeps the last answer on screen, under the error. */
-export function Loaded<Data>(props: { query: UseQueryResult<Data>; children: (data: Data) => ReactNode }): ReactNode {
+export function Loaded<Data>(props: {
+  query: UseQueryResult<Data>;
+  children: (data: Data) => ReactNode;
+}): ReactNode {
   const { data, error } = props.query;
   return (
     <>

@@ -2,7 +2,13 @@ import type { ReactNode } from "react";
 import { useUrlState } from "../lib/url-state";
 
 /** Pages by the `cursor` in the address bar, so Back goes to the page before. */
-export function Pager({ next, children }: { next: string | null; children?: ReactNode }): ReactNode {
+export function Pager({
+  next,
+  children,
+}: {
+  next: string | null;
+  children?: ReactNode;
+}): ReactNode {
   const [{ cursor }, change] = useUrlState();
   if (!cursor && !next && !children) return null;
   const turn = (to: string | undefined): void => {
@@ -15,7 +21,12 @@ export function Pager({ next, children }: { next: string | null; children?: Reac
       <button type="button" className="small" disabled={!cursor} onClick={() => turn(undefined)}>
         Newest
       </button>
-      <button type="button" className="small" disabled={!next} onClick={() => turn(next ?? undefined)}>
+      <button
+        type="button"
+        className="small"
+        disabled={!next}
+        onClick={() => turn(next ?? undefined)}
+      >
         Older
       </button>
     </div>

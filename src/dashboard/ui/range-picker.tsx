@@ -43,7 +43,12 @@ function CustomRange({ range, onChange, onClose }: Props & { onClose: () => void
     onClose();
   };
   return (
-    <FormDialog title="Time range" submit="Apply" onClose={onClose} action={{ mutate, isPending: false, error: null }}>
+    <FormDialog
+      title="Time range"
+      submit="Apply"
+      onClose={onClose}
+      action={{ mutate, isPending: false, error: null }}
+    >
       <TextField label="From" type="datetime-local" step={1} required {...bind("from")} />
       <TextField
         label="To"
@@ -58,22 +63,34 @@ function CustomRange({ range, onChange, onClose }: Props & { onClose: () => void
   );
 }
 
-export function RangePicker({ range, onChange, unbounded }: Props & { unbounded?: boolean }): ReactNode {
+export function RangePicker({
+  range,
+  onChange,
+  unbounded,
+}: Props & { unbounded?: boolean }): ReactNode {
   const [editing, setEditing] = useState(false);
   const { from = "", to } = range;
   const options: Option[] = PRESETS.map(([value, label]) => [value, label]);
   if (unbounded) options.unshift(["", "All time"]);
   const isPreset = !to && options.some(([value]) => value === from);
-  if (!isPreset) options.push(["shown", `${from ? formatTime(from) : "Start"} – ${to ? formatTime(to) : "now"}`]);
+  if (!isPreset)
+    options.push([
+      "shown",
+      `${from ? formatTime(from) : "Start"} – ${to ? formatTime(to) : "now"}`,
+    ]);
   return (
     <>
       <Select
         aria-label="Time range"
         options={[...options, ["custom", "Custom…"]]}
         value={isPreset ? from : "shown"}
-        onChange={(value) => (value === "custom" ? setEditing(true) : onChange({ from: value, to: undefined }))}
+        onChange={(value) =>
+          value === "custom" ? setEditing(true) : onChange({ from: value, to: undefined })
+        }
       />
-      {editing && <CustomRange range={range} onChange={onChange} onClose={() => setEditing(false)} />}
+      {editing && (
+        <CustomRange range={range} onChange={onChange} onClose={() => setEditing(false)} />
+      )}
     </>
   );
 }

@@ -16,7 +16,12 @@ interface Props<Row> {
   href?: (row: Row) => string;
 }
 
-export function Table<Row extends { id: string }>({ label, rows, columns, href }: Props<Row>): ReactNode {
+export function Table<Row extends { id: string }>({
+  label,
+  rows,
+  columns,
+  href,
+}: Props<Row>): ReactNode {
   const [, navigate] = useLocation();
   const open = (click: MouseEvent, row: Row): void => {
     const onControl = (click.target as Element).closest("a, button, dialog");

@@ -24,7 +24,8 @@ function subscribe(listener: () => void): () => void {
   return () => listeners.delete(listener);
 }
 
-export const toast = (message: string, tone: Toast["tone"] = "good"): void => show({ message, tone });
+export const toast = (message: string, tone: Toast["tone"] = "good"): void =>
+  show({ message, tone });
 
 export function Toasts(): ReactNode {
   const shown = useSyncExternalStore(subscribe, () => current);

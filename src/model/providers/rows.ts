@@ -14,18 +14,29 @@ export function hmac(header: string, rest: Partial<HmacScheme> = {}): HmacScheme
   };
 }
 
-export function timeHeader(header: string, unit: Timestamp["unit"], tolerance: number | null): Timestamp {
+export function timeHeader(
+  header: string,
+  unit: Timestamp["unit"],
+  tolerance: number | null,
+): Timestamp {
   return { at: { headers: [header] }, unit, tolerance };
 }
 
 /** `t=<ts>,v1=<signature>`, the format that Stripe made common. */
-export function timedList(header: string, tolerance: number | null, unit: Timestamp["unit"] = "s"): HmacScheme {
+export function timedList(
+  header: string,
+  tolerance: number | null,
+  unit: Timestamp["unit"] = "s",
+): HmacScheme {
   const timestamp = { at: { item: "t=" }, unit, tolerance };
   return hmac(header, { prefix: "v1=", separator: ",", content: "{ts}.{body}", timestamp });
 }
 
 /** Standard Webhooks, whose headers are named after the standard or after Svix. */
-export function standard(usual: "webhook" | "svix" = "webhook", tolerance: number | null = 300): HmacScheme {
+export function standard(
+  usual: "webhook" | "svix" = "webhook",
+  tolerance: number | null = 300,
+): HmacScheme {
   const other = usual === "svix" ? "webhook" : "svix";
   const names = (part: string) => [`${usual}-${part}`, `${other}-${part}`] as const;
   return hmac("", {
@@ -52,7 +63,8 @@ export function provider(
   eventType: string[],
   rest: Partial<Provider> = {},
 ): Provider {
-  const signsUrl = scheme.kind === "twilio" || (scheme.kind === "hmac" && /url}/i.test(scheme.content));
+  const signsUrl =
+    scheme.kind === "twilio" || (scheme.kind === "hmac" && /url}/i.test(scheme.content));
   return {
     label,
     scheme,

@@ -58,7 +58,8 @@ export interface PublicKeyScheme {
 }
 
 /** The request carries the secret itself. */
-export type TokenScheme = { kind: "header-token"; header: string } | { kind: "basic" } | { kind: "client-state" };
+export type TokenScheme =
+  { kind: "header-token"; header: string } | { kind: "basic" } | { kind: "client-state" };
 
 export type Scheme = HmacScheme | CustomHmacScheme | PublicKeyScheme | TokenScheme;
 

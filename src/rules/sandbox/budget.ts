@@ -18,6 +18,7 @@ export class Budget {
   /** Throws once the budget is used up. */
   spend(steps: number): void {
     this.#steps += steps;
-    if (this.#steps > MAX_STEPS || Date.now() > this.#deadline) throw new Error("The transformation ran too long");
+    if (this.#steps > MAX_STEPS || Date.now() > this.#deadline)
+      throw new Error("The transformation ran too long");
   }
 }

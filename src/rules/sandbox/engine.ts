@@ -85,7 +85,8 @@ export class Engine {
     const callbacks: Partial<QuickJSEmscriptenModule["callbacks"]> = {
       shouldInterrupt: () => this.#poll(),
       callFunction: (_asyncify, _context, _self, _count, list, id) => {
-        const argument = (index: number): Value => this.#ffi.QTS_ArgvGetJSValueConstPointer(list, index) as never;
+        const argument = (index: number): Value =>
+          this.#ffi.QTS_ArgvGetJSValueConstPointer(list, index) as never;
         return this.#hostFunctions[id - 1]?.(argument) ?? (0 as Value);
       },
       // Called when a script drops a host function. The next reset brings it back, so it must stay.
@@ -110,7 +111,9 @@ export class Engine {
   evaluate(code: string, filename: string, compileOnly = false): Value {
     const { pointer, length } = this.#write(code);
     const flags = (compileOnly ? COMPILE_ONLY : 0) as EvalFlags;
-    return this.#unwrap(this.#ffi.QTS_Eval(this.#context, pointer, length, filename, 0 as EvalDetectModule, flags));
+    return this.#unwrap(
+      this.#ffi.QTS_Eval(this.#context, pointer, length, filename, 0 as EvalDetectModule, flags),
+    );
   }
 
   call(callee: Value, ...values: Value[]): Value {
@@ -118,13 +121,23 @@ export class Engine {
     this.heap.words.set(values, list / 4);
     const self = this.#ffi.QTS_GetUndefined();
     return this.#unwrap(
-      this.#ffi.QTS_Call(this.#context, callee, self, values.length, list as JSValueConstPointerPointer),
+      this.#ffi.QTS_Call(
+        this.#context,
+        callee,
+        self,
+        values.length,
+        list as JSValueConstPointerPointer,
+      ),
     );
   }
 
   /** Runs promise callbacks until there are none. */
   settle(): void {
-    this.#ffi.QTS_ExecutePendingJob(this.#runtime, -1, this.#allocate(4) as JSContextPointerPointer);
+    this.#ffi.QTS_ExecutePendingJob(
+      this.#runtime,
+      -1,
+      this.#allocate(4) as JSContextPointerPointer,
+    );
   }
 
   newFunction(body: HostFunction): Value {
@@ -159,7 +172,10 @@ export class Engine {
 
   readBuffer(value: Value): Uint8Array {
     const pointer = allocated(this.#ffi.QTS_GetArrayBuffer(this.#context, value));
-    return this.heap.bytes.slice(pointer, pointer + this.#ffi.QTS_GetArrayBufferLength(this.#context, value));
+    return this.heap.bytes.slice(
+      pointer,
+      pointer + this.#ffi.QTS_GetArrayBufferLength(this.#context, value),
+    );
   }
 
   /** Ends an overrun by throwing through the wasm frames, which no script can catch. */
@@ -180,7 +196,9 @@ export class Engine {
   #unwrap(result: Value): Value {
     const error = this.#ffi.QTS_ResolveException(this.#context, result);
     if (!error) return result;
-    const stack = this.readString(this.#ffi.QTS_GetProp(this.#context, error, this.newString("stack")));
+    const stack = this.readString(
+      this.#ffi.QTS_GetProp(this.#context, error, this.newString("stack")),
+    );
     const line = /:(\d+)/.exec(stack)?.[1];
     throw new Error(`${this.readString(error)}${line ? ` (line ${line})` : ""}`);
   }

@@ -15,7 +15,10 @@ export interface Transformed {
 
 export function pack(message: Message, parsed: ParsedBody, env: Record<string, string>): Parcel {
   const { method, path, headers } = message;
-  const head = JSON.stringify({ request: { method, path, query: parseQuery(message.query), headers }, env });
+  const head = JSON.stringify({
+    request: { method, path, query: parseQuery(message.query), headers },
+    env,
+  });
   if (parsed.kind === "json") return { head, body: parsed.text };
   // As in the API, a body that cannot be parsed is text if it is UTF-8.
   const body = parsed.kind === "opaque" ? message.body : parsed.value;
@@ -23,19 +26,27 @@ export function pack(message: Message, parsed: ParsedBody, env: Record<string, s
 }
 
 /** Throws if the script's result cannot be sent. */
-export function unpack(output: Parcel, input: Parcel, original: Message, parsed: ParsedBody): Transformed {
+export function unpack(
+  output: Parcel,
+  input: Parcel,
+  original: Message,
+  parsed: ParsedBody,
+): Transformed {
   const head = readHead(output.head, original);
   const bodyChanged = !isSameBody(output.body, input.body, parsed);
   const body = bodyChanged ? readBody(output.body) : original.body;
-  if (bodyChanged) describeNewBody(head.headers, original.headers, parsed.kind !== "json" && isJson(output.body));
+  if (bodyChanged)
+    describeNewBody(head.headers, original.headers, parsed.kind !== "json" && isJson(output.body));
   else keepEncoding(head.headers, original.headers);
-  const sameTarget = head.method === original.method && head.path === original.path && head.query === original.query;
+  const sameTarget =
+    head.method === original.method && head.path === original.path && head.query === original.query;
   const changed = bodyChanged || !sameTarget || !isSameHeaders(head.headers, original.headers);
   return { message: { ...head, body }, bodyChanged, changed };
 }
 
 function isSameBody(output: Parcel["body"], input: Parcel["body"], parsed: ParsedBody): boolean {
-  if (typeof output !== "string") return typeof input !== "string" && Buffer.compare(output, input) === 0;
+  if (typeof output !== "string")
+    return typeof input !== "string" && Buffer.compare(output, input) === 0;
   return output === input || (parsed.kind === "json" && output === stringifyJson(parsed.value));
 }
 
@@ -57,7 +68,8 @@ function readText(json: string): string {
 function describeNewBody(headers: HeaderMap, original: HeaderMap, becameJson: boolean): void {
   delete headers["content-encoding"];
   delete headers["content-length"];
-  if (becameJson && headers["content-type"] === original["content-type"]) headers["content-type"] = "application/json";
+  if (becameJson && headers["content-type"] === original["content-type"])
+    headers["content-type"] = "application/json";
 }
 
 /** The original bytes go out, so they need their encoding even if the script replaced the headers. */
@@ -68,5 +80,7 @@ function keepEncoding(headers: HeaderMap, original: HeaderMap): void {
 
 function isSameHeaders(left: HeaderMap, right: HeaderMap): boolean {
   const names = Object.keys(left);
-  return names.length === Object.keys(right).length && names.every((name) => left[name] === right[name]);
+  return (
+    names.length === Object.keys(right).length && names.every((name) => left[name] === right[name])
+  );
 }

@@ -56,7 +56,10 @@ export class Heap {
   }
 
   snapshot(): Snapshot {
-    return { statics: this.bytes.slice(0, STATIC_END), heap: this.bytes.slice(HEAP_START, this.#end()) };
+    return {
+      statics: this.bytes.slice(0, STATIC_END),
+      heap: this.bytes.slice(HEAP_START, this.#end()),
+    };
   }
 
   /** The allocator's state is restored too, so whatever lies beyond the snapshot is free memory again. */

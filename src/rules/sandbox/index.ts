@@ -11,7 +11,8 @@ export interface Script {
   env: Record<string, string>;
 }
 
-export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) & RunReport;
+export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) &
+  RunReport;
 
 let shared: Sandbox | undefined;
 let starting = false;

@@ -60,11 +60,22 @@ export class Sandbox {
     const finishWith =
       (readBody: (value: Value) => Parcel["body"]): HostFunction =>
       (argument) => {
-        this.#outcome = { output: { head: engine.readString(argument(0)), body: readBody(argument(1)) } };
+        this.#outcome = {
+          output: { head: engine.readString(argument(0)), body: readBody(argument(1)) },
+        };
       };
-    const finishers = [finishWith((body) => engine.readString(body)), finishWith((body) => engine.readBuffer(body))];
-    const host = [random, () => this.#body, log, fail, ...finishers].map((body) => engine.newFunction(body));
-    this.#handleEvent = engine.call(engine.evaluate(PRELUDE, "sandbox"), engine.newString(this.#mark), ...host);
+    const finishers = [
+      finishWith((body) => engine.readString(body)),
+      finishWith((body) => engine.readBuffer(body)),
+    ];
+    const host = [random, () => this.#body, log, fail, ...finishers].map((body) =>
+      engine.newFunction(body),
+    );
+    this.#handleEvent = engine.call(
+      engine.evaluate(PRELUDE, "sandbox"),
+      engine.newString(this.#mark),
+      ...host,
+    );
     this.#blank = engine.heap.snapshot();
   }
 
@@ -93,7 +104,9 @@ export class Sandbox {
     const outcome = this.#outcome ?? { error: "The handler's promise never settled" };
     this.#outcome = undefined;
     const { steps } = this.#engine;
-    return "error" in outcome ? { error: this.#causeOf(outcome.error), logs, steps } : { ...outcome, logs, steps };
+    return "error" in outcome
+      ? { error: this.#causeOf(outcome.error), logs, steps }
+      : { ...outcome, logs, steps };
   }
 
   #execute({ snapshot, script }: Program, { head, body }: Parcel): void {
@@ -101,7 +114,12 @@ export class Sandbox {
     engine.reset(snapshot, body.length);
     const marked = typeof body === "string" ? quoteLongIntegers(body, this.#mark) : body;
     this.#body = typeof marked === "string" ? engine.newString(marked) : engine.newBuffer(marked);
-    engine.call(this.#handleEvent, script, engine.newString(head), engine.newNumber(Number(marked !== body)));
+    engine.call(
+      this.#handleEvent,
+      script,
+      engine.newString(head),
+      engine.newNumber(Number(marked !== body)),
+    );
     if (!this.#outcome) engine.settle();
   }
 
@@ -148,7 +166,9 @@ export class Sandbox {
   #log(type: LogLine["type"], message: string): void {
     if (this.#logs.at(-1) === LOG_FULL) return;
     const length = this.#logs.reduce((sum, line) => sum + line.message.length, message.length);
-    this.#logs.push(this.#logs.length < MAX_LOG_LINES && length <= MAX_LOG_LENGTH ? { type, message } : LOG_FULL);
+    this.#logs.push(
+      this.#logs.length < MAX_LOG_LINES && length <= MAX_LOG_LENGTH ? { type, message } : LOG_FULL,
+    );
   }
 }
 

@@ -11,7 +11,13 @@ const KEY_SHAPE = /^fhp_[0-9a-f]{64}$/;
 /** A key has 256 random bits, so a plain hash cannot be searched. */
 const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");
 
-const modelOf = ({ id, name, prefix, scopes, created_at }: typeof apiKeys.$inferSelect): ApiKey => ({
+const modelOf = ({
+  id,
+  name,
+  prefix,
+  scopes,
+  created_at,
+}: typeof apiKeys.$inferSelect): ApiKey => ({
   id,
   name,
   prefix,
@@ -34,7 +40,11 @@ export const apiKeyWithId = async (db: D1Database, id: string): Promise<ApiKey |
 export const apiKeyWithText = async (db: D1Database, key: string): Promise<ApiKey | undefined> =>
   KEY_SHAPE.test(key) ? (await listApiKeys(db, eq(apiKeys.hash, hashOf(key))))[0] : undefined;
 
-export async function createApiKey(db: D1Database, name: string, scopes: Scope[]): Promise<CreatedApiKey> {
+export async function createApiKey(
+  db: D1Database,
+  name: string,
+  scopes: Scope[],
+): Promise<CreatedApiKey> {
   const key = `fhp_${randomBytes(32).toString("hex")}`;
   const row = {
     id: newId("key"),

@@ -7,7 +7,10 @@ export type SourceRow = typeof sources.$inferSelect;
 export type DestinationRow = typeof destinations.$inferSelect;
 export type ConnectionRow = typeof connections.$inferSelect;
 export type TransformationRow = typeof transformations.$inferSelect;
-export type NamedRow = Pick<SourceRow, "id" | "name" | "description" | "created_at" | "updated_at" | "version">;
+export type NamedRow = Pick<
+  SourceRow,
+  "id" | "name" | "description" | "created_at" | "updated_at" | "version"
+>;
 
 /** How one of the four kinds of settings is stored. */
 export interface Kind<Row extends NamedRow> {
@@ -55,10 +58,17 @@ export const CONNECTIONS: Kind<ConnectionRow> = {
   live: isNull(connections.deleted_at),
   computed: (changes) => ({
     // The ends are only ever written at creation.
-    ...(changes.source_id && { source_id: idIfLive(sources, changes.source_id), routed_seq: LOG_HEAD }),
-    ...(changes.destination_id && { destination_id: idIfLive(destinations, changes.destination_id) }),
+    ...(changes.source_id && {
+      source_id: idIfLive(sources, changes.source_id),
+      routed_seq: LOG_HEAD,
+    }),
+    ...(changes.destination_id && {
+      destination_id: idIfLive(destinations, changes.destination_id),
+    }),
     ...(changes.rules && { rules: rulesIfRunnable(changes.rules) }),
-    ...(["rules", "disabled_at", "deleted_at"].some((column) => column in changes) && { changed_seq: LOG_HEAD }),
+    ...(["rules", "disabled_at", "deleted_at"].some((column) => column in changes) && {
+      changed_seq: LOG_HEAD,
+    }),
   }),
 };
 

@@ -23,7 +23,10 @@ export async function rotateSigningSecret(env: Env, overlap: number): Promise<Si
   await signingSecrets(env);
   return untilWritten(async () => {
     const sealed = (await readState<string>(env.DB, "signing_secrets")) as string;
-    const previous = { secret: unseal<SigningSecrets>(env, sealed).secret, until: Date.now() + overlap };
+    const previous = {
+      secret: unseal<SigningSecrets>(env, sealed).secret,
+      until: Date.now() + overlap,
+    };
     const secrets = { secret: newSigningSecret(), ...(overlap > 0 && { previous }) };
     return (await commit(env.DB, swapSigningSecrets(sealed, seal(env, secrets)))) ? secrets : null;
   });

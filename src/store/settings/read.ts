@@ -11,7 +11,11 @@ export const isAmong = (column: Column, values: readonly string[]): SQL =>
   sql`${column} IN (SELECT value FROM json_each(${JSON.stringify(values)}))`;
 
 /** Whether `column` holds the id of one of these records, each given by id or name. */
-export const refersTo = (column: Column, { table }: Kind<NamedRow>, references: readonly string[]): SQL =>
+export const refersTo = (
+  column: Column,
+  { table }: Kind<NamedRow>,
+  references: readonly string[],
+): SQL =>
   sql`${column} IN (SELECT ${table.id} FROM ${table} WHERE ${isAmong(table.id, references)} OR ${isAmong(table.name, references)})`;
 
 /** Deleted rows are included only if `where` leaves out `kind.live`. */
@@ -71,7 +75,8 @@ export async function findNamed<Row extends NamedRow>(
 function beyond(cursor: string | undefined, ascending: boolean): SQL | undefined {
   if (cursor === undefined) return undefined;
   const [, time, position] = /^(\d{1,15})_(\d{1,15})$/.exec(cursor) ?? [];
-  if (!time) throw invalidInput("cursor", "must be the next_cursor of an earlier page of this list");
+  if (!time)
+    throw invalidInput("cursor", "must be the next_cursor of an earlier page of this list");
   return sql`(created_at, rowid) ${sql.raw(ascending ? ">" : "<")} (${Number(time)}, ${Number(position)})`;
 }
 
@@ -89,5 +94,8 @@ export async function listRows<Row extends NamedRow>(
     .orderBy(order(kind.table.created_at), order(sql`rowid`))
     .limit(page.limit + 1);
   const rows = found.slice(0, page.limit);
-  return { rows: rows as NamedRow[] as Row[], next: (found.length > page.limit && rows.at(-1)?.cursor) || null };
+  return {
+    rows: rows as NamedRow[] as Row[],
+    next: (found.length > page.limit && rows.at(-1)?.cursor) || null,
+  };
 }

@@ -12,14 +12,17 @@ const ENDS = {
 };
 export type End = keyof typeof ENDS;
 
-export const connectionsAt = (end: End, id: string): SQL | undefined => and(CONNECTIONS.live, eq(ENDS[end].column, id));
+export const connectionsAt = (end: End, id: string): SQL | undefined =>
+  and(CONNECTIONS.live, eq(ENDS[end].column, id));
 
 /** The row stays, because history refers to it. False if a connection uses it and `force` is not set. */
 export function removeEnd(db: D1Database, end: End, id: string, force: boolean): Promise<boolean> {
   const { table } = ENDS[end];
   const orm = drizzle(db);
   const deleted = { deleted_at: Date.now(), updated_at: Date.now(), version: sql`version + 1` };
-  const unused = notExists(orm.select({ id: connections.id }).from(connections).where(connectionsAt(end, id)));
+  const unused = notExists(
+    orm.select({ id: connections.id }).from(connections).where(connectionsAt(end, id)),
+  );
   const removal = orm
     .update(table)
     .set({ ...deleted, auth: null })
@@ -31,7 +34,10 @@ export function removeEnd(db: D1Database, end: End, id: string, force: boolean):
   return commit(db, (force ? [removal, cascade] : [removal]).map(statementOf));
 }
 
-export const connectionsRunning = (db: D1Database, transformationId: string): Promise<{ name: string }[]> =>
+export const connectionsRunning = (
+  db: D1Database,
+  transformationId: string,
+): Promise<{ name: string }[]> =>
   all(db, plainSql`SELECT name FROM connections WHERE ${usesTransformation(transformationId)}`);
 
 /** False if a connection uses it. */

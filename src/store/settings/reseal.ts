@@ -3,7 +3,11 @@ import type { Env } from "../../env";
 import { logError } from "../../log";
 import { currentSealPrefix, seal, unseal } from "../sealing";
 import { all, batch, joinSql, raw, type Sql, sql } from "../sql";
-import { bumpConnectionsOfSource, bumpConnectionsOfTransformation, bumpSigningDestinations } from "./dependents";
+import {
+  bumpConnectionsOfSource,
+  bumpConnectionsOfTransformation,
+  bumpSigningDestinations,
+} from "./dependents";
 
 const MAX_PER_CALL = 200;
 
@@ -15,7 +19,11 @@ export const swapSigningSecrets = (from: string, to: string): Sql[] => [
   bumpSigningDestinations(),
 ];
 
-function column(table: string, name: string, dependents?: (id: string) => Sql): { values: Sql; swap: Swap } {
+function column(
+  table: string,
+  name: string,
+  dependents?: (id: string) => Sql,
+): { values: Sql; swap: Swap } {
   return {
     values: raw(`SELECT id, ${name} AS sealed FROM ${table}`),
     swap: (from, to, id) => [
@@ -30,7 +38,9 @@ const PLACES = [
   column("destinations", "auth"),
   column("transformations", "env", bumpConnectionsOfTransformation),
   {
-    values: raw("SELECT key AS id, value ->> '$' AS sealed FROM state WHERE key = 'signing_secrets'"),
+    values: raw(
+      "SELECT key AS id, value ->> '$' AS sealed FROM state WHERE key = 'signing_secrets'",
+    ),
     swap: swapSigningSecrets,
   },
 ];
@@ -43,13 +53,18 @@ export async function resealSettings(env: Env): Promise<number> {
     ({ values }, place) =>
       sql`SELECT ${place} AS place, id, sealed FROM (${values}) WHERE instr(sealed, ${prefix}) != 1`,
   );
-  const stale = await all<{ place: number; id: string; sealed: string }>(env.DB, joinSql(selects, " UNION ALL "));
+  const stale = await all<{ place: number; id: string; sealed: string }>(
+    env.DB,
+    joinSql(selects, " UNION ALL "),
+  );
   const swaps: Sql[][] = [];
   let unreadable: unknown;
   for (const { place, id, sealed } of stale) {
     if (swaps.length === MAX_PER_CALL) break;
     try {
-      swaps.push((PLACES[place] as { swap: Swap }).swap(sealed, seal(env, unseal(env, sealed)), id));
+      swaps.push(
+        (PLACES[place] as { swap: Swap }).swap(sealed, seal(env, unseal(env, sealed)), id),
+      );
     } catch (error) {
       // A value whose key is gone must not hold up the others.
       unreadable = error;

@@ -45,7 +45,13 @@ export async function insertRow<Row extends NamedRow>(
   columns: Partial<Row>,
 ): Promise<Row | null> {
   const now = Date.now();
-  const row = { ...columns, id: newId(kind.prefix), created_at: now, updated_at: now, version: 1 } as Row;
+  const row = {
+    ...columns,
+    id: newId(kind.prefix),
+    created_at: now,
+    updated_at: now,
+    version: 1,
+  } as Row;
   const insert = drizzle(db)
     .insert(kind.table)
     .values({ ...row, ...kind.computed?.(columns) } as object as typeof kind.table.$inferInsert);
@@ -69,6 +75,9 @@ export async function updateRow<Row extends NamedRow>(
     .update(kind.table)
     .set({ ...changes, ...kind.computed?.(changes), ...stamp })
     .where(and(eq(kind.table.id, row.id), eq(kind.table.version, row.version)));
-  const written = await commit(db, [statementOf(update), ...(kind.alongside?.(row.id, changes) ?? [])]);
+  const written = await commit(db, [
+    statementOf(update),
+    ...(kind.alongside?.(row.id, changes) ?? []),
+  ]);
   return written ? { ...row, ...changes, ...stamp } : null;
 }

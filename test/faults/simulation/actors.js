@@ -37,8 +37,11 @@ export const orderSender = (key) => (world, random) =>
 /** Bursts of sign-ups through both isolates, some of them repeats. */
 export async function signupSender(world, random) {
   const sending = [];
-  const send = () => deliver(world, world.sources.signups, { key: random.between(0, 80) }, random.between(0, 1));
-  await repeat(world, random, 1000, () => sending.push(...range(random.pick([1, 1, 3, 12])).map(send)));
+  const send = () =>
+    deliver(world, world.sources.signups, { key: random.between(0, 80) }, random.between(0, 1));
+  await repeat(world, random, 1000, () =>
+    sending.push(...range(random.pick([1, 1, 3, 12])).map(send)),
+  );
   await Promise.all(sending);
 }
 
@@ -48,7 +51,8 @@ export async function configurer(world, random) {
   const insist = (method, path, body) =>
     until(`${method} ${path} succeeds`, async () => {
       const { status, text } = await instance.attempt(method, path, body);
-      if (status >= 400 && status < 500 && status !== 409) throw new Error(`${method} ${path}: ${text}`);
+      if (status >= 400 && status < 500 && status !== 409)
+        throw new Error(`${method} ${path}: ${text}`);
       return status === 200;
     });
   /** Notes when a switch may have been on, and when it certainly was. */
@@ -70,7 +74,10 @@ export async function configurer(world, random) {
       const { id, ownRules } = random.pick(connections);
       return insist("PATCH", `/connections/${id}`, { rules: [...ownRules, retryRule(random)] });
     },
-    () => insist("PATCH", `/destinations/${random.pick(destinations).id}`, { config: { path: `/${random.next()}` } }),
+    () =>
+      insist("PATCH", `/destinations/${random.pick(destinations).id}`, {
+        config: { path: `/${random.next()}` },
+      }),
   ];
   await repeat(world, random, 1000, () => random.pick(actions)());
   for (const connection of connections) {
@@ -92,7 +99,10 @@ export async function recoverer(world, random) {
   };
   const actions = [
     () => instance.attempt("POST", "/events/bulk_operations", { status: "FAILED" }),
-    () => instance.attempt("POST", "/events/bulk_operations", { connection_id: random.pick(connections).id }),
+    () =>
+      instance.attempt("POST", "/events/bulk_operations", {
+        connection_id: random.pick(connections).id,
+      }),
     () => instance.attempt("POST", "/requests/bulk_operations", { from: "now-1s" }),
     () => onRecentEvent("FAILED,SCHEDULED,QUEUED", "retry"),
     () => onRecentEvent("SCHEDULED,HOLD,QUEUED", "cancel"),
@@ -116,7 +126,8 @@ export async function saboteur(world, random) {
   // Only a dead sender, or one cut off from its object for a whole lease, can lose the result of a send.
   world.mayLoseResults = plan.crash > 0 || (plan.stall > 0 && plan.stallMs > 3500);
   const delay = () => random.pick([0, 0, 20, 300, 2500]);
-  instance.carry = () => (random.chance(losing) ? [] : range(random.chance(repeating) ? 2 : 1).map(delay));
+  instance.carry = () =>
+    random.chance(losing) ? [] : range(random.chance(repeating) ? 2 : 1).map(delay);
 
   const change = (down) => instance.faults({ ...plan, down, seed: random.between(1, 2 ** 24) });
   await change([]);

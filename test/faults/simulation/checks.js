@@ -34,8 +34,10 @@ export function join(world, records) {
   return { ...world, ...records, events, calls };
 }
 
-const describe = (event) => `${event.id} (${event.connection.name}, ${event.status}, ${event.error_code})`;
-const originalsOf = (events, name) => events.filter((event) => event.connection.name === name && !event.is_retry);
+const describe = (event) =>
+  `${event.id} (${event.connection.name}, ${event.status}, ${event.error_code})`;
+const originalsOf = (events, name) =>
+  events.filter((event) => event.connection.name === name && !event.is_retry);
 
 export function* losses({ webhooks, requests, events, connections, replayIds }) {
   const stored = new Set(requests.map(({ id }) => id));
@@ -43,11 +45,15 @@ export function* losses({ webhooks, requests, events, connections, replayIds }) 
   for (const { id, source, sentAt, acceptedAt } of webhooks) {
     if (!stored.has(id)) yield `${id} was acknowledged and is not stored`;
     for (const connection of connections.filter((connection) => connection.source === source)) {
-      const wasDisabled = connection.disabled.some((span) => span.onAskedAt <= acceptedAt && sentAt <= span.offAt);
-      if (!wasDisabled && !routed.has(id + connection.id)) yield `${id} has no event on ${connection.name}`;
+      const wasDisabled = connection.disabled.some(
+        (span) => span.onAskedAt <= acceptedAt && sentAt <= span.offAt,
+      );
+      if (!wasDisabled && !routed.has(id + connection.id))
+        yield `${id} has no event on ${connection.name}`;
     }
   }
-  for (const id of replayIds) if (!events.some((event) => event.id === id)) yield `replay ${id} has no event`;
+  for (const id of replayIds)
+    if (!events.some((event) => event.id === id)) yield `replay ${id} has no event`;
 }
 
 function isExplained(event, { events, cancelled }) {
@@ -55,17 +61,25 @@ function isExplained(event, { events, cancelled }) {
   if (status === "SUCCESSFUL") return calls.some((call) => call.status === 200);
   if (ignored_reason) {
     if (calls.length > 0) return false;
-    if (ignored_reason === "filter") return connection.name === "filtered" && webhook?.noise !== false;
+    if (ignored_reason === "filter")
+      return connection.name === "filtered" && webhook?.noise !== false;
     const first = events.find(({ id }) => id === event.duplicate_of_event_id);
-    return first?.ignored_reason === null && (!webhook || !first.webhook || first.webhook.key === webhook.key);
+    return (
+      first?.ignored_reason === null &&
+      (!webhook || !first.webhook || first.webhook.key === webhook.key)
+    );
   }
   if (status === "CANCELLED") return cancelled.has(event.id) || event.retried_at !== null;
-  if (status !== "FAILED" || event.recorded.some((attempt) => attempt.status === "SUCCESSFUL")) return false;
-  return error_code === "CONNECTION_DISABLED" ? connection.disabled.length > 0 : event.attempts > RETRIES;
+  if (status !== "FAILED" || event.recorded.some((attempt) => attempt.status === "SUCCESSFUL"))
+    return false;
+  return error_code === "CONNECTION_DISABLED"
+    ? connection.disabled.length > 0
+    : event.attempts > RETRIES;
 }
 
 function* statuses(run) {
-  for (const event of run.events) if (!isExplained(event, run)) yield `nothing explains ${describe(event)}`;
+  for (const event of run.events)
+    if (!isExplained(event, run)) yield `nothing explains ${describe(event)}`;
   const known = new Set(run.events.map(({ id }) => id));
   for (const id of run.calls.keys()) if (!known.has(id)) yield `${id} was sent and has no record`;
 }
@@ -82,9 +96,12 @@ function* attempts({ events, mayLoseResults }) {
     const hasBreaker = connection.destination.config.circuit_breaker;
     if (recorded.length > RETRIES + 1 && !hasBreaker && !mayLoseResults)
       yield `${describe(event)} was retried too often`;
-    for (const { id, body, response_status } of recorded.filter((attempt) => attempt.response_status)) {
+    for (const { id, body, response_status } of recorded.filter(
+      (attempt) => attempt.response_status,
+    )) {
       // A reply that was cut off after its status has no body.
-      const isIt = (call) => call.status === response_status && (!body || `${call.number}` === `${body}`);
+      const isIt = (call) =>
+        call.status === response_status && (!body || `${call.number}` === `${body}`);
       if (!calls.some(isIt)) yield `no receiver answered ${id} with ${response_status}`;
     }
   }
@@ -94,8 +111,10 @@ function* payloads({ events }) {
   for (const event of events) {
     const isTransformed = event.connection.ownRules.some(({ type }) => type === "transform");
     for (const { digest, headers } of event.calls) {
-      if (digest && event.webhook && digest !== event.webhook.digest) yield `${describe(event)} arrived changed`;
-      if (isTransformed !== "x-tag" in headers) yield `${describe(event)} skipped its transformation`;
+      if (digest && event.webhook && digest !== event.webhook.digest)
+        yield `${describe(event)} arrived changed`;
+      if (isTransformed !== "x-tag" in headers)
+        yield `${describe(event)} skipped its transformation`;
     }
   }
 }
@@ -104,7 +123,9 @@ function* rules({ events }) {
   for (const event of originalsOf(events, "filtered")) {
     if (event.webhook?.noise && !event.ignored_reason) yield `${describe(event)} passed the filter`;
   }
-  const passed = originalsOf(events, "deduplicated").filter((event) => event.webhook && !event.ignored_reason);
+  const passed = originalsOf(events, "deduplicated").filter(
+    (event) => event.webhook && !event.ignored_reason,
+  );
   for (const [key, same] of groupBy(passed, (event) => event.webhook.key)) {
     if (same.length > 1) yield `key ${key} passed deduplication ${same.length} times`;
   }
@@ -113,22 +134,28 @@ function* rules({ events }) {
 function* limits({ destinations }) {
   for (const { name, config, receiver } of destinations) {
     const grants = receiver.calls.map((call) => call.grantedAt).sort((a, b) => a - b);
-    const spans = config.rate_limit ? grants.slice(config.rate_limit).map((at, first) => at - grants[first]) : [];
+    const spans = config.rate_limit
+      ? grants.slice(config.rate_limit).map((at, first) => at - grants[first])
+      : [];
     const shortest = Math.min(...spans);
-    if (shortest < 1000 - CLOCK_SLACK_MS) yield `${name} got ${config.rate_limit + 1} sends in ${shortest} ms`;
+    if (shortest < 1000 - CLOCK_SLACK_MS)
+      yield `${name} got ${config.rate_limit + 1} sends in ${shortest} ms`;
     const open = Math.max(...receiver.calls.map((call) => openAt(receiver.calls, call.at)));
-    if (open > config.max_concurrency) yield `${name} had ${open} requests open, over ${config.max_concurrency}`;
+    if (open > config.max_concurrency)
+      yield `${name} had ${open} requests open, over ${config.max_concurrency}`;
   }
 }
 
 const endOf = (call) => call.endedAt - (call.status === undefined ? HANG_UP_SLACK_MS : 0);
-const openAt = (calls, time) => calls.filter((call) => call.at <= time && time < endOf(call)).length;
+const openAt = (calls, time) =>
+  calls.filter((call) => call.at <= time && time < endOf(call)).length;
 
 function* pauses({ events }) {
   // A large body is fetched between the grant and the moment that the clock is read.
   for (const event of events.filter(({ webhook }) => webhook && !webhook.padding)) {
     for (const { onAt, offAskedAt } of event.connection.paused) {
-      const isWithin = ({ grantedAt }) => grantedAt > onAt + CLOCK_SLACK_MS && grantedAt < offAskedAt;
+      const isWithin = ({ grantedAt }) =>
+        grantedAt > onAt + CLOCK_SLACK_MS && grantedAt < offAskedAt;
       if (event.calls.some(isWithin)) yield `${describe(event)} was sent during a pause`;
     }
   }
@@ -145,8 +172,11 @@ function* order({ events, tally }) {
       }
     }
     // When R2 fails while earlier webhooks wait in it, a webhook goes straight to the log, and may overtake them.
-    const isInOrder = line.every((event, n) => n === 0 || event.webhook.sentAt >= line[n - 1].webhook.acceptedAt);
-    if (!isInOrder && !tally["ingress.spool_failed"]) yield `key ${key}: the log is not in order of receipt`;
+    const isInOrder = line.every(
+      (event, n) => n === 0 || event.webhook.sentAt >= line[n - 1].webhook.acceptedAt,
+    );
+    if (!isInOrder && !tally["ingress.spool_failed"])
+      yield `key ${key}: the log is not in order of receipt`;
   }
 }
 
@@ -156,10 +186,16 @@ function* bulkOperations({ operations, requests, events, calls }) {
       yield `${id} is ${status}, with ${done_count} done and ${failed_count} failed of ${total_count}`;
     }
     const ofRequests = type === "request_bulk_retry";
-    const replays = (ofRequests ? requests : events).filter((record) => record.retry_operation_id === id);
-    if (replays.length !== done_count) yield `${id} counts ${done_count} items and made ${replays.length} replays`;
-    const deliveryOf = (event) => calls.get(event.id)?.[0].headers["x-fasthook-delivery-id"] ?? event.id;
-    const originals = replays.map((replay) => (ofRequests ? replay.retry_parent_request_id : deliveryOf(replay)));
+    const replays = (ofRequests ? requests : events).filter(
+      (record) => record.retry_operation_id === id,
+    );
+    if (replays.length !== done_count)
+      yield `${id} counts ${done_count} items and made ${replays.length} replays`;
+    const deliveryOf = (event) =>
+      calls.get(event.id)?.[0].headers["x-fasthook-delivery-id"] ?? event.id;
+    const originals = replays.map((replay) =>
+      ofRequests ? replay.retry_parent_request_id : deliveryOf(replay),
+    );
     if (new Set(originals).size < replays.length) yield `${id} replayed an item twice`;
   }
 }
@@ -174,8 +210,17 @@ function* counts({ requests, events, attempts, totals }) {
   const expected = {
     rows: { requests: requests.length, events: events.length, attempts: attempts.length },
     counted: { requests: requests.length, events: events.length - ignored },
-    requests: { count: requests.length, retry_count: requests.filter(({ is_retry }) => is_retry).length },
-    events: { ...outcomes(events), ignored_count: ignored, queued_count: 0, scheduled_count: 0, hold_count: 0 },
+    requests: {
+      count: requests.length,
+      retry_count: requests.filter(({ is_retry }) => is_retry).length,
+    },
+    events: {
+      ...outcomes(events),
+      ignored_count: ignored,
+      queued_count: 0,
+      scheduled_count: 0,
+      hold_count: 0,
+    },
     attempts: { ...outcomes(attempts), count: attempts.length },
   };
   for (const [subject, measures] of Object.entries(expected)) {
@@ -186,4 +231,15 @@ function* counts({ requests, events, attempts, totals }) {
   }
 }
 
-export const CHECKS = [losses, statuses, attempts, payloads, rules, limits, pauses, order, bulkOperations, counts];
+export const CHECKS = [
+  losses,
+  statuses,
+  attempts,
+  payloads,
+  rules,
+  limits,
+  pauses,
+  order,
+  bulkOperations,
+  counts,
+];

@@ -1,9 +1,14 @@
 // The routes that a simulation runs on. Together they use every rule and every limit.
 export const RETRIES = 2;
 const TIMEOUT_MS = 4000;
-const TAG = 'addHandler("transform", (request) => ({ ...request, headers: { ...request.headers, "x-tag": "1" } }));';
+const TAG =
+  'addHandler("transform", (request) => ({ ...request, headers: { ...request.headers, "x-tag": "1" } }));';
 
-export const retryRule = (random) => ({ type: "retry", count: RETRIES, interval: random.between(50, 400) });
+export const retryRule = (random) => ({
+  type: "retry",
+  count: RETRIES,
+  interval: random.between(50, 400),
+});
 
 function unreliable(random, slowestMs) {
   const failing = random.pick([0.05, 0.2, 0.4]);
@@ -23,7 +28,12 @@ export async function createRoutes(instance, random) {
   };
   const connection = async (name, from, to, ...own) => {
     const ownRules = own.filter(Boolean);
-    const fields = { name, source_id: from.id, destination_id: to.id, rules: [...ownRules, retryRule(random)] };
+    const fields = {
+      name,
+      source_id: from.id,
+      destination_id: to.id,
+      rules: [...ownRules, retryRule(random)],
+    };
     const { id } = await instance.api("POST", "/connections", fields);
     return { id, name, source: from, destination: to, ownRules, paused: [], disabled: [] };
   };
@@ -32,12 +42,23 @@ export async function createRoutes(instance, random) {
   const breaker = random.chance(0.5) ? { failures: 4, cooldown: 1000 } : null;
   // Slow enough to need more than the destination object's own lanes.
   const wide = await destination("wide", 600, { max_concurrency: random.between(8, 20) });
-  const paced = await destination("paced", 300, { rate_limit: random.between(10, 25), max_concurrency: 8 });
-  const narrow = await destination("narrow", 80, { max_concurrency: random.between(2, 7), circuit_breaker: breaker });
-  const script = random.chance(0.3) && (await instance.api("POST", "/transformations", { name: "tag", code: TAG }));
+  const paced = await destination("paced", 300, {
+    rate_limit: random.between(10, 25),
+    max_concurrency: 8,
+  });
+  const narrow = await destination("narrow", 80, {
+    max_concurrency: random.between(2, 7),
+    circuit_breaker: breaker,
+  });
+  const script =
+    random.chance(0.3) &&
+    (await instance.api("POST", "/transformations", { name: "tag", code: TAG }));
 
   const connections = [
-    await connection("ordered", orders, random.pick([wide, narrow]), { type: "order", key_fields: ["body.key"] }),
+    await connection("ordered", orders, random.pick([wide, narrow]), {
+      type: "order",
+      key_fields: ["body.key"],
+    }),
     await connection("filtered", orders, wide, { type: "filter", body: { noise: false } }),
     await connection(
       "deduplicated",

@@ -25,7 +25,8 @@ async function comeToRest({ instance, destinations }) {
     const spooled = (await instance.control("objects", "spool/")).length;
     unfinished = { spooled, ...(await instance.sql(UNFINISHED))[0] };
     const calls = destinations.flatMap(({ receiver }) => receiver.calls);
-    const isIdle = Object.values(unfinished).every((n) => n === 0) && calls.every(({ endedAt }) => endedAt);
+    const isIdle =
+      Object.values(unfinished).every((n) => n === 0) && calls.every(({ endedAt }) => endedAt);
     const wasIdle = before === calls.length;
     before = isIdle && calls.length;
     return isIdle && wasIdle;
@@ -39,8 +40,14 @@ async function comeToRest({ instance, destinations }) {
 async function readRecords(instance, { sources }) {
   const ours = { source_id: Object.values(sources).map(({ id }) => id) };
   const totalsOf = async (subject) =>
-    (await instance.api("GET", `/metrics/${subject}?${new URLSearchParams({ ...ours, from: "now-1h" })}`)).totals;
-  const [rows] = await instance.sql(`SELECT (SELECT count(*) FROM requests WHERE source_id != 'src_alerts') AS requests,
+    (
+      await instance.api(
+        "GET",
+        `/metrics/${subject}?${new URLSearchParams({ ...ours, from: "now-1h" })}`,
+      )
+    ).totals;
+  const [rows] =
+    await instance.sql(`SELECT (SELECT count(*) FROM requests WHERE source_id != 'src_alerts') AS requests,
     (SELECT count(*) FROM events) AS events, (SELECT count(*) FROM attempts) AS attempts`);
   return {
     requests: await instance.list("/requests", ours),
@@ -52,7 +59,10 @@ async function readRecords(instance, { sources }) {
     ],
     totals: {
       rows,
-      counted: { requests: await instance.count("/requests", ours), events: await instance.count("/events") },
+      counted: {
+        requests: await instance.count("/requests", ours),
+        events: await instance.count("/events"),
+      },
       requests: await totalsOf("requests"),
       events: await totalsOf("events"),
       attempts: await totalsOf("attempts"),
@@ -61,7 +71,9 @@ async function readRecords(instance, { sources }) {
 }
 
 function figuresOf(run) {
-  const successes = run.events.map(({ calls }) => calls.filter(({ status }) => status === 200).length);
+  const successes = run.events.map(
+    ({ calls }) => calls.filter(({ status }) => status === 200).length,
+  );
   const calls = [...run.calls.values()].flat();
   const delivered = successes.filter((n) => n > 0).length;
   const repeated = successes.reduce((sum, n) => sum + n, 0) - delivered;
@@ -89,7 +101,14 @@ export async function simulate(seed) {
   try {
     const routes = await createRoutes(instance, new Random(seed * 100));
     const endsAt = Date.now() + FAULTS_MS;
-    const world = { instance, ...routes, endsAt, webhooks: [], replayIds: [], cancelled: new Set() };
+    const world = {
+      instance,
+      ...routes,
+      endsAt,
+      webhooks: [],
+      replayIds: [],
+      cancelled: new Set(),
+    };
     await Promise.all(ACTORS.map((act, n) => act(world, new Random(seed * 100 + n + 1))));
     for (const { receiver } of routes.destinations) receiver.behave = () => ({});
     const stuck = await comeToRest(world);

@@ -16,7 +16,10 @@ export async function guardedInstance(options) {
 export async function createRoute(instance, { name = "shop", rules, config, behave } = {}) {
   const receiver = await instance.receiver(behave);
   const source = await instance.api("POST", "/sources", { name });
-  const destination = await instance.api("POST", "/destinations", { name, config: { url: receiver.url, ...config } });
+  const destination = await instance.api("POST", "/destinations", {
+    name,
+    config: { url: receiver.url, ...config },
+  });
   const ends = { source_id: source.id, destination_id: destination.id };
   const connection = await instance.api("POST", "/connections", { ...ends, rules });
 
@@ -26,11 +29,15 @@ export async function createRoute(instance, { name = "shop", rules, config, beha
     expect(status).toBe(200);
     return id;
   };
-  const postMany = (count, width, options) => inParallel(range(count), width, (n) => post({ n }, options));
+  const postMany = (count, width, options) =>
+    inParallel(range(count), width, (n) => post({ n }, options));
   /** Waits until exactly so many of its events have a status, and returns them, oldest first. */
   const events = async (status, count) => {
     const filter = { connection_id: connection.id, status };
-    await until(`${count} events are ${status}`, async () => (await instance.count("/events", filter)) === count);
+    await until(
+      `${count} events are ${status}`,
+      async () => (await instance.count("/events", filter)) === count,
+    );
     return instance.list("/events", filter);
   };
   const received = () => receiver.accepted().map(({ requestId }) => requestId);

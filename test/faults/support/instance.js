@@ -31,7 +31,11 @@ export class Instance extends Client {
     try {
       const queue = await listen((request, response) => instance.#enqueue(request, response));
       instance.#servers.push(queue);
-      instance.#workers = await workersOf(entry, isolates, { ...KEYS, ...variables, QUEUE_URL: queue.url });
+      instance.#workers = await workersOf(entry, isolates, {
+        ...KEYS,
+        ...variables,
+        QUEUE_URL: queue.url,
+      });
       await instance.#boot();
       await instance.batch(MIGRATIONS.map((text) => [text]));
     } catch (error) {
@@ -83,7 +87,12 @@ export class Instance extends Client {
 
   /** Sends a webhook. `id` is its request's, if it was accepted. */
   async post(source, body, { isolate = 0, headers } = {}) {
-    const answer = await exchange("POST", this.#urls[isolate] + new URL(source.url).pathname, body, headers);
+    const answer = await exchange(
+      "POST",
+      this.#urls[isolate] + new URL(source.url).pathname,
+      body,
+      headers,
+    );
     return { ...answer, id: answer.status === 200 ? JSON.parse(answer.text).request_id : null };
   }
 
@@ -97,12 +106,17 @@ export class Instance extends Client {
   async collect() {
     const { seen } = this;
     for (const isolate of this.#urls.keys()) {
-      const { violations, statements, tally, errors, peakBodyBytes } = await this.control("journal", null, isolate);
+      const { violations, statements, tally, errors, peakBodyBytes } = await this.control(
+        "journal",
+        null,
+        isolate,
+      );
       seen.violations.push(...violations);
       seen.errors.push(...errors);
       seen.peakBodyBytes = Math.max(seen.peakBodyBytes, peakBodyBytes);
       for (const [kind, n] of Object.entries(tally)) seen.tally[kind] = (seen.tally[kind] ?? 0) + n;
-      for (const [text, parameters] of statements) seen.violations.push(...(await this.#scansOf(text, parameters)));
+      for (const [text, parameters] of statements)
+        seen.violations.push(...(await this.#scansOf(text, parameters)));
     }
     return seen;
   }
@@ -126,7 +140,9 @@ export class Instance extends Client {
       // workerd reports every reset object and broken socket.
       handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
     });
-    const urls = await Promise.all(this.#workers.map(({ name }) => this.#miniflare.unsafeGetDirectURL(name)));
+    const urls = await Promise.all(
+      this.#workers.map(({ name }) => this.#miniflare.unsafeGetDirectURL(name)),
+    );
     this.#urls = urls.map(({ origin }) => origin);
     this.url = this.#urls[0];
   }
@@ -134,14 +150,17 @@ export class Instance extends Client {
   /** Runs the `queue` or `scheduled` handler in the last isolate. */
   async #trigger(handler, argument) {
     if (this.#urls.length === 0) return;
-    await this.control(handler, argument, this.#urls.length - 1).catch((error) => this.seen.errors.push(error.message));
+    await this.control(handler, argument, this.#urls.length - 1).catch((error) =>
+      this.seen.errors.push(error.message),
+    );
   }
 
   async #enqueue(request, response) {
     const messages = await json(request).catch(() => []);
     response.end();
     for (const { body, delaySeconds = 0 } of messages) {
-      for (const ms of this.carry()) setTimeout(() => this.#trigger("queue", body), ms + delaySeconds * 1000).unref();
+      for (const ms of this.carry())
+        setTimeout(() => this.#trigger("queue", body), ms + delaySeconds * 1000).unref();
     }
   }
 

@@ -52,4 +52,5 @@ export async function inParallel(items, width, task) {
   return results;
 }
 
-export const range = (length, first = 0) => Array.from({ length }, (_, position) => first + position);
+export const range = (length, first = 0) =>
+  Array.from({ length }, (_, position) => first + position);

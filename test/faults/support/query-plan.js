@@ -4,7 +4,10 @@ const WITH_ALIAS = new RegExp(`\\b(${RECORDS})"?\\s+(?:AS\\s+)?"?(\\w+)`, "gi");
 
 /** The steps of a statement's EXPLAIN QUERY PLAN that read a whole table of records. */
 export function wholeTableScans(text, plan) {
-  const names = new Set([...RECORDS.split("|"), ...[...text.matchAll(WITH_ALIAS)].map((match) => match[2])]);
+  const names = new Set([
+    ...RECORDS.split("|"),
+    ...[...text.matchAll(WITH_ALIAS)].map((match) => match[2]),
+  ]);
   return plan
     .map(({ detail }) => detail)
     .filter((detail) => {

@@ -9,7 +9,11 @@ export const digestOf = (body) => createHash("sha256").update(body).digest("hex"
  * hangs up. It can be replaced at any time. A reply's body is the call's number, which ties an attempt to its call.
  */
 export async function startReceiver(behave = () => ({})) {
-  const receiver = { calls: [], behave, accepted: () => receiver.calls.filter(({ status }) => status === 200) };
+  const receiver = {
+    calls: [],
+    behave,
+    accepted: () => receiver.calls.filter(({ status }) => status === 200),
+  };
   const server = await listen(async (request, response) => {
     const { headers } = request;
     const call = {

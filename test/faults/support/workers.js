@@ -2,7 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { unstable_readConfig as readConfig, unstable_getMiniflareWorkerOptions as toMiniflare } from "wrangler";
+import {
+  unstable_readConfig as readConfig,
+  unstable_getMiniflareWorkerOptions as toMiniflare,
+} from "wrangler";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const NEVER_WRITTEN = join(ROOT, "dist/faults");
@@ -12,7 +15,9 @@ const bundles = new Map();
 export const MIGRATIONS = readdirSync(join(ROOT, "migrations"))
   .filter((name) => name.endsWith(".sql"))
   .sort()
-  .flatMap((name) => readFileSync(join(ROOT, "migrations", name), "utf8").split("--> statement-breakpoint"));
+  .flatMap((name) =>
+    readFileSync(join(ROOT, "migrations", name), "utf8").split("--> statement-breakpoint"),
+  );
 
 async function bundle(entry) {
   const { outputFiles } = await build({
@@ -31,7 +36,11 @@ async function bundle(entry) {
   const isMain = ({ path }) => Number(path.endsWith("main.js"));
   return outputFiles
     .sort((a, b) => isMain(b) - isMain(a))
-    .map(({ path, contents }) => ({ type: path.endsWith(".wasm") ? "CompiledWasm" : "ESModule", path, contents }));
+    .map(({ path, contents }) => ({
+      type: path.endsWith(".wasm") ? "CompiledWasm" : "ESModule",
+      path,
+      contents,
+    }));
 }
 
 /** The Worker of wrangler.toml, with its deployed variables, once per isolate. The first holds the objects. */
@@ -40,7 +49,10 @@ export async function workersOf(entry, isolates, variables) {
   const modules = await bundles.get(entry);
   const { compatibilityDate, compatibilityFlags, d1Databases, r2Buckets, durableObjects } =
     toMiniflare(config).workerOptions;
-  const borrowed = Object.entries(durableObjects).map(([name, object]) => [name, { ...object, scriptName: "0" }]);
+  const borrowed = Object.entries(durableObjects).map(([name, object]) => [
+    name,
+    { ...object, scriptName: "0" },
+  ]);
   return Array.from({ length: isolates }, (_, isolate) => ({
     name: `${isolate}`,
     modules,

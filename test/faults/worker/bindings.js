@@ -10,7 +10,10 @@ const plainFetch = globalThis.fetch.bind(globalThis);
 globalThis.fetch = async (url, init = {}) => {
   const invocation = running.getStore();
   const headers = new Headers(init.headers);
-  headers.set("x-granted-at", invocation.grants.get(headers.get("x-fasthook-event-id")) ?? Date.now());
+  headers.set(
+    "x-granted-at",
+    invocation.grants.get(headers.get("x-fasthook-event-id")) ?? Date.now(),
+  );
   headers.set("x-sent-by", invocation.name);
   const answered = invocation.open("fetch");
   return plainFetch(url, { ...init, headers }).finally(answered);
@@ -20,11 +23,18 @@ function database(invocation, db) {
   const execute = (statements, effect) => {
     for (const { text, values } of statements) {
       invocation.checkStatement(text, values);
-      if (!invocation.mayScan && !journal.statements.has(text)) journal.statements.set(text, values.length);
+      if (!invocation.mayScan && !journal.statements.has(text))
+        journal.statements.set(text, values.length);
     }
-    invocation.check("bytes in a batch", bytesOf(statements.map(({ values }) => values)), statements[0].text);
+    invocation.check(
+      "bytes in a batch",
+      bytesOf(statements.map(({ values }) => values)),
+      statements[0].text,
+    );
     return call(invocation, "D1", async () => {
-      const answer = await effect(statements.map(({ text, values }) => db.prepare(text).bind(...values)));
+      const answer = await effect(
+        statements.map(({ text, values }) => db.prepare(text).bind(...values)),
+      );
       invocation.check("bytes in a batch", bytesOf(answer), statements[0].text);
       if (invocation.mayScan) return answer;
       for (const [position, { text }] of statements.entries()) {
@@ -47,7 +57,10 @@ function database(invocation, db) {
 }
 
 function bucket(invocation, real) {
-  const wrap = (method) => [method, (...args) => call(invocation, "R2", () => real[method](...args))];
+  const wrap = (method) => [
+    method,
+    (...args) => call(invocation, "R2", () => real[method](...args)),
+  ];
   return Object.fromEntries(["get", "head", "put", "list", "delete"].map(wrap));
 }
 
@@ -70,12 +83,16 @@ function namespace(invocation, real) {
       const answer = await real.getByName(name).relay(invocation.depth + 1, method, args);
       invocation.check("bytes in a batch", bytesOf(answer), method);
       for (const { job, attemptSeq } of answer?.dispatches ?? []) {
-        invocation.grants.set(recordId("evt", job.connectionId, job.seq), Math.floor(attemptSeq / 1000));
+        invocation.grants.set(
+          recordId("evt", job.connectionId, job.seq),
+          Math.floor(attemptSeq / 1000),
+        );
       }
       return answer;
     });
   };
-  const methodOf = (name, method) => (method === "then" ? undefined : (...args) => invoke(name, method, args));
+  const methodOf = (name, method) =>
+    method === "then" ? undefined : (...args) => invoke(name, method, args);
   return { getByName: (name) => new Proxy({}, { get: (_, method) => methodOf(name, method) }) };
 }
 

@@ -48,7 +48,9 @@ export class Invocation {
   }
 
   violate(what, where = "") {
-    journal.violations.add(`${this.name}: ${what}${where && ` in ${where.replace(/\s+/g, " ").slice(0, 400)}`}`);
+    journal.violations.add(
+      `${this.name}: ${what}${where && ` in ${where.replace(/\s+/g, " ").slice(0, 400)}`}`,
+    );
   }
 
   checkStatement(text, values) {

@@ -13,7 +13,10 @@ function invoke(name, mayScan, env, ctx, handler) {
   };
   const invocation = new Invocation(name, { mayScan, crash });
   const context = { waitUntil: (work) => ctx.waitUntil(Promise.race([work, death.promise])) };
-  return Promise.race([running.run(invocation, handler, wrapBindings(invocation, env), context), death.promise]);
+  return Promise.race([
+    running.run(invocation, handler, wrapBindings(invocation, env), context),
+    death.promise,
+  ]);
 }
 
 /** Counts the bytes that have been read of bodies whose requests are still unanswered. */
@@ -43,14 +46,17 @@ async function metered(request, handle) {
   }
 }
 
-const objectOf = (env, id) => (id.startsWith("des_") ? env.DESTINATIONS : env.CONNECTIONS).getByName(id);
+const objectOf = (env, id) =>
+  (id.startsWith("des_") ? env.DESTINATIONS : env.CONNECTIONS).getByName(id);
 
 export function harness(worker) {
   const controls = {
     faults: setFaults,
     journal: takeJournal,
-    sql: (statements, env) => env.DB.batch(statements.map(([text, ...values]) => env.DB.prepare(text).bind(...values))),
-    objects: async (prefix, env) => (await env.BUCKET.list({ prefix })).objects.map(({ key, size }) => ({ key, size })),
+    sql: (statements, env) =>
+      env.DB.batch(statements.map(([text, ...values]) => env.DB.prepare(text).bind(...values))),
+    objects: async (prefix, env) =>
+      (await env.BUCKET.list({ prefix })).objects.map(({ key, size }) => ({ key, size })),
     storedBytes: (id, env) => objectOf(env, id).storedBytes(),
     // The call fails, as the object goes down under it.
     reset: (id, env) => Promise.allSettled([objectOf(env, id).reset()]),
@@ -58,7 +64,8 @@ export function harness(worker) {
       invoke(body.type, body.type !== "courier", env, ctx, (...rest) =>
         worker.queue({ messages: [{ body }] }, ...rest),
       ),
-    tick: (_, env, ctx) => invoke("upkeep", true, env, ctx, (...rest) => worker.scheduled({ cron: "" }, ...rest)),
+    tick: (_, env, ctx) =>
+      invoke("upkeep", true, env, ctx, (...rest) => worker.scheduled({ cron: "" }, ...rest)),
   };
   return {
     async fetch(request, env, ctx) {

@@ -17,7 +17,12 @@ export function count(kind) {
 
 export function takeJournal() {
   const { violations, statements, tally, errors, bodyBytes } = journal;
-  Object.assign(journal, { violations: new Set(), statements: new Map(), tally: {}, errors: new Set() });
+  Object.assign(journal, {
+    violations: new Set(),
+    statements: new Map(),
+    tally: {},
+    errors: new Set(),
+  });
   return {
     violations: [...violations],
     statements: [...statements],
@@ -28,7 +33,9 @@ export function takeJournal() {
 }
 
 console.log = console.error = (line) => {
-  const { what, error } = `${line}`.startsWith("{") ? JSON.parse(line) : { what: "console", error: `${line}` };
+  const { what, error } = `${line}`.startsWith("{")
+    ? JSON.parse(line)
+    : { what: "console", error: `${line}` };
   count(what);
   if (error) journal.errors.add(`${what}: ${error}`);
 };

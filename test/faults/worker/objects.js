@@ -24,7 +24,9 @@ export const underTest = (name, Base) =>
     #invocation;
 
     constructor(ctx, env) {
-      const invocation = new Invocation(name, { crash: () => ctx.abort("Injected: the object was reset") });
+      const invocation = new Invocation(name, {
+        crash: () => ctx.abort("Injected: the object was reset"),
+      });
       guardStorage(invocation, ctx.storage.sql);
       super(ctx, wrapBindings(invocation, env));
       this.#invocation = invocation;

@@ -11,7 +11,9 @@ class Nested extends DurableObject {
   }
 
   query(text) {
-    this.ctx.storage.sql.exec("CREATE TABLE IF NOT EXISTS jobs (seq INTEGER PRIMARY KEY, job TEXT)");
+    this.ctx.storage.sql.exec(
+      "CREATE TABLE IF NOT EXISTS jobs (seq INTEGER PRIMARY KEY, job TEXT)",
+    );
     this.ctx.storage.sql.exec(text);
   }
 }
@@ -38,7 +40,8 @@ const uses = {
   statement: (env, n) => env.DB.prepare("SELECT 1".padEnd(n)).all(),
   string: (env, n) => env.DB.prepare("SELECT length(?)").bind("x".repeat(n)).all(),
   message: (env, n) => env.WORK.send("x".repeat(n)),
-  batch: (env, n) => env.DB.batch(Array(n).fill(env.DB.prepare("SELECT length(?)").bind("x".repeat(1e6)))),
+  batch: (env, n) =>
+    env.DB.batch(Array(n).fill(env.DB.prepare("SELECT length(?)").bind("x".repeat(1e6)))),
   query: (env, text) => env.DB.prepare(text).all(),
   objectQuery: (env, text) => env.CONNECTIONS.getByName("first").query(text),
 };

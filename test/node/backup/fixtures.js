@@ -8,12 +8,17 @@ export const refused = (text) => ({ status: 1, stderr: expect.stringContaining(t
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
 
 export async function send(instance, route, body, type = "application/octet-stream") {
-  const response = await fetch(instance.url + route.path, { method: "POST", body, headers: { "content-type": type } });
+  const response = await fetch(instance.url + route.path, {
+    method: "POST",
+    body,
+    headers: { "content-type": type },
+  });
   expect(response.status).toBe(200);
   await response.arrayBuffer();
 }
 
-export const count = async (instance, query) => (await instance.get(`/events/count?${query}`)).count;
+export const count = async (instance, query) =>
+  (await instance.get(`/events/count?${query}`)).count;
 export const countBecomes = (instance, query, n) =>
   eventually(async () => expect(await count(instance, query)).toBe(n));
 
@@ -33,7 +38,11 @@ export function useMachine() {
 
   async function addRoute(instance, name, rules = []) {
     const source = await instance.call("POST", "/sources", { name });
-    const config = { url: `${receiver.url}/${name}`, auth_type: "BEARER_TOKEN", auth: { token: TOKEN } };
+    const config = {
+      url: `${receiver.url}/${name}`,
+      auth_type: "BEARER_TOKEN",
+      auth: { token: TOKEN },
+    };
     const destination = await instance.call("POST", "/destinations", { name, config });
     const { id } = await instance.call("POST", "/connections", {
       source_id: source.id,

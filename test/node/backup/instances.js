@@ -18,8 +18,11 @@ export class Machine {
 
   run(line) {
     return new Promise((done) => {
-      execFile(process.execPath, [BIN, ...line.split(" ")], this.#options, (error, stdout, stderr) =>
-        done({ status: error?.code ?? 0, stdout, stderr }),
+      execFile(
+        process.execPath,
+        [BIN, ...line.split(" ")],
+        this.#options,
+        (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr }),
       );
     });
   }
@@ -50,7 +53,8 @@ export class Machine {
       });
     const call = async (method, path, body) => {
       const response = await request(method, path, body);
-      if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
+      if (!response.ok)
+        throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
       return response.json();
     };
     return { url, key, stop, request, call, get: (path) => call("GET", path) };
@@ -73,7 +77,11 @@ export class Machine {
       const own = await intercept(request);
       if (own) return own;
       const { method, url, headers, body } = request;
-      const response = await fetch(instance.url + url, { method, headers, body: body.length ? body : undefined });
+      const response = await fetch(instance.url + url, {
+        method,
+        headers,
+        body: body.length ? body : undefined,
+      });
       return [response.status, Buffer.from(await response.arrayBuffer())];
     });
   }

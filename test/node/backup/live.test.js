@@ -5,7 +5,8 @@ import { SLICE_ROWS } from "../../../src/model/backup";
 import { count, countBecomes, eventually, send, succeeded, useMachine } from "./fixtures.js";
 
 const { machine, receiver, addRoute, folderWithKeyOf } = useMachine();
-const bodiesAt = (path) => receiver.calls.filter((call) => call.path === path).map(({ body }) => `${body}`);
+const bodiesAt = (path) =>
+  receiver.calls.filter((call) => call.path === path).map(({ body }) => `${body}`);
 
 test("with traffic between every two reads, all that was acknowledged before is delivered exactly once", async () => {
   const busy = await machine.serve("busy");
@@ -21,7 +22,9 @@ test("with traffic between every two reads, all that was acknowledged before is 
     await Promise.all([flowing, held].map((route) => send(busy, route, `late ${late}`)));
     await countBecomes(busy, "status=successful", late);
   });
-  expect(await machine.run(`backup --url ${url} --api-key ${busy.key} --to moving`)).toMatchObject(succeeded);
+  expect(await machine.run(`backup --url ${url} --api-key ${busy.key} --to moving`)).toMatchObject(
+    succeeded,
+  );
   await busy.stop();
   receiver.calls = [];
 
@@ -65,7 +68,9 @@ test("a body that is packed during a backup is in it once, so that an erasure fi
   await packing.call("POST", `/connections/${route.id}/pause`);
   const bodies = Array.from({ length: 600 }, (_, n) => `<body ${n}>`);
   for (let n = 0; n < bodies.length; n += 50)
-    await Promise.all(bodies.slice(n, n + 50).map((body) => send(packing, route, body, "text/plain")));
+    await Promise.all(
+      bodies.slice(n, n + 50).map((body) => send(packing, route, body, "text/plain")),
+    );
 
   // Between the two slices of `requests`, so that the first is read from D1 and the second refers to a pack.
   const url = await machine.proxy(packing, async (request) => {
@@ -77,10 +82,16 @@ test("a body that is packed during a backup is in it once, so that an erasure fi
       expect(rows.filter(({ pack }) => pack === null)).toEqual([]);
     });
   });
-  expect(await machine.run(`backup --url ${url} --api-key ${packing.key} --to packed`)).toMatchObject(succeeded);
+  expect(
+    await machine.run(`backup --url ${url} --api-key ${packing.key} --to packed`),
+  ).toMatchObject(succeeded);
   await packing.stop();
-  const objects = readdirSync(machine.path("packed/objects"), { recursive: true }).filter((name) => name.length > 2);
-  const packs = objects.map((name) => readFileSync(machine.path("packed/objects", name), "utf8")).join("");
+  const objects = readdirSync(machine.path("packed/objects"), { recursive: true }).filter(
+    (name) => name.length > 2,
+  );
+  const packs = objects
+    .map((name) => readFileSync(machine.path("packed/objects", name), "utf8"))
+    .join("");
   expect(bodies.filter((body) => packs.includes(body))).toHaveLength(bodies.length - SLICE_ROWS);
 
   folderWithKeyOf("packing", "unpacking");

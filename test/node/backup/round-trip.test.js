@@ -1,5 +1,13 @@
 import { createHash } from "node:crypto";
-import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -49,15 +57,23 @@ describe("an instance with finished, held and retrying events", () => {
   beforeAll(async () => {
     receiver.down.add("/retrying");
     original = await machine.serve("original");
-    const code = 'addHandler("transform", (request) => ({ ...request, body: { tag: process.env.TAG } }));';
-    const { id } = await original.call("POST", "/transformations", { name: "tag", code, env: { TAG: "sealed" } });
+    const code =
+      'addHandler("transform", (request) => ({ ...request, body: { tag: process.env.TAG } }));';
+    const { id } = await original.call("POST", "/transformations", {
+      name: "tag",
+      code,
+      env: { TAG: "sealed" },
+    });
     routes.done = await addRoute(original, "done");
     routes.held = await addRoute(original, "held");
-    routes.transformed = await addRoute(original, "transformed", [{ type: "transform", transformation_id: id }]);
+    routes.transformed = await addRoute(original, "transformed", [
+      { type: "transform", transformation_id: id },
+    ]);
     routes.retrying = await addRoute(original, "retrying", [
       { type: "retry", strategy: "linear", interval: 2000, count: 50 },
     ]);
-    for (const { id } of [routes.held, routes.transformed]) await original.call("POST", `/connections/${id}/pause`);
+    for (const { id } of [routes.held, routes.transformed])
+      await original.call("POST", `/connections/${id}/pause`);
     for (const body of BODIES) await send(original, routes.held, body);
     for (const body of BODIES.slice(0, 4))
       await Promise.all([routes.done, routes.retrying].map((route) => send(original, route, body)));
@@ -65,8 +81,12 @@ describe("an instance with finished, held and retrying events", () => {
     await countBecomes(original, "status=successful", 4);
     await countBecomes(original, "status=hold", BODIES.length + 1);
     await countBecomes(original, "status=scheduled&response_status=503", 4);
-    readKey = (await original.call("POST", "/project-api-keys", { name: "reader", scopes: ["control:write"] })).data
-      .api_key;
+    readKey = (
+      await original.call("POST", "/project-api-keys", {
+        name: "reader",
+        scopes: ["control:write"],
+      })
+    ).data.api_key;
     before = await history(original);
   });
 
@@ -80,15 +100,21 @@ describe("an instance with finished, held and retrying events", () => {
       expect((await original.request(method, path, undefined, readKey)).status).toBe(403);
     }
     await expect(original.get("/backup/tables/sqlite_master")).rejects.toThrow("404");
-    await expect(original.get("/backup/tables/events?after=nonsense")).rejects.toThrow("invalid_cursor");
+    await expect(original.get("/backup/tables/events?after=nonsense")).rejects.toThrow(
+      "invalid_cursor",
+    );
     await expect(original.get("/backup/object?key=sources/x")).rejects.toThrow("400");
-    await expect(original.call("PUT", "/restores/x/tables/sources", { rows: [] })).rejects.toThrow("not_restoring");
+    await expect(original.call("PUT", "/restores/x/tables/sources", { rows: [] })).rejects.toThrow(
+      "not_restoring",
+    );
   });
 
   test("a slice is bounded by bytes", async () => {
     const { rows, next } = await original.get("/backup/tables/requests");
     expect(next).not.toBeNull();
-    expect(rows.reduce((sum, { body }) => sum + (body?.length ?? 0), 0)).toBeLessThanOrEqual(2 ** 20);
+    expect(rows.reduce((sum, { body }) => sum + (body?.length ?? 0), 0)).toBeLessThanOrEqual(
+      2 ** 20,
+    );
   });
 
   test("a running folder is backed up to private files that hold no secret", async () => {
@@ -100,8 +126,12 @@ describe("an instance with finished, held and retrying events", () => {
         expect(text).not.toContain(secret);
       expect(statSync(machine.path("live", name)).mode & 0o777).toBe(0o600);
     }
-    expect(await machine.run("backup --data original --to live")).toMatchObject(refused("is not empty"));
-    expect(await machine.run("restore --data original --from live")).toMatchObject(refused("needs an empty one"));
+    expect(await machine.run("backup --data original --to live")).toMatchObject(
+      refused("is not empty"),
+    );
+    expect(await machine.run("restore --data original --from live")).toMatchObject(
+      refused("needs an empty one"),
+    );
   });
 
   test("a stopped folder is backed up without sending what is due", async () => {
@@ -113,17 +143,25 @@ describe("an instance with finished, held and retrying events", () => {
   });
 
   test("a wrong name, or a damaged backup, touches nothing", async () => {
-    expect(await machine.run("backup --data nowhere")).toMatchObject(refused("is not a data folder"));
+    expect(await machine.run("backup --data nowhere")).toMatchObject(
+      refused("is not a data folder"),
+    );
     expect(await machine.run("backup acme")).toMatchObject(refused('no profile "acme"'));
-    expect(await machine.run("backup acme --data original")).toMatchObject(refused("Name one instance"));
+    expect(await machine.run("backup acme --data original")).toMatchObject(
+      refused("Name one instance"),
+    );
     expect(await machine.run("restore --data nowhere")).toMatchObject(refused("--from"));
-    expect(await machine.run("restore --data nowhere --from original")).toMatchObject(refused("no manifest.json"));
+    expect(await machine.run("restore --data nowhere --from original")).toMatchObject(
+      refused("no manifest.json"),
+    );
     cpSync(machine.path("live"), machine.path("damaged"), { recursive: true });
     const [object] = readdirSync(machine.path("damaged/objects"), { recursive: true }).filter(
       (name) => name.length > 2,
     );
     appendFileSync(machine.path("damaged/objects", object), "x");
-    expect(await machine.run("restore --data nowhere --from damaged")).toMatchObject(refused("fails its checksum"));
+    expect(await machine.run("restore --data nowhere --from damaged")).toMatchObject(
+      refused("fails its checksum"),
+    );
     expect(existsSync(machine.path("nowhere"))).toBe(false);
   });
 
@@ -145,13 +183,17 @@ describe("an instance with finished, held and retrying events", () => {
     expect(receivedAt("/retrying")).toEqual(BODIES.slice(0, 4).map(digest).sort());
     expect(receivedAt("/transformed")).toEqual([digest('{"tag":"sealed"}')]);
     expect(receivedAt("/done")).toEqual([digest("new")]);
-    expect(new Set(receiver.calls.map(({ authorization }) => authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
+    expect(new Set(receiver.calls.map(({ authorization }) => authorization))).toEqual(
+      new Set([`Bearer ${TOKEN}`]),
+    );
     receiver.calls = [];
     await restored.stop();
   }
 
   test("a new folder takes the backup once it has the key, comes up paused, and then delivers", async () => {
-    expect(await machine.run("restore --data copy --from stopped")).toMatchObject(refused("copy/encryption-key"));
+    expect(await machine.run("restore --data copy --from stopped")).toMatchObject(
+      refused("copy/encryption-key"),
+    );
     const [own, old] = ["copy", "original"].map((name) =>
       readFileSync(machine.path(name, "encryption-key"), "utf8").trim(),
     );
@@ -170,7 +212,9 @@ describe("an instance with finished, held and retrying events", () => {
       delete faults[name];
       return fault;
     });
-    expect(await machine.run(`login --profile acme --url ${url} --api-key ${tenant.key}`)).toMatchObject({ status: 0 });
+    expect(
+      await machine.run(`login --profile acme --url ${url} --api-key ${tenant.key}`),
+    ).toMatchObject({ status: 0 });
 
     cpSync(machine.path("live"), machine.path("older"), { recursive: true });
     const manifest = JSON.parse(readFileSync(machine.path("older/manifest.json"), "utf8"));
@@ -178,12 +222,20 @@ describe("an instance with finished, held and retrying events", () => {
       machine.path("older/manifest.json"),
       JSON.stringify({ ...manifest, version: "0.0.1", migrations: [] }),
     );
-    expect(await machine.run("restore acme --from older")).toMatchObject(refused("fasthook-edge@0.0.1"));
+    expect(await machine.run("restore acme --from older")).toMatchObject(
+      refused("fasthook-edge@0.0.1"),
+    );
 
-    expect(await machine.run("restore acme --from live")).toMatchObject(refused("run the same command again"));
+    expect(await machine.run("restore acme --from live")).toMatchObject(
+      refused("run the same command again"),
+    );
     expect(faults).toEqual({});
-    expect(await machine.run("restore acme --from stopped")).toMatchObject(refused("is unfinished here"));
-    expect(await machine.run("restore acme --rebuild")).toMatchObject(refused("is unfinished here"));
+    expect(await machine.run("restore acme --from stopped")).toMatchObject(
+      refused("is unfinished here"),
+    );
+    expect(await machine.run("restore acme --rebuild")).toMatchObject(
+      refused("is unfinished here"),
+    );
     expect(await machine.run("restore acme --from live")).toMatchObject(succeeded);
     await expectPausedThenDelivered(tenant);
   });
@@ -207,7 +259,13 @@ describe("an instance with finished, held and retrying events", () => {
       expect(await rowsOf(table)).toEqual([]);
     }
     const unset = { plan_cursor: null, failure_message: null, started_at: null, finished_at: null };
-    const counts = { planned_slices: 0, done_slices: 0, total_count: 0, done_count: 0, failed_count: 0 };
+    const counts = {
+      planned_slices: 0,
+      done_slices: 0,
+      total_count: 0,
+      done_count: 0,
+      failed_count: 0,
+    };
     const operation = {
       id: "bch_1",
       type: "event_bulk_retry",
@@ -219,9 +277,13 @@ describe("an instance with finished, held and retrying events", () => {
     const load = (row) => bare.call("PUT", "/restores/one/tables/bulk_operations", { rows: [row] });
     await expect(load(operation)).rejects.toThrow("has no plan_cursor");
     await load({ ...operation, ...unset, ...counts });
-    expect(await rowsOf("bulk_operations")).toMatchObject([{ status: "CANCELLED", finished_at: expect.any(Number) }]);
+    expect(await rowsOf("bulk_operations")).toMatchObject([
+      { status: "CANCELLED", finished_at: expect.any(Number) },
+    ]);
 
-    await bare.call("PUT", "/restores/one/tables/packs", { rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }] });
+    await bare.call("PUT", "/restores/one/tables/packs", {
+      rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }],
+    });
     await bare.call("POST", "/restores/one/finish");
     expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
   });

@@ -4,16 +4,31 @@ import { expect, test } from "vitest";
 import { until, useGateway } from "../support/gateway.js";
 
 const gateway = useGateway();
-const withJson = (line, body) => [...line.split(" "), "--json", typeof body === "string" ? body : JSON.stringify(body)];
+const withJson = (line, body) => [
+  ...line.split(" "),
+  "--json",
+  typeof body === "string" ? body : JSON.stringify(body),
+];
 
 test("settings are made, changed and removed by name", async () => {
   const source = await gateway.json(["sources", "create", "--name", "café/eu 1"]);
   await gateway.json("destinations upsert --name mock --type mock_api");
-  const { name } = await gateway.json(["connections", "create", "--source", source.name, "--destination", "mock"]);
-  expect((await gateway.json(["connections", "list", "--source-id", source.name])).models).toMatchObject([{ name }]);
+  const { name } = await gateway.json([
+    "connections",
+    "create",
+    "--source",
+    source.name,
+    "--destination",
+    "mock",
+  ]);
+  expect(
+    (await gateway.json(["connections", "list", "--source-id", source.name])).models,
+  ).toMatchObject([{ name }]);
   expect((await gateway.json(["sources", "disable", source.name])).status).toBe("disabled");
   expect((await gateway.json(["sources", "enable", source.name])).status).toBe("enabled");
-  expect((await gateway.json("destinations update mock --description spare")).description).toBe("spare");
+  expect((await gateway.json("destinations update mock --description spare")).description).toBe(
+    "spare",
+  );
   expect((await gateway.json("destinations status mock")).backlog).toBe(0);
   expect((await gateway.run("destinations delete mock")).err).toContain(name);
   expect((await gateway.json("destinations delete mock --force")).deleted).toBe(true);
@@ -24,34 +39,55 @@ test("long integers keep their digits, and an update says which rules it dropped
   const { connection } = await gateway.route();
   const filter = '{"type":"filter","body":{"id":820982911946154509}}';
   const first = await gateway.run(
-    withJson(`connections update ${connection.name}`, `{"rules":[${filter},{"type":"retry","count":1}]}`),
+    withJson(
+      `connections update ${connection.name}`,
+      `{"rules":[${filter},{"type":"retry","count":1}]}`,
+    ),
   );
-  expect(first).toMatchObject({ out: expect.stringContaining('"id": 820982911946154509'), err: "" });
+  expect(first).toMatchObject({
+    out: expect.stringContaining('"id": 820982911946154509'),
+    err: "",
+  });
   const second = await gateway.run(
     withJson(`connections update ${connection.name}`, { rules: [{ type: "retry", count: 2 }] }),
   );
-  expect(second).toMatchObject({ code: 0, err: `\`rules\` is replaced whole, so this dropped:\n  ${filter}\n` });
+  expect(second).toMatchObject({
+    code: 0,
+    err: `\`rules\` is replaced whole, so this dropped:\n  ${filter}\n`,
+  });
 });
 
 test("history is read, searched, cancelled and erased", async () => {
-  const { source, connection, post, events } = await gateway.route({ rules: [{ type: "delay", delay: 600_000 }] });
+  const { source, connection, post, events } = await gateway.route({
+    rules: [{ type: "delay", delay: 600_000 }],
+  });
   const request = await post('{"order": "needle"}');
   await post({ order: "hay" });
   await post({ order: "straw" });
   const oldest = (await events("SCHEDULED", 3)).at(-1);
 
-  expect((await gateway.json(`requests list --source-id ${source.name} --q NEEDLE`)).models).toMatchObject([
-    { id: request },
-  ]);
   expect(
-    (await gateway.json(`events count --connection-id ${connection.name} --status hold --status scheduled`)).count,
+    (await gateway.json(`requests list --source-id ${source.name} --q NEEDLE`)).models,
+  ).toMatchObject([{ id: request }]);
+  expect(
+    (
+      await gateway.json(
+        `events count --connection-id ${connection.name} --status hold --status scheduled`,
+      )
+    ).count,
   ).toBe(3);
-  expect((await gateway.json(`requests count --source_id ${source.name} --is-retry false`)).count).toBe(3);
+  expect(
+    (await gateway.json(`requests count --source_id ${source.name} --is-retry false`)).count,
+  ).toBe(3);
   expect((await gateway.json(`requests get ${request}`)).data.body).toEqual({ order: "needle" });
   expect((await gateway.run(`requests raw-body ${request}`)).out).toBe('{"order": "needle"}');
-  expect((await gateway.json(`requests events ${request}`)).models).toMatchObject([{ id: oldest.id }]);
+  expect((await gateway.json(`requests events ${request}`)).models).toMatchObject([
+    { id: oldest.id },
+  ]);
   expect((await gateway.json(`requests trace ${request}`)).events).toHaveLength(1);
-  expect((await gateway.json(`connections latest-input ${connection.name}`)).latest_input.input.body).toEqual({
+  expect(
+    (await gateway.json(`connections latest-input ${connection.name}`)).latest_input.input.body,
+  ).toEqual({
     order: "straw",
   });
   expect((await gateway.json(`events cancel ${oldest.id}`)).status).toBe("CANCELLED");
@@ -60,8 +96,12 @@ test("history is read, searched, cancelled and erased", async () => {
   expect((await gateway.json(`${cancel} --dry-run`)).total_count).toBe(2);
   const done = await gateway.json(`${cancel} --watch`);
   expect(done).toMatchObject({ status: "COMPLETED", done_count: 2 });
-  expect((await gateway.json("events bulk-operations list --bucket history")).models[0].id).toBe(done.id);
-  expect((await gateway.run(`events bulk-operations watch ${done.id} -o table`)).out).toMatch(/^█{30} 2\/2 COMPLETED/);
+  expect((await gateway.json("events bulk-operations list --bucket history")).models[0].id).toBe(
+    done.id,
+  );
+  expect((await gateway.run(`events bulk-operations watch ${done.id} -o table`)).out).toMatch(
+    /^█{30} 2\/2 COMPLETED/,
+  );
   expect((await gateway.run(`events bulk-operations cancel ${done.id}`)).code).toBe(1);
   expect((await gateway.json(`requests delete ${request}`)).deleted).toBe(true);
 });
@@ -75,12 +115,25 @@ test("send signs as the provider would, without the caller knowing the secret", 
       source: { type, config: { auth: { secret: "whsec_s3" } } },
       destination: unchanged,
     });
-    const args = [...withJson(`send ${source.name} --path /a?b=1`, '{ "id": "é" }'), "-H", "X-GitHub-Event: push"];
-    expect(await gateway.json(args)).toMatchObject({ status: 200, request_id: expect.stringMatching(/^req_/) });
+    const args = [
+      ...withJson(`send ${source.name} --path /a?b=1`, '{ "id": "é" }'),
+      "-H",
+      "X-GitHub-Event: push",
+    ];
+    expect(await gateway.json(args)).toMatchObject({
+      status: 200,
+      request_id: expect.stringMatching(/^req_/),
+    });
     const { url, headers, bytes } = await until(() => receiver.calls[0]);
-    expect([url, headers["x-github-event"], `${bytes}`]).toEqual(["/a?b=1", "push", '{ "id": "é" }']);
+    expect([url, headers["x-github-event"], `${bytes}`]).toEqual([
+      "/a?b=1",
+      "push",
+      '{ "id": "é" }',
+    ]);
     if (type === "STRIPE")
-      expect(Stripe.webhooks.constructEvent(bytes, headers["stripe-signature"], "whsec_s3").id).toBe("é");
+      expect(
+        Stripe.webhooks.constructEvent(bytes, headers["stripe-signature"], "whsec_s3").id,
+      ).toBe("é");
     else
       expect(headers["x-hub-signature-256"]).toBe(
         `sha256=${createHmac("sha256", "whsec_s3").update(bytes).digest("hex")}`,
@@ -95,8 +148,13 @@ test("send carries any bytes, and says why it cannot send", async () => {
   expect((await until(() => receiver.calls[0])).bytes).toEqual(bytes);
 
   await gateway.json("sources create --name unready --type STRIPE");
-  expect(await gateway.run("send unready")).toMatchObject({ code: 1, err: "There is no secret to sign with.\n" });
-  expect((await gateway.run(`send ${source.name} --path /../other`)).err).toContain("must stay under the source's URL");
+  expect(await gateway.run("send unready")).toMatchObject({
+    code: 1,
+    err: "There is no secret to sign with.\n",
+  });
+  expect((await gateway.run(`send ${source.name} --path /../other`)).err).toContain(
+    "must stay under the source's URL",
+  );
   await gateway.json(`sources disable ${source.name}`);
   expect(await gateway.run(`send ${source.name}`)).toMatchObject({
     code: 1,
@@ -111,15 +169,22 @@ test("a transformation is stored, tried and audited", async () => {
   );
   const { id } = await gateway.json("transformations create --name tag --code-file tag.js");
   expect(
-    (await gateway.json(withJson("transformations run tag", { request: { body: { n: 1 } } }))).request.body,
+    (await gateway.json(withJson("transformations run tag", { request: { body: { n: 1 } } })))
+      .request.body,
   ).toEqual({ was: 1 });
-  const { connection, post, events } = await gateway.route({ rules: [{ type: "transform", transformation_id: id }] });
+  const { connection, post, events } = await gateway.route({
+    rules: [{ type: "transform", transformation_id: id }],
+  });
   await post({ n: 2 });
   await events("SUCCESSFUL", 1);
-  const tried = await gateway.json(`transformations run --code-file tag.js --connection ${connection.name}`);
+  const tried = await gateway.json(
+    `transformations run --code-file tag.js --connection ${connection.name}`,
+  );
   expect(tried.request.body).toEqual({ was: 2 });
   const [execution] = (await gateway.json("transformations executions tag")).models;
-  expect((await gateway.json(`transformations execution tag ${execution.id}`)).logs).toMatchObject([{ message: "hi" }]);
+  expect((await gateway.json(`transformations execution tag ${execution.id}`)).logs).toMatchObject([
+    { message: "hi" },
+  ]);
 });
 
 test("tail follows events as their status changes", async () => {
@@ -171,6 +236,8 @@ test("the signing secret and any other route are within reach", async () => {
   await gateway.json(withJson("project-secrets update", { signing_secret }));
   expect(await gateway.json("project-secrets get")).toMatchObject({ signing_secret });
   expect((await gateway.json("project-secrets rotate")).signing_secret).not.toBe(signing_secret);
-  expect((await gateway.json(withJson("api post /v1/sources", { name: "by-api" }))).name).toBe("by-api");
+  expect((await gateway.json(withJson("api post /v1/sources", { name: "by-api" }))).name).toBe(
+    "by-api",
+  );
   expect((await gateway.run("api GET metrics/prometheus")).out).toContain("# TYPE");
 });

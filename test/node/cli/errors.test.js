@@ -7,7 +7,11 @@ const gateway = useGateway();
 
 async function failure(line, options) {
   const { code, out, err } = await gateway.run(line, options);
-  expect({ code, out, lines: err.trimEnd().split("\n").length }, err).toEqual({ code: 1, out: "", lines: 1 });
+  expect({ code, out, lines: err.trimEnd().split("\n").length }, err).toEqual({
+    code: 1,
+    out: "",
+    lines: 1,
+  });
   return err;
 }
 
@@ -29,7 +33,9 @@ test.each([
 
 test("a server that is not there, or is something else, gets one line", async () => {
   const stranger = await gateway.receiver();
-  expect(await failure(`sources list --url ${stranger.url} --api-key k`)).toContain("not as a FastHook Edge API does");
+  expect(await failure(`sources list --url ${stranger.url} --api-key k`)).toContain(
+    "not as a FastHook Edge API does",
+  );
   stranger.close();
   expect(await failure(`sources list --url ${stranger.url} --api-key k`)).toContain(
     `Cannot reach ${stranger.url} (ECONNREFUSED)`,
@@ -39,7 +45,9 @@ test("a server that is not there, or is something else, gets one line", async ()
 test("bodies are read as people save them, and a broken one gets its line", async () => {
   gateway.write("saved.json", '\ufeff\r\n{\r\n\r\n\t"name": "Café Zürich"\r\n}\r\n\r\n');
   expect((await gateway.json("sources create --json-file saved.json")).name).toBe("Café Zürich");
-  expect((await gateway.json("sources create --json-file -", { input: '{"name":"piped"}' })).name).toBe("piped");
+  expect(
+    (await gateway.json("sources create --json-file -", { input: '{"name":"piped"}' })).name,
+  ).toBe("piped");
   gateway.write("broken.json", '{\r\n  "name": "a",\r\n  "type": STRIPE\r\n}');
   expect(await failure("sources create --json-file broken.json")).toContain(
     "broken.json is not valid JSON: line 3, column 11",
@@ -52,10 +60,18 @@ test("flags beat the environment, which beats the profile, which beats the local
   const config = (line, env) => gateway.json(`config${line}`, { env });
   expect(await config("")).toMatchObject({ url: gateway.url, url_from: "the local instance" });
   await gateway.json(`login --url ${gateway.url}/v1/`, { input: `${gateway.key}\n` });
-  expect(statSync(join(gateway.folder, "config/fasthook-edge/profiles.json")).mode & 0o777).toBe(0o600);
-  expect(await config("")).toMatchObject({ url: gateway.url, api_key_from: 'the profile "default"' });
+  expect(statSync(join(gateway.folder, "config/fasthook-edge/profiles.json")).mode & 0o777).toBe(
+    0o600,
+  );
+  expect(await config("")).toMatchObject({
+    url: gateway.url,
+    api_key_from: 'the profile "default"',
+  });
   const env = { FASTHOOK_URL: gateway.url, FASTHOOK_API_KEY: "k" };
-  expect(await config("", env)).toMatchObject({ url_from: "FASTHOOK_URL", api_key_from: "FASTHOOK_API_KEY" });
+  expect(await config("", env)).toMatchObject({
+    url_from: "FASTHOOK_URL",
+    api_key_from: "FASTHOOK_API_KEY",
+  });
   expect(await config(` --url ${gateway.url} --api-key j`, env)).toMatchObject({
     url_from: "--url",
     api_key_from: "--api-key",
@@ -68,8 +84,12 @@ test("flags beat the environment, which beats the profile, which beats the local
 test("a saved or local key goes to no other URL, and a wrong key is not saved", async () => {
   const other = await gateway.receiver();
   await gateway.json(`login --profile work --url ${gateway.url} --api-key ${gateway.key}`);
-  expect(await failure(`sources list --profile work --url ${other.url}`)).toContain("No API key for");
-  expect(await failure("sources list", { env: { FASTHOOK_URL: other.url } })).toContain("No API key for");
+  expect(await failure(`sources list --profile work --url ${other.url}`)).toContain(
+    "No API key for",
+  );
+  expect(await failure("sources list", { env: { FASTHOOK_URL: other.url } })).toContain(
+    "No API key for",
+  );
   expect(other.calls).toEqual([]);
   await failure(`login --profile bad --url ${gateway.url} --api-key fhp_wrong`);
   expect((await gateway.json("config")).profiles).toEqual([{ name: "work", url: gateway.url }]);

@@ -6,7 +6,8 @@ import { until, useGateway } from "../support/gateway.js";
 
 const gateway = useGateway();
 const KINDS = ["connections", "sources", "destinations", "transformations"];
-const SCRIPT = 'addHandler("transform", (r, { env }) => ({ ...r, body: { tag: `${env.TAG}` } }));\n';
+const SCRIPT =
+  'addHandler("transform", (r, { env }) => ({ ...r, body: { tag: `${env.TAG}` } }));\n';
 const ROUTES = `sources:
   - name: café
     type: stripe
@@ -41,11 +42,18 @@ connections:
 `;
 
 const everything = async () =>
-  (await Promise.all(KINDS.map((kind) => gateway.api("GET", `/${kind}`)))).flatMap((page) => page.models);
+  (await Promise.all(KINDS.map((kind) => gateway.api("GET", `/${kind}`)))).flatMap(
+    (page) => page.models,
+  );
 
 async function prepare(text = ROUTES) {
   const receiver = await gateway.receiver();
-  const variables = { SECRET: "whsec_first", TOKEN: "tok_first", TAG: "blue", TARGET: receiver.url };
+  const variables = {
+    SECRET: "whsec_first",
+    TOKEN: "tok_first",
+    TAG: "blue",
+    TARGET: receiver.url,
+  };
   gateway.write("infra/scripts/tag.js", SCRIPT);
   gateway.write("infra/routes.yaml", text);
   const apply = (flags = "", env = {}) =>
@@ -63,14 +71,21 @@ afterEach(async () => {
 test("a dry run shows the drift, apply makes working routes, and a second apply changes nothing", async () => {
   const { receiver, apply } = await prepare();
   const preview = await apply("--dry-run");
-  expect(preview).toMatchObject({ code: 2, out: expect.stringContaining("+ connection café-to-billing") });
+  expect(preview).toMatchObject({
+    code: 2,
+    out: expect.stringContaining("+ connection café-to-billing"),
+  });
   expect(preview.out).not.toMatch(/whsec_first|tok_first|blue|127\.0\.0\.1/);
   expect(await everything()).toEqual([]);
 
   expect((await apply()).out).toContain("5 created, 0 updated, 0 deleted.");
   await gateway.json("send café");
   const { url, headers, bytes } = await until(() => receiver.calls[0]);
-  expect([url, headers.authorization, `${bytes}`]).toEqual(["/hook", "Bearer tok_first", '{"tag":"blue"}']);
+  expect([url, headers.authorization, `${bytes}`]).toEqual([
+    "/hook",
+    "Bearer tok_first",
+    '{"tag":"blue"}',
+  ]);
   expect((await gateway.run("connections get café-to-billing")).out).toMatch(
     /820982911946154509.*costs|costs.*820982911946154509/s,
   );
@@ -107,7 +122,10 @@ test("a secret that the file leaves out is kept", async () => {
   await apply();
   await gateway.api("PATCH", "/sources/late", { config: { auth: { secret: "set by hand" } } });
   expect((await apply("--dry-run")).code).toBe(0);
-  gateway.write("infra/routes.yaml", "sources:\n  - { name: late, type: GITHUB, description: changed }\n");
+  gateway.write(
+    "infra/routes.yaml",
+    "sources:\n  - { name: late, type: GITHUB, description: changed }\n",
+  );
   await apply();
   expect((await gateway.json("send late")).status).toBe(200);
 });
@@ -115,31 +133,51 @@ test("a secret that the file leaves out is kept", async () => {
 test("only --prune deletes, never waiting events, and a source only with consent", async () => {
   const { apply } = await prepare();
   const extra = await gateway.route();
-  expect((await apply()).out).toContain(`kept without --prune: connection ${extra.connection.name}`);
+  expect((await apply()).out).toContain(
+    `kept without --prune: connection ${extra.connection.name}`,
+  );
   expect((await apply("--dry-run")).code).toBe(0);
   expect(await apply("--dry-run --prune")).toMatchObject({
     code: 2,
     out: expect.stringContaining(`- source ${extra.source.name}`),
   });
-  expect(await apply("--prune")).toMatchObject({ code: 1, err: expect.stringContaining("Add --yes") });
+  expect(await apply("--prune")).toMatchObject({
+    code: 1,
+    err: expect.stringContaining("Add --yes"),
+  });
 
   await gateway.api("POST", `/connections/${extra.connection.id}/pause`);
   await extra.post({ n: 1 });
   await extra.events("HOLD", 1);
-  expect(await apply("--prune --yes")).toMatchObject({ code: 1, err: expect.stringContaining("1 waiting events") });
+  expect(await apply("--prune --yes")).toMatchObject({
+    code: 1,
+    err: expect.stringContaining("1 waiting events"),
+  });
   await gateway.api("POST", `/connections/${extra.connection.id}/unpause`);
   await extra.events("SUCCESSFUL", 1);
   expect((await apply("--prune --yes")).out).toContain("3 deleted");
 });
 
 test.each([
-  ["secret: ${SECRET}", "secret: ${MISSING}", "line 6: sources[0].config.auth.secret: the variable MISSING is not set"],
-  ["token: ${TOKEN}", 'token: "[redacted]"', "line 15: destinations[0].config.auth.token: [redacted] is a placeholder"],
+  [
+    "secret: ${SECRET}",
+    "secret: ${MISSING}",
+    "line 6: sources[0].config.auth.secret: the variable MISSING is not set",
+  ],
+  [
+    "token: ${TOKEN}",
+    'token: "[redacted]"',
+    "line 15: destinations[0].config.auth.token: [redacted] is a placeholder",
+  ],
   ["token: ${TOKEN}", "username: me", "line 14: destinations[0].config.auth.token: is missing"],
   ["    type: stripe", "    typ: stripe", "line 3: sources[0].typ: is not a key that belongs here"],
   ["    type: stripe", "\ttype: stripe", "line 3: Tabs are not allowed"],
   ["scripts/tag.js", "scripts/gone.js", "line 19: transformations[0].file: Cannot read"],
-  ["file: scripts/tag.js", 'code: "a b"', "line 19: transformations[0].code: line 1 of the script does not parse"],
+  [
+    "file: scripts/tag.js",
+    'code: "a b"',
+    "line 19: transformations[0].code: line 1 of the script does not parse",
+  ],
   [
     "transformation: tag",
     "transformation: tog",
@@ -155,7 +193,11 @@ test.each([
     "source: café",
     "line 30: connections[1].name: the connection café-to-billing is there twice",
   ],
-  ["source: fasthook-alerts", "source: café\n    paused_at: now", "line 31: connections[1].paused_at: is not a key"],
+  [
+    "source: fasthook-alerts",
+    "source: café\n    paused_at: now",
+    "line 31: connections[1].paused_at: is not a key",
+  ],
 ])("replacing %j with %j changes nothing", async (good, bad, message) => {
   const { apply } = await prepare(ROUTES.replace(good, () => bad));
   expect(await apply()).toMatchObject({
@@ -181,7 +223,9 @@ test("files mean the same with any line ending, and JSON gets lines too", async 
   gateway.write("bad.json", windows('{\n\t"sources": [\n\t\t{ "name": "a", "type": 5 }\n\t]\n}'));
   expect((await gateway.run("apply bad.json")).err).toContain("bad.json, line 3: sources[0].type");
   gateway.write("infra/routes.yaml", ROUTES.normalize("NFD"));
-  expect((await apply()).err).toContain("line 2: sources[0].name: encodes its accents unlike the stored name");
+  expect((await apply()).err).toContain(
+    "line 2: sources[0].name: encodes its accents unlike the stored name",
+  );
   gateway.write("empty.yaml", "# nothing yet\n");
   expect((await gateway.run("apply empty.yaml --prune --yes")).err).toContain("holds no routes");
 });
@@ -189,7 +233,11 @@ test("files mean the same with any line ending, and JSON gets lines too", async 
 test("an export applies cleanly, with the secrets' variables or with --keep-secrets", async () => {
   const { apply, variables } = await prepare();
   await apply();
-  await gateway.api("POST", "/sources", { name: "no", type: "GITHUB", config: { auth_type: null } });
+  await gateway.api("POST", "/sources", {
+    name: "no",
+    type: "GITHUB",
+    config: { auth_type: null },
+  });
   const { out, err } = await gateway.run("export");
   expect(out).not.toMatch(/redacted|whsec_first|name: fasthook-alerts\n/);
   expect(err).toContain("SOURCE_CAFE_SECRET, DESTINATION_BILLING_TOKEN, TRANSFORMATION_TAG_TAG");
@@ -198,11 +246,17 @@ test("an export applies cleanly, with the secrets' variables or with --keep-secr
     DESTINATION_BILLING_TOKEN: variables.TOKEN,
     TRANSFORMATION_TAG_TAG: variables.TAG,
   };
-  expect(await gateway.run("apply - --prune", { input: out, env })).toMatchObject({ code: 0, out: "No changes.\n" });
+  expect(await gateway.run("apply - --prune", { input: out, env })).toMatchObject({
+    code: 0,
+    out: "No changes.\n",
+  });
 
   for (const file of ["a/all.yaml", "b/all.json"]) {
     expect((await gateway.run(`export ${file}`)).code).toBe(0);
-    expect(await gateway.run(`apply ${file} --prune --keep-secrets`)).toMatchObject({ code: 0, out: "No changes.\n" });
+    expect(await gateway.run(`apply ${file} --prune --keep-secrets`)).toMatchObject({
+      code: 0,
+      out: "No changes.\n",
+    });
   }
   expect(gateway.read("a/transformations/tag.js")).toBe(SCRIPT);
   expect((await gateway.run("export a/all.yaml")).err).toContain("already exists");
@@ -214,7 +268,9 @@ test("an export applies cleanly, with the secrets' variables or with --keep-secr
 
 test("init's starter retries for three days, has a breaker and the provider's key, and applies", async () => {
   const receiver = await gateway.receiver();
-  expect((await gateway.run(`init --provider github --to ${receiver.url}`)).out).toContain("Set GITHUB_SECRET");
+  expect((await gateway.run(`init --provider github --to ${receiver.url}`)).out).toContain(
+    "Set GITHUB_SECRET",
+  );
   const { destinations, connections } = parse(gateway.read("fasthook.yaml"));
   const [deduplicate, retry] = connections[0].rules;
   expect(deduplicate.include_fields).toEqual(["headers.x-github-delivery"]);
@@ -231,6 +287,11 @@ test("init's starter retries for three days, has a breaker and the provider's ke
 });
 
 test("the editors' schema describes the file", () => {
-  const { properties, additionalProperties } = JSON.parse(readFileSync("dist/routes.schema.json", "utf8"));
-  expect([Object.keys(properties).sort(), additionalProperties]).toEqual([["$schema", ...KINDS].sort(), false]);
+  const { properties, additionalProperties } = JSON.parse(
+    readFileSync("dist/routes.schema.json", "utf8"),
+  );
+  expect([Object.keys(properties).sort(), additionalProperties]).toEqual([
+    ["$schema", ...KINDS].sort(),
+    false,
+  ]);
 });

@@ -3,11 +3,15 @@ import { expect, test } from "vitest";
 import { until, useGateway } from "../support/gateway.js";
 
 const gateway = useGateway();
-const around = () => [-600_000, 600_000].map((offset) => new Date(Date.now() + offset).toISOString());
-const update = (kind, id, body) => gateway.json(`${kind} update ${id} --json-file ${gateway.write("body.json", body)}`);
+const around = () =>
+  [-600_000, 600_000].map((offset) => new Date(Date.now() + offset).toISOString());
+const update = (kind, id, body) =>
+  gateway.json(`${kind} update ${id} --json-file ${gateway.write("body.json", body)}`);
 
 test("an outage is measured, inspected, paused, throttled and replayed", async () => {
-  const { source, destination, connection, receiver, post, events } = await gateway.route({ status: 500 });
+  const { source, destination, connection, receiver, post, events } = await gateway.route({
+    status: 500,
+  });
   const [from, to] = around();
   const range = `--from ${from.replace(/\.\d+/, "")} --to ${to.replace(/\.\d+/, "")}`;
   await post({ n: 1 });
@@ -15,18 +19,28 @@ test("an outage is measured, inspected, paused, throttled and replayed", async (
   await events("FAILED", 2);
 
   await until(
-    async () => (await gateway.json(`metrics requests --source_id ${source.id} ${range}`)).totals.count === 2,
+    async () =>
+      (await gateway.json(`metrics requests --source_id ${source.id} ${range}`)).totals.count === 2,
   );
   await until(
     async () =>
-      (await gateway.json(`metrics events --destination_id ${destination.id} ${range}`)).totals.failed_count === 2,
+      (await gateway.json(`metrics events --destination_id ${destination.id} ${range}`)).totals
+        .failed_count === 2,
   );
-  expect((await gateway.json(`events count --destination_id ${destination.id} --status failed`)).count).toBe(2);
-  const upper = await gateway.json(`events list --destination_id ${destination.id} --status FAILED --limit 50`);
-  const lower = await gateway.json(`events list --destination_id ${destination.id} --status failed --limit 50`);
+  expect(
+    (await gateway.json(`events count --destination_id ${destination.id} --status failed`)).count,
+  ).toBe(2);
+  const upper = await gateway.json(
+    `events list --destination_id ${destination.id} --status FAILED --limit 50`,
+  );
+  const lower = await gateway.json(
+    `events list --destination_id ${destination.id} --status failed --limit 50`,
+  );
   expect(lower.models).toEqual(upper.models);
   const [event] = upper.models;
-  expect((await gateway.json(`attempts list --event_id ${event.id}`)).models).toMatchObject([{ response_status: 500 }]);
+  expect((await gateway.json(`attempts list --event_id ${event.id}`)).models).toMatchObject([
+    { response_status: 500 },
+  ]);
 
   expect((await gateway.json(`connections pause ${connection.id}`)).paused_at).not.toBeNull();
   expect(await gateway.run(`events retry ${event.id}`)).toMatchObject({
@@ -105,7 +119,13 @@ test.each([
   [3, ["503", "504"], 500, "FAILED"],
 ])("with %i retries on %j, a %i leaves the event %s", async (count, codes, status, outcome) => {
   const { connection, post, events } = await gateway.route({ status });
-  const rule = { type: "retry", strategy: "exponential", interval: 30_000, count, response_status_codes: codes };
+  const rule = {
+    type: "retry",
+    strategy: "exponential",
+    interval: 30_000,
+    count,
+    response_status_codes: codes,
+  };
   expect((await update("connections", connection.id, { rules: [rule] })).rules).toEqual([rule]);
   await post({ n: 1 });
   await until(async () => (await events(outcome, 1))[0].attempts === 1);
@@ -117,12 +137,16 @@ test.each([
   [{ exclude_fields: ["body.sent_at", "body.delivery_id", "body.retry_count"] }],
 ])("deduplicating with %j drops the repeat only", async (fields) => {
   const { connection, post, events } = await gateway.route();
-  await update("connections", connection.id, { rules: [{ type: "deduplicate", window: 300_000, ...fields }] });
+  await update("connections", connection.id, {
+    rules: [{ type: "deduplicate", window: 300_000, ...fields }],
+  });
   const order = { type: "order.paid", data: { object: { id: "ord_1" } }, items: [{ id: 1 }] };
   const send = (id, n) => post({ id, ...order, sent_at: n, delivery_id: n, retry_count: n });
   await send("evt_123", 1);
   const repeat = await send("evt_123", 2);
   await send("evt_456", 3);
   await events("SUCCESSFUL", 2);
-  expect((await gateway.json(`requests ignored-events ${repeat}`)).models).toMatchObject([{ reason: "deduplicate" }]);
+  expect((await gateway.json(`requests ignored-events ${repeat}`)).models).toMatchObject([
+    { reason: "deduplicate" },
+  ]);
 });

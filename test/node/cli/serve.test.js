@@ -18,15 +18,21 @@ const isClosed = (url) =>
 test("a first start makes private keys, and the steps that it prints deliver a webhook", async () => {
   const gateway = await scratch().start();
   expect(gateway.url).toMatch(/^http:\/\/127\.0\.0\.1:/);
-  expect(gateway.serve.out).toContain(`${gateway.url}/ui#key=${gateway.read(".fasthook/admin-key")}`);
+  expect(gateway.serve.out).toContain(
+    `${gateway.url}/ui#key=${gateway.read(".fasthook/admin-key")}`,
+  );
   for (const file of ["admin-key", "encryption-key"])
     expect(statSync(join(gateway.data, file)).mode & 0o777).toBe(0o600);
   expect(gateway.read(".fasthook/.gitignore")).toBe("*\n");
 
-  const steps = [...gateway.serve.out.matchAll(/^ {2}fasthook (.*)$/gm)].map(([, line]) => line.replaceAll("'", ""));
+  const steps = [...gateway.serve.out.matchAll(/^ {2}fasthook (.*)$/gm)].map(([, line]) =>
+    line.replaceAll("'", ""),
+  );
   expect(steps).toHaveLength(5);
   for (const step of steps) await gateway.json(step, { cwd: gateway.data });
-  await until(async () => (await gateway.api("GET", "/events/count?status=SUCCESSFUL")).count === 1);
+  await until(
+    async () => (await gateway.api("GET", "/events/count?status=SUCCESSFUL")).count === 1,
+  );
 
   expect(await (await fetch(`${gateway.url}/ui`)).text()).toContain("<script");
   for (const path of ["handler/scheduled", "platform-proxy", "explorer"]) {
@@ -76,23 +82,39 @@ test("keys from the environment are neither printed nor stored, and variables re
     MAX_DEDUP_WINDOW_MS: "86400000",
   };
   const gateway = await scratch().start({ env });
-  const { connection } = await gateway.route({ rules: [{ type: "deduplicate", window: 86_400_000 }] });
+  const { connection } = await gateway.route({
+    rules: [{ type: "deduplicate", window: 86_400_000 }],
+  });
   expect(connection.rules[0].window).toBe(86_400_000);
-  expect(gateway.serve.out + gateway.read("config/fasthook-edge/local.json")).not.toContain(env.FASTHOOK_API_KEY);
-  expect(["admin-key", "encryption-key"].filter((file) => existsSync(join(gateway.data, file)))).toEqual([]);
+  expect(gateway.serve.out + gateway.read("config/fasthook-edge/local.json")).not.toContain(
+    env.FASTHOOK_API_KEY,
+  );
+  expect(
+    ["admin-key", "encryption-key"].filter((file) => existsSync(join(gateway.data, file))),
+  ).toEqual([]);
   expect((await gateway.run("sources list")).err).toMatch(/^No API key for http/);
 });
 
 test("--demo brings its own folder and traffic", async () => {
   const gateway = await scratch().start({ args: ["--demo"] });
   await until(async () => (await gateway.api("GET", "/events/count?status=SUCCESSFUL")).count > 0);
-  expect([gateway.data, `${gateway.data}-demo`].map((folder) => existsSync(folder))).toEqual([false, true]);
+  expect([gateway.data, `${gateway.data}-demo`].map((folder) => existsSync(folder))).toEqual([
+    false,
+    true,
+  ]);
   expect(await gateway.stop("SIGINT")).toBe(0);
 });
 
 test.each([
   ["serve --port 99999", {}, "Give a port from 0 to 65535"],
-  ["serve --port 0", { RETENTION_DAYS: "a month" }, 'RETENTION_DAYS must be a positive number, not "a month"'],
+  [
+    "serve --port 0",
+    { RETENTION_DAYS: "a month" },
+    'RETENTION_DAYS must be a positive number, not "a month"',
+  ],
 ])("%s with %o is refused", async (line, env, message) => {
-  expect(await scratch().run(line, { env })).toMatchObject({ code: 1, err: expect.stringContaining(message) });
+  expect(await scratch().run(line, { env })).toMatchObject({
+    code: 1,
+    err: expect.stringContaining(message),
+  });
 });

@@ -36,8 +36,14 @@ test("events wait for the tunnel, arrive byte for byte, and go on after the gate
 });
 
 test("a local failure is the event's failure", async () => {
-  const { destination, receiver, post, events } = await gateway.route({ destination: laptop, status: 422 });
-  const { data } = await gateway.api("POST", "/project-api-keys", { name: "laptop", scopes: ["tunnel:connect"] });
+  const { destination, receiver, post, events } = await gateway.route({
+    destination: laptop,
+    status: 422,
+  });
+  const { data } = await gateway.api("POST", "/project-api-keys", {
+    name: "laptop",
+    scopes: ["tunnel:connect"],
+  });
   tunnel(`--destination ${destination.id} --to ${receiver.port} --api-key ${data.api_key}`);
   await post({ n: 1 });
   expect(await events("FAILED", 1)).toMatchObject([{ response_status: 422 }]);
@@ -59,7 +65,10 @@ test("a tunnel that cannot work stops at once", async () => {
     "--to ftp://localhost": /--to must be a port or an http\(s\) URL/,
   };
   for (const [line, message] of Object.entries(cases)) {
-    expect(await gateway.run(`tunnel ${line}`)).toMatchObject({ code: 1, err: expect.stringMatching(message) });
+    expect(await gateway.run(`tunnel ${line}`)).toMatchObject({
+      code: 1,
+      err: expect.stringMatching(message),
+    });
   }
 });
 

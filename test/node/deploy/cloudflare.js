@@ -60,13 +60,18 @@ export class Cloudflare {
   }
 
   async fetchWorker(name, path, init) {
-    return (await this.runtime.getWorker(name)).fetch(`https://${name}.example.workers.dev${path}`, init);
+    return (await this.runtime.getWorker(name)).fetch(
+      `https://${name}.example.workers.dev${path}`,
+      init,
+    );
   }
 
   #runtimeOptions() {
     const workers = [...this.workers].map(([name, { bindings, modules, metadata }]) => {
       const bound = (types, field) =>
-        Object.fromEntries(bindings.filter(({ type }) => types.includes(type)).map((one) => [one.name, one[field]]));
+        Object.fromEntries(
+          bindings.filter(({ type }) => types.includes(type)).map((one) => [one.name, one[field]]),
+        );
       const classes = Object.entries(bound(["durable_object_namespace"], "class_name"));
       return {
         name,
@@ -78,11 +83,18 @@ export class Cloudflare {
         d1Databases: bound(["d1"], "id"),
         r2Buckets: bound(["r2_bucket"], "bucket_name"),
         queueProducers: bound(["queue"], "queue_name"),
-        durableObjects: Object.fromEntries(classes.map(([key, className]) => [key, { className, useSQLite: true }])),
+        durableObjects: Object.fromEntries(
+          classes.map(([key, className]) => [key, { className, useSQLite: true }]),
+        ),
       };
     });
     const databases = { name: "databases", modules: true, script: "", d1Databases: DATABASE_IDS };
-    return { cf: false, host: "127.0.0.1", defaultPersistRoot: this.folder, workers: [databases, ...workers] };
+    return {
+      cf: false,
+      host: "127.0.0.1",
+      defaultPersistRoot: this.folder,
+      workers: [databases, ...workers],
+    };
   }
 
   async #upload(name, body) {
@@ -91,48 +103,69 @@ export class Cloudflare {
     const modules = [];
     for (const [file, part] of form) {
       if (file === "metadata") continue;
-      const module = { path: join(this.folder, file), contents: Buffer.from(await part.arrayBuffer()) };
+      const module = {
+        path: join(this.folder, file),
+        contents: Buffer.from(await part.arrayBuffer()),
+      };
       if (file === metadata.main_module) modules.unshift({ ...module, type: "ESModule" });
       else modules.push({ ...module, type: "CompiledWasm" });
     }
     const old = this.workers.get(name);
     // The strictest reading: an old binding survives only if the upload asks to keep its type.
     const kept = (old?.bindings ?? []).filter(
-      (one) => metadata.keep_bindings?.includes(one.type) && !metadata.bindings.some(({ name }) => name === one.name),
+      (one) =>
+        metadata.keep_bindings?.includes(one.type) &&
+        !metadata.bindings.some(({ name }) => name === one.name),
     );
     const migration_tag = metadata.migrations?.new_tag ?? old?.migration_tag;
-    this.workers.set(name, { ...old, metadata, modules, migration_tag, bindings: [...kept, ...metadata.bindings] });
+    this.workers.set(name, {
+      ...old,
+      metadata,
+      modules,
+      migration_tag,
+      bindings: [...kept, ...metadata.bindings],
+    });
     await this.runtime.setOptions(this.#runtimeOptions());
     const id = randomUUID();
     return { id, deployment_id: id, resources: { script: { etag: id } } };
   }
 
   #routes(body, query) {
-    const worker = (name) => found(this.workers.get(name), 10007, "This Worker does not exist on your account.");
-    const remember = (field) => async (name) => Object.assign(worker(name), { [field]: await body.json() })[field];
+    const worker = (name) =>
+      found(this.workers.get(name), 10007, "This Worker does not exist on your account.");
+    const remember = (field) => async (name) =>
+      Object.assign(worker(name), { [field]: await body.json() })[field];
     const create = (records, name, record) => {
       if (records.has(name)) throw new ApiError(409, 7502, `${name} already exists.`);
       return records.set(name, record).get(name);
     };
     const consume = async (id) => {
       const consumer = await body.json();
-      this.queues.get(id).consumers = [{ ...consumer, script: consumer.script_name, consumer_id: "c1" }];
+      this.queues.get(id).consumers = [
+        { ...consumer, script: consumer.script_name, consumer_id: "c1" },
+      ];
     };
     return {
       "GET /d1/database": () => (query.get("page") === "1" ? [...this.databases.values()] : []),
       "POST /d1/database": async () => {
         const input = await body.json();
-        return create(this.databases, input.name, { ...input, uuid: DATABASE_IDS[this.databases.size] });
+        return create(this.databases, input.name, {
+          ...input,
+          uuid: DATABASE_IDS[this.databases.size],
+        });
       },
       "POST /d1/database/*/query": async (id) => this.query(id, (await body.json()).sql),
-      "GET /r2/buckets/*": (name) => found(this.buckets.get(name), 10006, "The specified bucket does not exist."),
+      "GET /r2/buckets/*": (name) =>
+        found(this.buckets.get(name), 10006, "The specified bucket does not exist."),
       "POST /r2/buckets": async () => {
         const input = await body.json();
         return create(this.buckets, input.name, input);
       },
       "POST /graphql": () => null,
       "GET /queues": () =>
-        [...this.queues.values()].filter(({ queue_name }) => query.getAll("name").includes(queue_name)),
+        [...this.queues.values()].filter(({ queue_name }) =>
+          query.getAll("name").includes(queue_name),
+        ),
       "POST /queues": async () => {
         const { queue_name } = await body.json();
         return create(this.queues, queue_name, { queue_name, queue_id: queue_name, consumers: [] });
@@ -140,12 +173,15 @@ export class Cloudflare {
       "POST /queues/*/consumers": consume,
       "PUT /queues/*/consumers/*": consume,
       "GET /workers/subdomain": () => ({ subdomain: "example" }),
-      "GET /workers/services/*": (name) => worker(name) && { default_environment: { script: { tag: name } } },
-      "GET /workers/scripts": () => [...this.workers].map(([id, { migration_tag }]) => ({ id, migration_tag })),
+      "GET /workers/services/*": (name) =>
+        worker(name) && { default_environment: { script: { tag: name } } },
+      "GET /workers/scripts": () =>
+        [...this.workers].map(([id, { migration_tag }]) => ({ id, migration_tag })),
       "PUT /workers/scripts/*": (name) => this.#upload(name, body),
       "POST /workers/scripts/*/versions": (name) => this.#upload(name, body),
       "GET /workers/scripts/*/secrets": (name) =>
-        worker(name) && Object.keys(this.secretsOf(name)).map((name) => ({ name, type: "secret_text" })),
+        worker(name) &&
+        Object.keys(this.secretsOf(name)).map((name) => ({ name, type: "secret_text" })),
       "GET /workers/scripts/*/settings": (name) => ({ bindings: worker(name).bindings }),
       "PATCH /workers/scripts/*/script-settings": remember("settings"),
       "GET /workers/scripts/*/deployments": (name) => worker(name) && { deployments: [] },
@@ -188,7 +224,9 @@ export class Cloudflare {
       this.unknownCalls.push(call);
       throw new ApiError(404, 7003, `No route for ${call}`);
     } catch ({ status = 400, code = 7500, message }) {
-      response.writeHead(status).end(JSON.stringify({ success: false, errors: [{ code, message }], result: null }));
+      response
+        .writeHead(status)
+        .end(JSON.stringify({ success: false, errors: [{ code, message }], result: null }));
     }
   }
 }

@@ -29,7 +29,9 @@ let cloudflare;
 
 /** As npm would: the published files, beside the run-time dependencies alone. */
 function install() {
-  for (const name of ["package.json", ...manifest.files].filter((name) => existsSync(join(root, name)))) {
+  for (const name of ["package.json", ...manifest.files].filter((name) =>
+    existsSync(join(root, name)),
+  )) {
     cpSync(join(root, name), join(installed, name), { recursive: true });
   }
   for (const name of Object.keys(manifest.dependencies)) {
@@ -57,16 +59,21 @@ function node(args, { machine = "laptop", cwd = scratch, account = true } = {}) 
   });
 }
 
-const deploy = (line, options) => node([join(installed, "bin/fasthook.js"), "deploy", ...line.split(" ")], options);
+const deploy = (line, options) =>
+  node([join(installed, "bin/fasthook.js"), "deploy", ...line.split(" ")], options);
 const configFile = (machine, name) => join(scratch, machine, ".config/fasthook-edge", name);
 const secretsFile = (tenant, machine = "laptop") => configFile(machine, `tenants/${tenant}.env`);
 const savedSecrets = (tenant) => ({ ...parseEnv(readFileSync(secretsFile(tenant), "utf8")) });
 const profiles = () => JSON.parse(readFileSync(configFile("laptop", "profiles.json"), "utf8"));
-const binding = (worker, name) => cloudflare.workers.get(worker).bindings.find((one) => one.name === name);
+const binding = (worker, name) =>
+  cloudflare.workers.get(worker).bindings.find((one) => one.name === name);
 const succeeded = { status: 0, stderr: "" };
 
 async function callAcme(path, body) {
-  const headers = { authorization: `Bearer ${profiles().acme.apiKey}`, "content-type": "application/json" };
+  const headers = {
+    authorization: `Bearer ${profiles().acme.apiKey}`,
+    "content-type": "application/json",
+  };
   const init = { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) };
   const response = await cloudflare.fetchWorker("fasthook-acme", path, init);
   expect(response.status).toBe(200);
@@ -95,7 +102,9 @@ afterAll(async () => {
 });
 
 test("a dry run prints the plan and bundles, with no account and no trace", async () => {
-  const result = await deploy("acme --dry-run --domain {tenant}.example.com --location weur", { account: false });
+  const result = await deploy("acme --dry-run --domain {tenant}.example.com --location weur", {
+    account: false,
+  });
   expect(result).toMatchObject(succeeded);
   expect(result.stdout).toContain("would create database fasthook-acme in weur");
   expect(result.stdout).toContain("on workers.dev and acme.example.com");
@@ -133,7 +142,9 @@ describe("the life of a tenant", () => {
     expect([...cloudflare.databases.values()]).toMatchObject([
       { name: "fasthook-acme", primary_location_hint: "weur" },
     ]);
-    expect([...cloudflare.buckets.values()]).toEqual([{ name: "fasthook-acme", locationHint: "weur" }]);
+    expect([...cloudflare.buckets.values()]).toEqual([
+      { name: "fasthook-acme", locationHint: "weur" },
+    ]);
     expect([...cloudflare.queues.keys()]).toEqual(["fasthook-work-acme"]);
     const [applied] = await cloudflare.query(
       cloudflare.databases.get("fasthook-acme").uuid,
@@ -151,7 +162,9 @@ describe("the life of a tenant", () => {
     expect(result).toMatchObject(succeeded);
     for (const secret of Object.values(secrets)) expect(result.stdout).not.toContain(secret);
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
-    expect(profiles()).toEqual({ acme: { url: "https://hooks.example.com", apiKey: secrets.FASTHOOK_API_KEY } });
+    expect(profiles()).toEqual({
+      acme: { url: "https://hooks.example.com", apiKey: secrets.FASTHOOK_API_KEY },
+    });
     expect(cloudflare.calls).toContain("GET /edge/hooks.example.com/health");
     expect(cloudflare.workers.get("fasthook-acme")).toMatchObject({
       schedules: [{ cron: "* * * * *" }],
@@ -176,14 +189,19 @@ describe("the life of a tenant", () => {
     const { uuid } = cloudflare.databases.get("fasthook-acme");
     const uploaded = cloudflare.calls.indexOf("POST /workers/scripts/fasthook-acme/versions");
     expect(cloudflare.calls.lastIndexOf(`POST /d1/database/${uuid}/query`)).toBeLessThan(uploaded);
-    expect(await cloudflare.query(uuid, "SELECT * FROM upgraded")).toMatchObject([{ success: true }]);
+    expect(await cloudflare.query(uuid, "SELECT * FROM upgraded")).toMatchObject([
+      { success: true },
+    ]);
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
     expect(binding("fasthook-acme", "RETENTION_DAYS").text).toBe("90");
     expect((await callAcme("/v1/sources?name=shop")).count).toBe(1);
     expect(await callAcme("/v1/project-secrets")).toEqual(signingSecret);
     expect(profiles()).toEqual({
       acme: { url: "https://hooks.example.com", apiKey: secrets.FASTHOOK_API_KEY },
-      globex: { url: "https://fasthook-globex.example.workers.dev", apiKey: savedSecrets("globex").FASTHOOK_API_KEY },
+      globex: {
+        url: "https://fasthook-globex.example.workers.dev",
+        apiKey: savedSecrets("globex").FASTHOOK_API_KEY,
+      },
     });
     for (const name of ["DB", "BUCKET", "WORK", "FASTHOOK_API_KEY", "FASTHOOK_ENCRYPTION_KEY"]) {
       expect(binding("fasthook-globex", name)).not.toEqual(binding("fasthook-acme", name));
@@ -199,7 +217,10 @@ describe("the life of a tenant", () => {
 
   test("a machine without the secrets upgrades and leaves them alone", async () => {
     const result = await deploy("acme", { machine: "ci" });
-    expect(result).toMatchObject({ ...succeeded, stdout: expect.stringContaining("fasthook login --profile acme") });
+    expect(result).toMatchObject({
+      ...succeeded,
+      stdout: expect.stringContaining("fasthook login --profile acme"),
+    });
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
     expect(existsSync(secretsFile("acme", "ci"))).toBe(false);
   });
@@ -207,23 +228,32 @@ describe("the life of a tenant", () => {
   test("after the Worker is deleted, its database gets no new encryption key", async () => {
     cloudflare.workers.delete("fasthook-acme");
     const result = await deploy("acme", { machine: "ci" });
-    expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining("FASTHOOK_ENCRYPTION_KEY=<that key>") });
+    expect(result).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("FASTHOOK_ENCRYPTION_KEY=<that key>"),
+    });
     expect(cloudflare.workers.has("fasthook-acme")).toBe(false);
   });
 
   test("a Worker that does not answer /health fails the deploy", async () => {
     cloudflare.refuses = (call) => call.endsWith("/health");
     const result = await deploy("acme --wait 0");
-    expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining("does not confirm it: it answers 403") });
+    expect(result).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("does not confirm it: it answers 403"),
+    });
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
   });
 });
 
 test("the documented steps deploy a single instance with wrangler alone", async () => {
   const wrangler = async (line) => {
-    const result = await node([join(root, "node_modules/wrangler/bin/wrangler.js"), ...line.split(" ")], {
-      cwd: installed,
-    });
+    const result = await node(
+      [join(root, "node_modules/wrangler/bin/wrangler.js"), ...line.split(" ")],
+      {
+        cwd: installed,
+      },
+    );
     expect(result, line).toMatchObject({ status: 0 });
   };
   await wrangler("d1 create fasthook");
@@ -233,7 +263,10 @@ test("the documented steps deploy a single instance with wrangler alone", async 
   await wrangler("r2 bucket create fasthook");
   await wrangler("queues create fasthook-work");
   await wrangler("d1 migrations apply fasthook --remote");
-  writeFileSync(join(scratch, "fasthook.env"), "FASTHOOK_API_KEY=admin-key\nFASTHOOK_ENCRYPTION_KEY=sealing-key\n");
+  writeFileSync(
+    join(scratch, "fasthook.env"),
+    "FASTHOOK_API_KEY=admin-key\nFASTHOOK_ENCRYPTION_KEY=sealing-key\n",
+  );
   await wrangler(`deploy --secrets-file ${join(scratch, "fasthook.env")}`);
   const response = await cloudflare.fetchWorker("fasthook", "/v1/sources", {
     headers: { authorization: "Bearer admin-key" },

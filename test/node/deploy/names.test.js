@@ -15,10 +15,14 @@ const namesOf = (config) =>
 test("no tenant shares a name with another or with the single instance", () => {
   // Tenants made of the words in wrangler.toml's own names are the likeliest to collide.
   const words = [...new Set(namesOf(base).flatMap((name) => name.split(" ")[1].split("-"))), "a"];
-  const tenant = fc.array(fc.constantFrom(...words), { minLength: 1, maxLength: 3 }).map((parts) => parts.join("-"));
+  const tenant = fc
+    .array(fc.constantFrom(...words), { minLength: 1, maxLength: 3 })
+    .map((parts) => parts.join("-"));
   const property = fc.property(fc.uniqueArray(tenant, { minLength: 2 }), (tenants) => {
     const orders = ordersOf(tenants, { wait: "0" });
-    const names = [base, ...orders.map((order) => tenantConfig(base, root, order.tenant))].flatMap(namesOf);
+    const names = [base, ...orders.map((order) => tenantConfig(base, root, order.tenant))].flatMap(
+      namesOf,
+    );
     expect(new Set(names).size).toBe(names.length);
   });
   fc.assert(property, { seed: 1 });
@@ -26,5 +30,6 @@ test("no tenant shares a name with another or with the single instance", () => {
 
 test("the longest tenant name gives names that Cloudflare accepts", () => {
   const [{ tenant }] = ordersOf(["a".repeat(40)], { wait: "0" });
-  for (const name of namesOf(tenantConfig(base, root, tenant))) expect(name).toMatch(/ [a-z0-9-]{3,63}$/);
+  for (const name of namesOf(tenantConfig(base, root, tenant)))
+    expect(name).toMatch(/ [a-z0-9-]{3,63}$/);
 });

@@ -13,7 +13,12 @@ import Stripe from "stripe";
 import { Webhook as SvixWebhook } from "svix";
 import twilio from "twilio";
 import { describe, expect, test } from "vitest";
-import { refreshSignature, signAsProvider, standardWebhookHeaders, verify } from "../../../src/providers";
+import {
+  refreshSignature,
+  signAsProvider,
+  standardWebhookHeaders,
+  verify,
+} from "../../../src/providers";
 import { authFor, genuine, inbound, SOURCE_URL } from "../../unit/providers/senders.js";
 
 const body = '{"id":"evt_1","object":"event","note":"é€😀"}';
@@ -38,13 +43,20 @@ function delivered(auth, parts) {
 
 describe("what an SDK signs, the gateway accepts", () => {
   test.each([
-    ["STRIPE", "stripe-signature", () => Stripe.webhooks.generateTestHeaderString({ payload: body, secret })],
+    [
+      "STRIPE",
+      "stripe-signature",
+      () => Stripe.webhooks.generateTestHeaderString({ payload: body, secret }),
+    ],
     ["GITHUB", "x-hub-signature-256", () => octokit.sign(secret, body)],
     ["SHOPIFY", "x-shopify-hmac-sha256", () => getHmac(body, secret)],
     ["NOTION", "x-notion-signature", () => signWebhookPayload({ body, verificationToken: secret })],
   ])("%s", async (type, name, signature) => {
     const headers = { [name]: await signature() };
-    expect([verified(type, { headers }), verified(type, { headers, body: "{}" })]).toEqual([true, false]);
+    expect([verified(type, { headers }), verified(type, { headers, body: "{}" })]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test.each([
@@ -69,7 +81,9 @@ describe("what an SDK signs, the gateway accepts", () => {
       "content-type": "application/x-www-form-urlencoded",
       "x-twilio-signature": twilio.getExpectedTwilioSignature(secret, `${SOURCE_URL}?x=1`, form),
     };
-    expect(verified("TWILIO", { headers, query: "x=1", body: "b=2&b=1&B=%C3%A9+%26&b=2&a=" })).toBe(true);
+    expect(verified("TWILIO", { headers, query: "x=1", body: "b=2&b=1&B=%C3%A9+%26&b=2&a=" })).toBe(
+      true,
+    );
     const query = `bodySHA256=${twilio.getExpectedBodyHash(body)}`;
     const signature = twilio.getExpectedTwilioSignature(secret, `${SOURCE_URL}?${query}`, {});
     expect(verified("TWILIO", { query, headers: { "x-twilio-signature": signature } })).toBe(true);
@@ -79,13 +93,20 @@ describe("what an SDK signs, the gateway accepts", () => {
 describe("what the gateway signs, an SDK accepts", () => {
   test("STRIPE, an hour late, with either secret of a rotation", () => {
     const headers = signed("STRIPE", anHourAgo());
-    const construct = (given, key) => Stripe.webhooks.constructEvent(body, given["stripe-signature"], key);
+    const construct = (given, key) =>
+      Stripe.webhooks.constructEvent(body, given["stripe-signature"], key);
     expect(() => construct(headers, secret)).toThrow(/tolerance/);
     expect(construct(delivered(authFor("STRIPE", secret), { headers }), secret).id).toBe("evt_1");
-    const rotated = delivered(authFor("STRIPE", nextSecret, { previous: { secret, until: Date.now() + 60_000 } }), {
-      headers,
-    });
-    expect([secret, nextSecret].map((key) => construct(rotated, key).id)).toEqual(["evt_1", "evt_1"]);
+    const rotated = delivered(
+      authFor("STRIPE", nextSecret, { previous: { secret, until: Date.now() + 60_000 } }),
+      {
+        headers,
+      },
+    );
+    expect([secret, nextSecret].map((key) => construct(rotated, key).id)).toEqual([
+      "evt_1",
+      "evt_1",
+    ]);
   });
 
   test("SLACK, an hour late", () => {
@@ -94,15 +115,29 @@ describe("what the gateway signs, an SDK accepts", () => {
       isValidSlackRequest({
         signingSecret: secret,
         body,
-        headers: { ...given, "x-slack-request-timestamp": Number(given["x-slack-request-timestamp"]) },
+        headers: {
+          ...given,
+          "x-slack-request-timestamp": Number(given["x-slack-request-timestamp"]),
+        },
       });
-    expect([check(headers), check(delivered(authFor("SLACK", secret), { headers }))]).toEqual([false, true]);
+    expect([check(headers), check(delivered(authFor("SLACK", secret), { headers }))]).toEqual([
+      false,
+      true,
+    ]);
   });
 
   test("PADDLE, an hour late, during a rotation", async () => {
-    const auth = authFor("PADDLE", nextSecret, { previous: { secret, until: Date.now() + 60_000 } });
+    const auth = authFor("PADDLE", nextSecret, {
+      previous: { secret, until: Date.now() + 60_000 },
+    });
     const headers = delivered(auth, { headers: signed("PADDLE", anHourAgo()) });
-    expect(await new Paddle("key").webhooks.isSignatureValid(body, nextSecret, headers["paddle-signature"])).toBe(true);
+    expect(
+      await new Paddle("key").webhooks.isSignatureValid(
+        body,
+        nextSecret,
+        headers["paddle-signature"],
+      ),
+    ).toBe(true);
   });
 
   test("SVIX, an hour late", () => {
@@ -113,11 +148,15 @@ describe("what the gateway signs, an SDK accepts", () => {
   test("TWILIO, at the receiver's own URL", () => {
     const { auth, request } = genuine("TWILIO");
     const signature = delivered(auth, request)["x-twilio-signature"];
-    expect(twilio.validateRequest(auth.secret, signature, RECEIVER, { To: "+1800", Body: "Hi there" })).toBe(true);
+    expect(
+      twilio.validateRequest(auth.secret, signature, RECEIVER, { To: "+1800", Body: "Hi there" }),
+    ).toBe(true);
   });
 
   test("RAZORPAY", () => {
-    expect(Razorpay.validateWebhookSignature(body, signed("RAZORPAY")["x-razorpay-signature"], secret)).toBe(true);
+    expect(
+      Razorpay.validateWebhookSignature(body, signed("RAZORPAY")["x-razorpay-signature"], secret),
+    ).toBe(true);
   });
 
   test("REPLICATE", async () => {
@@ -126,12 +165,18 @@ describe("what the gateway signs, an SDK accepts", () => {
   });
 
   test("the gateway's own signature, with each of its secrets", () => {
-    const headers = standardWebhookHeaders([nextSecret, secret], "evt_1", Date.now(), new TextEncoder().encode(body));
-    expect([secret, nextSecret].map((key) => new StandardWebhook(key).verify(body, headers).id)).toEqual([
+    const headers = standardWebhookHeaders(
+      [nextSecret, secret],
       "evt_1",
-      "evt_1",
-    ]);
-    expect(() => new StandardWebhook(genuine("SVIX", "other").secret).verify(body, headers)).toThrow(/signature/);
+      Date.now(),
+      new TextEncoder().encode(body),
+    );
+    expect(
+      [secret, nextSecret].map((key) => new StandardWebhook(key).verify(body, headers).id),
+    ).toEqual(["evt_1", "evt_1"]);
+    expect(() =>
+      new StandardWebhook(genuine("SVIX", "other").secret).verify(body, headers),
+    ).toThrow(/signature/);
   });
 });
 
@@ -143,7 +188,9 @@ describe.each([
 
   test("DISCORD_EVENTS", async () => {
     const pair = generateKeyPairSync("ed25519");
-    const key = Buffer.from(pair.publicKey.export({ format: "jwk" }).x, "base64url").toString("hex");
+    const key = Buffer.from(pair.publicKey.export({ format: "jwk" }).x, "base64url").toString(
+      "hex",
+    );
     const signature = sign(null, content, pair.privateKey).toString("hex");
     const headers = { "x-signature-ed25519": signature, "x-signature-timestamp": "1800000000" };
     expect(await verifyKey(sent, signature, "1800000000", key)).toBe(valid);
@@ -159,7 +206,9 @@ describe.each([
       "x-twilio-email-event-webhook-timestamp": "1800000000",
     };
     const sdk = new EventWebhook();
-    expect(sdk.verifySignature(sdk.convertPublicKeyToECDSA(key), sent, signature, "1800000000")).toBe(valid);
+    expect(
+      sdk.verifySignature(sdk.convertPublicKeyToECDSA(key), sent, signature, "1800000000"),
+    ).toBe(valid);
     expect(verified("SENDGRID", { headers, body: sent }, key)).toBe(valid);
   });
 });

@@ -9,7 +9,9 @@ import { afterAll, beforeAll, expect, vi } from "vitest";
 import { startReceiver } from "./receiver.js";
 
 const BIN = fileURLToPath(new URL("../../../bin/fasthook.js", import.meta.url));
-const INHERITED = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(FASTHOOK_|npm_)/.test(name)));
+const INHERITED = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(FASTHOOK_|npm_)/.test(name)),
+);
 
 /** Waits for `check` to return something truthy, and returns that. */
 export const until = (check, timeout = 20_000) => vi.waitUntil(check, { timeout, interval: 50 });
@@ -75,7 +77,9 @@ export class Gateway {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(
       path,
-      typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content),
+      typeof content === "string" || content instanceof Uint8Array
+        ? content
+        : JSON.stringify(content),
     );
     return name;
   }
@@ -87,7 +91,11 @@ export class Gateway {
   /** An API call that must succeed. */
   async api(method, path, body) {
     const headers = { authorization: `Bearer ${this.key}` };
-    const response = await fetch(`${this.url}/v1${path}`, { method, headers, body: body && JSON.stringify(body) });
+    const response = await fetch(`${this.url}/v1${path}`, {
+      method,
+      headers,
+      body: body && JSON.stringify(body),
+    });
     const text = await response.text();
     expect(response.ok, `${method} ${path}: ${text}`).toBe(true);
     return JSON.parse(text);
@@ -113,7 +121,8 @@ export class Gateway {
     });
 
     const post = async (body, { suffix = "", headers } = {}) => {
-      const sent = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
+      const sent =
+        typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
       const response = await fetch(source.url + suffix, { method: "POST", headers, body: sent });
       expect(response.status).toBe(200);
       return (await response.json()).request_id;
@@ -121,7 +130,10 @@ export class Gateway {
     /** Waits until exactly `count` of its events have that status, and returns them, newest first. */
     const events = (status, count) =>
       until(async () => {
-        const { models } = await this.api("GET", `/events?connection_id=${connection.id}&status=${status}`);
+        const { models } = await this.api(
+          "GET",
+          `/events?connection_id=${connection.id}&status=${status}`,
+        );
         return models.length === count && models;
       });
     return { source, destination, connection, receiver, post, events };

@@ -4,7 +4,9 @@ import { afterAttempt, CLOSED, isOpen } from "../../../src/delivery/breaker";
 import { SEEDED } from "../rules/support";
 
 const OUTAGES = [null, 429, 500, 503, 599];
-const statuses = fc.array(fc.constantFrom(...OUTAGES, ...OUTAGES, 200, 301, 404, 499), { maxLength: 12 });
+const statuses = fc.array(fc.constantFrom(...OUTAGES, ...OUTAGES, 200, 301, 404, 499), {
+  maxLength: 12,
+});
 const after = (answers, setting) =>
   answers.reduce((breaker, status, now) => afterAttempt(breaker, setting, status, now), CLOSED);
 
@@ -12,7 +14,8 @@ test("it is open exactly when the latest attempts were all outages, until a cool
   const property = fc.property(statuses, fc.integer({ min: 1, max: 5 }), (answers, failures) => {
     const setting = { failures, cooldown: 1000 };
     const breaker = after(answers, setting);
-    const open = answers.slice(-failures).filter((status) => OUTAGES.includes(status)).length === failures;
+    const open =
+      answers.slice(-failures).filter((status) => OUTAGES.includes(status)).length === failures;
     expect(isOpen(breaker, setting)).toBe(open);
     if (open) expect(breaker.nextProbeAt).toBe(answers.length - 1 + 1000);
   });

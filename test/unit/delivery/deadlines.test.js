@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { Deadlines } from "../../../src/delivery/deadlines";
 import { sleep } from "../../../src/runtime/waiting";
 
-const abortedAt = ({ signal }) => new Promise((done) => signal.addEventListener("abort", () => done(Date.now())));
+const abortedAt = ({ signal }) =>
+  new Promise((done) => signal.addEventListener("abort", () => done(Date.now())));
 
 test("no send times out early, whichever others share its deadline or finish first", async () => {
   const deadlines = new Deadlines();
@@ -29,6 +30,10 @@ test("abandoning aborts sends without calling it a timeout, and starts no more",
   const deadlines = new Deadlines();
   const deadline = deadlines.start(30_000);
   deadlines.abandon();
-  expect([deadline.signal.aborted, deadline.passed, deadlines.start(30_000)]).toEqual([true, false, null]);
+  expect([deadline.signal.aborted, deadline.passed, deadlines.start(30_000)]).toEqual([
+    true,
+    false,
+    null,
+  ]);
   deadlines.finish(deadline);
 });

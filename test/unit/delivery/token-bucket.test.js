@@ -9,10 +9,13 @@ const rates = fc.record({
   periodMs: fc.constantFrom(1000, 60_000, 3_600_000, 86_400_000),
 });
 /** How long to wait, in thousandths of the period, and how many tokens to ask for then. */
-const demands = fc.array(fc.tuple(fc.oneof(fc.nat(4), fc.nat(1200)), fc.integer({ min: 1, max: 20 })), {
-  maxLength: 80,
-  size: "max",
-});
+const demands = fc.array(
+  fc.tuple(fc.oneof(fc.nat(4), fc.nat(1200)), fc.integer({ min: 1, max: 20 })),
+  {
+    maxLength: 80,
+    size: "max",
+  },
+);
 
 function simulate(rate, steps) {
   let [spends, now] = [[], START];
@@ -56,18 +59,22 @@ test("nextTokenAt is the first moment with a token, also after the limit was low
 });
 
 test("a backlog drains at 95% of the limit or better, in bounded state", () => {
-  const property = fc.property(fc.integer({ min: 1, max: 400 }), fc.integer({ min: 1, max: 20 }), (limit, lanes) => {
-    const rate = { limit, periodMs: 1000 };
-    let [spends, now, longest] = [[], START, 0];
-    for (let sent = 0; sent <= limit * 5; ) {
-      now = Math.max(now + 1, nextTokenAt(spends, rate));
-      const granted = Math.min(lanes, tokensLeft(spends, rate, now));
-      spends = spend(spends, rate, now, granted);
-      sent += granted;
-      longest = Math.max(longest, spends.length);
-    }
-    expect(now - START).toBeLessThanOrEqual(5000 / 0.95);
-    expect(longest).toBeLessThan(210);
-  });
+  const property = fc.property(
+    fc.integer({ min: 1, max: 400 }),
+    fc.integer({ min: 1, max: 20 }),
+    (limit, lanes) => {
+      const rate = { limit, periodMs: 1000 };
+      let [spends, now, longest] = [[], START, 0];
+      for (let sent = 0; sent <= limit * 5; ) {
+        now = Math.max(now + 1, nextTokenAt(spends, rate));
+        const granted = Math.min(lanes, tokensLeft(spends, rate, now));
+        spends = spend(spends, rate, now, granted);
+        sent += granted;
+        longest = Math.max(longest, spends.length);
+      }
+      expect(now - START).toBeLessThanOrEqual(5000 / 0.95);
+      expect(longest).toBeLessThan(210);
+    },
+  );
   fc.assert(property, { ...SEEDED, numRuns: 40 });
 });

@@ -46,13 +46,16 @@ test("every spelling of every IPv4 link-local address is refused, and its neighb
       `0x${number.toString(16)}`,
       bytes.map((part) => `0${part.toString(8)}`).join("."),
       `${bytes[0]}.${number % 2 ** 24}`,
-      ...["::", "::ffff:", "0:0:0:0:0:FFFF:", "::ffff:0:", "64:ff9b::"].map((prefix) => `[${prefix}${dotted}]`),
+      ...["::", "::ffff:", "0:0:0:0:0:FFFF:", "::ffff:0:", "64:ff9b::"].map(
+        (prefix) => `[${prefix}${dotted}]`,
+      ),
     ];
   };
   const property = fc.property(byte, byte, (third, fourth) => {
     for (const host of spellings([169, 254, third, fourth]))
       expect(urlProblem(`http://${host}/`)).toContain("link-local");
-    for (const host of spellings([169, 253, third, fourth])) expect(urlProblem(`http://${host}/`)).toBeNull();
+    for (const host of spellings([169, 253, third, fourth]))
+      expect(urlProblem(`http://${host}/`)).toBeNull();
   });
   fc.assert(property, { seed: 1, numRuns: 50 });
 });

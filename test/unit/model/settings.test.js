@@ -28,21 +28,43 @@ test.each([
   ["config.rate_limit: is too large.", ...destination({ rate_limit: 2n ** 70n })],
   ["config.timeout: must be at most 90000.", ...destination({ timeout: 90_001 })],
   ["is not one of second, minute, hour, day.", ...destination({ rate_limit_period: "week" })],
-  ["config.circuit_breaker.cooldown: is required.", ...destination({ circuit_breaker: { failures: 1 } })],
+  [
+    "config.circuit_breaker.cooldown: is required.",
+    ...destination({ circuit_breaker: { failures: 1 } }),
+  ],
   ["config.auth.token: is sent in a header", ...destination({ auth: { token: "a\r\nb: c" } })],
-  ["config.auth.header_name: must be a header name", ...destination({ auth: { header_name: "x y" } })],
-  ["config.auth.header_name: is a header that the gateway sets", ...destination({ auth: { header_name: "Host" } })],
-  ["config.auth.auth_server: must be an absolute", ...destination({ auth: { auth_server: "/token" } })],
+  [
+    "config.auth.header_name: must be a header name",
+    ...destination({ auth: { header_name: "x y" } }),
+  ],
+  [
+    "config.auth.header_name: is a header that the gateway sets",
+    ...destination({ auth: { header_name: "Host" } }),
+  ],
+  [
+    "config.auth.auth_server: must be an absolute",
+    ...destination({ auth: { auth_server: "/token" } }),
+  ],
   ["config.allowed_http_methods: must list", ...source({ allowed_http_methods: [] })],
-  ["status: must be at most 299", ...source({ custom_response: { content_type: "text", body: "", status: 500 } })],
-  ["body: must be empty with", ...source({ custom_response: { content_type: "text", body: "x", status: 204 } })],
+  [
+    "status: must be at most 299",
+    ...source({ custom_response: { content_type: "text", body: "", status: 500 } }),
+  ],
+  [
+    "body: must be empty with",
+    ...source({ custom_response: { content_type: "text", body: "x", status: 204 } }),
+  ],
   ["rules[0].intervall: is not known", ...rule({ type: "retry", count: 1, intervall: 1 })],
   ["rules[0].type: ", ...rule({ type: "retri" })],
   [
     "rules[0].response_status_codes[0]: must be a number, or must be text.",
     ...rule({ type: "retry", count: 1, response_status_codes: [true] }),
   ],
-  ["filter: A filter needs at least one", filterTestInput, { filter: { type: "filter" }, input: {} }],
+  [
+    "filter: A filter needs at least one",
+    filterTestInput,
+    { filter: { type: "filter" }, input: {} },
+  ],
   ["signing_secret: must be whsec_", signingSecretInput, { signing_secret: "whsec_c2hvcnQ=" }],
 ])("refused with %j", (message, schema, value) => {
   expect(() => parseInput(schema, value)).toThrow(message);
@@ -50,11 +72,15 @@ test.each([
 
 test("an issue inside a union names the field in the branch that fits", () => {
   const schema = z.object({ pick: z.union([z.string(), z.strictObject({ size: z.int() })]) });
-  expect(() => parseInput(schema, { pick: { size: "big" } })).toThrow("pick.size: must be a number.");
+  expect(() => parseInput(schema, { pick: { size: "big" } })).toThrow(
+    "pick.size: must be a number.",
+  );
 });
 
 test("a message stays short however much is wrong", () => {
-  const config = Object.fromEntries(Array.from({ length: 5000 }, (_, n) => [`${n}`.padEnd(2000, "k"), n]));
+  const config = Object.fromEntries(
+    Array.from({ length: 5000 }, (_, n) => [`${n}`.padEnd(2000, "k"), n]),
+  );
   expect(() => parseInput(...destination(config))).toThrow(/^.{1,6000}$/);
 });
 
@@ -73,7 +99,11 @@ test("words are read in any letter case, and unknown top-level keys are ignored"
 });
 
 test("each control scope implies the narrower ones, and none the tunnel", () => {
-  expect(grantedBy(["control:write"])).toEqual(["control:write", "control:execute", "control:read"]);
+  expect(grantedBy(["control:write"])).toEqual([
+    "control:write",
+    "control:execute",
+    "control:read",
+  ]);
   expect(grantedBy(["control:execute"])).toEqual(["control:execute", "control:read"]);
   expect(grantedBy(["tunnel:connect"])).toEqual(["tunnel:connect"]);
 });

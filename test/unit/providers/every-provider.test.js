@@ -2,7 +2,13 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseFieldPath } from "../../../src/model/field-path";
 import { PROVIDER_TYPES, PROVIDERS } from "../../../src/model/providers";
-import { answerHandshake, checkSecret, refreshSignature, signAsProvider, verify } from "../../../src/providers";
+import {
+  answerHandshake,
+  checkSecret,
+  refreshSignature,
+  signAsProvider,
+  verify,
+} from "../../../src/providers";
 import { genuine, NOW, SENDERS, SOURCE_URL } from "./senders.js";
 
 const DAY = 86_400_000;
@@ -23,7 +29,15 @@ const TOLERANCE = {
   WORKOS: 180,
 };
 const PUBLIC_KEY = ["DISCORD_EVENTS", "SENDGRID"];
-const BODY_UNSIGNED = ["ADYEN", "CHARGEBEE", "GITLAB", "MAILGUN", "MICROSOFT_GRAPH", "POSTMARK", "TELEGRAM"];
+const BODY_UNSIGNED = [
+  "ADYEN",
+  "CHARGEBEE",
+  "GITLAB",
+  "MAILGUN",
+  "MICROSOFT_GRAPH",
+  "POSTMARK",
+  "TELEGRAM",
+];
 
 test("every provider has a sender", () => {
   expect(PROVIDER_TYPES).toEqual(Object.keys(SENDERS));
@@ -76,7 +90,9 @@ describe.each(PROVIDER_TYPES)("%s", (type) => {
       fc.string(),
       fc.constantFrom("t=,v1=", "v1,", "ts=1;h1=", "sha256=", "Basic ", "00", "1800000000"),
     );
-    const headers = fc.record(Object.fromEntries(Object.keys(request.headers).map((name) => [name, value])));
+    const headers = fc.record(
+      Object.fromEntries(Object.keys(request.headers).map((name) => [name, value])),
+    );
     const body = fc.oneof(fc.json(), fc.string(), fc.uint8Array());
     const property = fc.property(headers, body, (headers, body) => {
       answerHandshake(auth, { ...request, headers, body });
@@ -86,7 +102,8 @@ describe.each(PROVIDER_TYPES)("%s", (type) => {
   });
 
   test("signAsProvider makes a request that verifies", () => {
-    const signed = () => signAsProvider(auth, { ...request, ...unsigned }, { now: NOW + DAY, url: SOURCE_URL });
+    const signed = () =>
+      signAsProvider(auth, { ...request, ...unsigned }, { now: NOW + DAY, url: SOURCE_URL });
     if (PUBLIC_KEY.includes(type)) expect(signed).toThrow(/private key/);
     else expect(passes({ ...signed(), receivedAt: NOW + DAY })).toBe(true);
   });

@@ -6,14 +6,21 @@ const answer = (auth, parts) => answerHandshake(auth, inbound(parts));
 const signed = (type, secret, parts) =>
   signAsProvider(authFor(type, secret), inbound(parts), { now: NOW, url: SOURCE_URL });
 const echoOf = (body) => ({
-  reply: { status: 200, body, headers: { "content-type": "text/plain", "x-content-type-options": "nosniff" } },
+  reply: {
+    status: 200,
+    body,
+    headers: { "content-type": "text/plain", "x-content-type-options": "nosniff" },
+  },
 });
 
 describe.each([
   ["SLACK", { body: '{"type":"url_verification","challenge":"<b>c</b>"}' }],
   [
     "TWITCH",
-    { body: '{"challenge":"<b>c</b>"}', headers: { "twitch-eventsub-message-type": "webhook_callback_verification" } },
+    {
+      body: '{"challenge":"<b>c</b>"}',
+      headers: { "twitch-eventsub-message-type": "webhook_callback_verification" },
+    },
   ],
 ])("%s's challenge", (type, parts) => {
   test("is echoed as plain text if it is signed, or there is no secret yet", () => {
@@ -31,13 +38,18 @@ test("Slack's SSL check is answered, and events that only mention a handshake ar
   const headers = { "content-type": "application/x-www-form-urlencoded" };
   expect(answer(slack, { headers, body: "ssl_check=1&token=t" })).toEqual(echoOf(""));
   expect(answer(slack, { headers, body: "text=ssl_check%3D1" })).toBeNull();
-  expect(answer(slack, { body: '{"type":"event_callback","text":"url_verification &ssl_check=1&"}' })).toBeNull();
+  expect(
+    answer(slack, { body: '{"type":"event_callback","text":"url_verification &ssl_check=1&"}' }),
+  ).toBeNull();
 });
 
 test("Zoom's token is signed for Zoom alone", () => {
   const parts = { body: '{"event":"endpoint.url_validation","payload":{"plainToken":"T"}}' };
   const { reply } = answer(authFor("ZOOM", "k"), signed("ZOOM", "k", parts));
-  expect([reply.status, JSON.parse(reply.body)]).toEqual([200, { plainToken: "T", encryptedToken: mac("k", "T") }]);
+  expect([reply.status, JSON.parse(reply.body)]).toEqual([
+    200,
+    { plainToken: "T", encryptedToken: mac("k", "T") },
+  ]);
   for (const refused of [
     answer(authFor("ZOOM", "k"), parts),
     answer(authFor("ZOOM", "k"), signed("ZOOM", "other", parts)),
@@ -50,8 +62,13 @@ test("Zoom's token is signed for Zoom alone", () => {
 
 test("Discord's ping gets 204, its badly signed probe 401, and type 1 is an event", () => {
   const { auth, secret } = genuine("DISCORD_EVENTS");
-  const send = (body, signedBody = body) => answer(auth, { body, headers: discordHeaders(secret, signedBody) });
-  expect(send('{"type":0}').reply).toEqual({ status: 204, headers: { "content-type": "application/json" }, body: "" });
+  const send = (body, signedBody = body) =>
+    answer(auth, { body, headers: discordHeaders(secret, signedBody) });
+  expect(send('{"type":0}').reply).toEqual({
+    status: 204,
+    headers: { "content-type": "application/json" },
+    body: "",
+  });
   expect(send('{"type":0}', "other").reply.status).toBe(401);
   expect(send('{"type":1}')).toBeNull();
 });
@@ -65,7 +82,9 @@ test.each(["META", "WHATSAPP"])("%s's subscription needs the verify token", (typ
     });
   expect(get("v t", "v+t")).toEqual(echoOf("42"));
   expect(
-    [get("v", "x"), get("v", "v", "other"), get(undefined, ""), get("", "")].map(({ reply }) => reply.status),
+    [get("v", "x"), get("v", "v", "other"), get(undefined, ""), get("", "")].map(
+      ({ reply }) => reply.status,
+    ),
   ).toEqual([403, 403, 403, 403]);
 });
 
@@ -85,7 +104,11 @@ test("WooCommerce's ping and Intercom's HEAD get 200", () => {
 });
 
 describe.each([
-  ["ASANA", (secret) => ({ headers: { "x-hook-secret": secret }, body: "" }), { "x-hook-secret": "first" }],
+  [
+    "ASANA",
+    (secret) => ({ headers: { "x-hook-secret": secret }, body: "" }),
+    { "x-hook-secret": "first" },
+  ],
   ["NOTION", (secret) => ({ body: JSON.stringify({ verification_token: secret }) }), {}],
 ])("%s's secret", (type, offer, headers) => {
   test("is captured while the source has none", () => {
@@ -96,7 +119,9 @@ describe.each([
   });
 
   test("is never replaced, though the same one may be offered again", () => {
-    const answers = ["second", "first"].map((secret) => answer(authFor(type, "first"), offer(secret)));
+    const answers = ["second", "first"].map((secret) =>
+      answer(authFor(type, "first"), offer(secret)),
+    );
     expect(answers.map(({ reply, capturedSecret }) => [reply.status, capturedSecret])).toEqual([
       [403, undefined],
       [200, undefined],
@@ -117,9 +142,17 @@ test("other sources answer no handshakes", () => {
 
 test.each([
   ["ADYEN", "accepted", { status: 200, body: "[accepted]" }],
-  ["DISCORD_EVENTS", "accepted", { status: 204, body: "", headers: { "content-type": "application/json" } }],
+  [
+    "DISCORD_EVENTS",
+    "accepted",
+    { status: 204, body: "", headers: { "content-type": "application/json" } },
+  ],
   ["TELEGRAM", "accepted", { status: 200, body: "" }],
-  ["TWILIO", "accepted", { status: 200, body: "<Response/>", headers: { "content-type": "text/xml" } }],
+  [
+    "TWILIO",
+    "accepted",
+    { status: 200, body: "<Response/>", headers: { "content-type": "text/xml" } },
+  ],
   ["XERO", "accepted", { status: 200, body: "" }],
   ["XERO", "rejected", { status: 401, body: "" }],
 ])("%s has its own reply when %s", (type, outcome, reply) => {

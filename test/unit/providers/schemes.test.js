@@ -10,15 +10,26 @@ const passes = (auth, parts) => verify(auth, inbound(parts)).ok;
 describe("Basic, API key and generic HMAC", () => {
   const basic = { type: "BASIC_AUTH", username: "zoë", password: "a:b" };
   const key = { type: "API_KEY", header_name: "X-Token", api_key: "k1" };
-  const hmac = { type: "HMAC", signature_header: "X-Sig", secret: "k", algorithm: "sha256", encoding: "hex" };
+  const hmac = {
+    type: "HMAC",
+    signature_header: "X-Sig",
+    secret: "k",
+    algorithm: "sha256",
+    encoding: "hex",
+  };
   const credentials = (text, word = "Basic") => ({
     headers: { authorization: `${word} ${Buffer.from(text).toString("base64")}` },
   });
 
   test("Basic needs both parts", () => {
-    const results = ["zoë:a:b", "zoe:a:b", "zoë:a", "zoë:"].map((text) => passes(basic, credentials(text)));
+    const results = ["zoë:a:b", "zoe:a:b", "zoë:a", "zoë:"].map((text) =>
+      passes(basic, credentials(text)),
+    );
     expect(results).toEqual([true, false, false, false]);
-    expect(["basic", "Bearer"].map((word) => passes(basic, credentials("zoë:a:b", word)))).toEqual([true, false]);
+    expect(["basic", "Bearer"].map((word) => passes(basic, credentials("zoë:a:b", word)))).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test("an API key must be equal, and rotates", () => {
@@ -33,7 +44,9 @@ describe("Basic, API key and generic HMAC", () => {
     expect(passes({ ...basic, password: "" }, credentials("zoë:"))).toBe(false);
     const signedWithNothing = { headers: { "x-sig": mac("\0", body) } };
     expect(passes({ ...hmac, secret: "" }, signedWithNothing)).toBe(false);
-    expect(passes({ ...hmac, previous: { secret: "", until: NOW + 1 } }, signedWithNothing)).toBe(false);
+    expect(passes({ ...hmac, previous: { secret: "", until: NOW + 1 } }, signedWithNothing)).toBe(
+      false,
+    );
     const headers = {
       "webhook-id": "1",
       "webhook-timestamp": `${s}`,
@@ -44,25 +57,31 @@ describe("Basic, API key and generic HMAC", () => {
   });
 
   test("a header named like an object's property is just missing", () => {
-    expect(verify({ ...key, header_name: "constructor" }, inbound()).reason).toMatch(/constructor header is missing/);
+    expect(verify({ ...key, header_name: "constructor" }, inbound()).reason).toMatch(
+      /constructor header is missing/,
+    );
     expect(verify({ ...hmac, signature_header: "__proto__" }, inbound()).reason).toMatch(/missing/);
   });
 
   for (const algorithm of ["sha1", "sha256", "sha512"]) {
-    test.each(["hex", "base64", "base64url"])(`HMAC with ${algorithm} in %s signs raw bytes`, (encoding) => {
-      const auth = { ...hmac, algorithm, encoding, prefix: "v=" };
-      const headers = { "x-sig": `v=${mac("k", Uint8Array.of(0xff, 0), encoding, algorithm)}` };
-      expect([0xff, 0xfe].map((byte) => passes(auth, { headers, body: Uint8Array.of(byte, 0) }))).toEqual([
-        true,
-        false,
-      ]);
-    });
+    test.each(["hex", "base64", "base64url"])(
+      `HMAC with ${algorithm} in %s signs raw bytes`,
+      (encoding) => {
+        const auth = { ...hmac, algorithm, encoding, prefix: "v=" };
+        const headers = { "x-sig": `v=${mac("k", Uint8Array.of(0xff, 0), encoding, algorithm)}` };
+        expect(
+          [0xff, 0xfe].map((byte) => passes(auth, { headers, body: Uint8Array.of(byte, 0) })),
+        ).toEqual([true, false]);
+      },
+    );
   }
 
   test("HMAC takes upper-case hex, and insists on its prefix", () => {
     const headers = { "x-sig": mac("k", body).toUpperCase() };
     expect(passes(hmac, { headers })).toBe(true);
-    expect(verify({ ...hmac, prefix: "sha256=" }, inbound({ headers })).reason).toMatch(/starts with "sha256="/);
+    expect(verify({ ...hmac, prefix: "sha256=" }, inbound({ headers })).reason).toMatch(
+      /starts with "sha256="/,
+    );
   });
 
   test("credentials are named, signatures are not", () => {
@@ -76,7 +95,11 @@ describe("Basic, API key and generic HMAC", () => {
       ["x-hook-secret"],
       [],
     ]);
-    expect([authFor("MICROSOFT_GRAPH"), authFor("ADYEN"), key].map(credentialInBody)).toEqual([true, false, false]);
+    expect([authFor("MICROSOFT_GRAPH"), authFor("ADYEN"), key].map(credentialInBody)).toEqual([
+      true,
+      false,
+      false,
+    ]);
   });
 });
 
@@ -114,19 +137,27 @@ describe("signature headers", () => {
       "webhook-timestamp": `${s}`,
       "webhook-signature": `v1,${mac(secret, `1.${s}.${body}`, "base64")}`,
     };
-    expect(["POLAR", "OPENAI", "SVIX"].map((type) => passes(authFor(type, secret), { headers }))).toEqual([
-      true,
-      true,
-      false,
-    ]);
+    expect(
+      ["POLAR", "OPENAI", "SVIX"].map((type) => passes(authFor(type, secret), { headers })),
+    ).toEqual([true, true, false]);
   });
 
   test.each([
-    ["DOCUSIGN", "k", { "x-docusign-signature-1": "AAAA", "x-docusign-signature-12": mac("k", body, "base64") }, true],
+    [
+      "DOCUSIGN",
+      "k",
+      { "x-docusign-signature-1": "AAAA", "x-docusign-signature-12": mac("k", body, "base64") },
+      true,
+    ],
     ["SHOPIFY", "k", { "shopify-hmac-sha256": mac("k", body, "base64") }, true],
     ["SENTRY", "k", { "sentry-app-signature": mac("k", body) }, true],
     ["PAGERDUTY", "k", { "x-pagerduty-signature": `v1=00,v1=${mac("k", body)}` }, true],
-    ["WOO_COMMERCE", "a&amp;lt;&#039;", { "x-wc-webhook-signature": mac("a&lt;'", body, "base64") }, true],
+    [
+      "WOO_COMMERCE",
+      "a&amp;lt;&#039;",
+      { "x-wc-webhook-signature": mac("a&lt;'", body, "base64") },
+      true,
+    ],
     ["GITHUB", "k", { "x-hub-signature": `sha1=${mac("k", body, "hex", "sha1")}` }, false],
     ["JIRA", "k", { "x-hub-signature": `sha1=${mac("k", body, "hex", "sha1")}` }, false],
     ["LINEAR", "k", { "linear-signature": mac("k", body) }, false],
@@ -145,37 +176,46 @@ describe("signature headers", () => {
 });
 
 describe("providers that sign the URL", () => {
-  const twilio = (signed, hash = "sha1") => ({ "x-twilio-signature": mac("k", signed, "base64", hash) });
+  const twilio = (signed, hash = "sha1") => ({
+    "x-twilio-signature": mac("k", signed, "base64", hash),
+  });
 
   test("`url` stands in for the one the gateway sees, with the request's query", () => {
-    const headers = { "x-square-hmacsha256-signature": mac("k", `https://proxy.example/sq?a=%7e${body}`, "base64") };
+    const headers = {
+      "x-square-hmacsha256-signature": mac("k", `https://proxy.example/sq?a=%7e${body}`, "base64"),
+    };
     const withUrl = (url) => passes(authFor("SQUARE", "k", { url }), { headers, query: "a=%7e" });
-    expect([undefined, "https://proxy.example/sq", "https://u:p@proxy.example/sq?a=%7e"].map(withUrl)).toEqual([
-      false,
-      true,
-      true,
-    ]);
+    expect(
+      [undefined, "https://proxy.example/sq", "https://u:p@proxy.example/sq?a=%7e"].map(withUrl),
+    ).toEqual([false, true, true]);
   });
 
   test("HubSpot decodes some escapes and not others", () => {
     const signature = mac("k", `POST${SOURCE_URL}?a=x:y@z%20%3D${body}${NOW}`, "base64");
-    const headers = { "x-hubspot-signature-v3": signature, "x-hubspot-request-timestamp": `${NOW}` };
+    const headers = {
+      "x-hubspot-signature-v3": signature,
+      "x-hubspot-request-timestamp": `${NOW}`,
+    };
     expect(passes(authFor("HUBSPOT", "k"), { headers, query: "a=x%3Ay%40z%20%3D" })).toBe(true);
   });
 
   test("Twilio may sign the default port, and with SHA-256", () => {
     const get = (headers) => passes(authFor("TWILIO", "k"), { method: "GET", body: "", headers });
-    expect([":443", ":8443"].map((port) => get(twilio(`https://gateway.example${port}/in/src_1`)))).toEqual([
-      true,
-      false,
-    ]);
     expect(
-      get({ ...twilio(SOURCE_URL, "sha256"), "x-twilio-webhooks-signature-settings": "algorithm=HMAC_SHA256" }),
+      [":443", ":8443"].map((port) => get(twilio(`https://gateway.example${port}/in/src_1`))),
+    ).toEqual([true, false]);
+    expect(
+      get({
+        ...twilio(SOURCE_URL, "sha256"),
+        "x-twilio-webhooks-signature-settings": "algorithm=HMAC_SHA256",
+      }),
     ).toBe(true);
   });
 
   test("Twilio's signature of a bare URL does not let a JSON body in", () => {
-    expect(verify(authFor("TWILIO", "k"), inbound({ headers: twilio(SOURCE_URL) })).reason).toMatch(/bodySHA256/);
+    expect(verify(authFor("TWILIO", "k"), inbound({ headers: twilio(SOURCE_URL) })).reason).toMatch(
+      /bodySHA256/,
+    );
   });
 });
 
@@ -186,17 +226,18 @@ describe("proof in the body", () => {
     const raised = adyenItem(secret);
     raised.NotificationRequestItem.amount.value++;
     const batches = [[good, adyenItem(secret, 0)], [good, raised], [good, {}], []];
-    expect(batches.map((notificationItems) => passes(auth, { body: JSON.stringify({ notificationItems }) }))).toEqual([
-      true,
-      false,
-      false,
-      false,
-    ]);
+    expect(
+      batches.map((notificationItems) =>
+        passes(auth, { body: JSON.stringify({ notificationItems }) }),
+      ),
+    ).toEqual([true, false, false, false]);
   });
 
   test("Microsoft Graph: every notification counts, and there must be one", () => {
     const batches = [["k", "k"], ["k", "x"], ["k", undefined], ["k", ["k"]], []];
-    const bodies = batches.map((states) => JSON.stringify({ value: states.map((clientState) => ({ clientState })) }));
+    const bodies = batches.map((states) =>
+      JSON.stringify({ value: states.map((clientState) => ({ clientState })) }),
+    );
     expect(bodies.map((body) => passes(authFor("MICROSOFT_GRAPH", "k"), { body }))).toEqual([
       true,
       false,
@@ -207,7 +248,8 @@ describe("proof in the body", () => {
   });
 
   test("Mailgun: one signature has one nonce, however time and token are split", () => {
-    const check = (signature) => verify(authFor("MAILGUN", "k"), inbound({ body: JSON.stringify({ signature }) }));
+    const check = (signature) =>
+      verify(authFor("MAILGUN", "k"), inbound({ body: JSON.stringify({ signature }) }));
     const signature = mac("k", "123abc");
     const verdicts = [
       check({ timestamp: "123", token: "abc", signature }),

@@ -9,11 +9,25 @@ const body = '{ "id": 820982911946154508, "note": "é€😀", "success": "true"
 
 export const mac = (key, text, encoding = "hex", hash = "sha256") =>
   createHmac(hash, key).update(text).digest(encoding);
-export const authFor = (provider, secret, rest) => ({ type: "PROVIDER_SIGNATURE", provider, secret, ...rest });
+export const authFor = (provider, secret, rest) => ({
+  type: "PROVIDER_SIGNATURE",
+  provider,
+  secret,
+  ...rest,
+});
 
 export function inbound(parts = {}) {
   const url = parts.query ? `${SOURCE_URL}?${parts.query}` : SOURCE_URL;
-  return { method: "POST", path: "/", query: "", headers: {}, body, url, receivedAt: NOW, ...parts };
+  return {
+    method: "POST",
+    path: "/",
+    query: "",
+    headers: {},
+    body,
+    url,
+    receivedAt: NOW,
+    ...parts,
+  };
 }
 
 const sha256 = (text) => createHash("sha256").update(text).digest();
@@ -26,9 +40,13 @@ const headers = (make, secretFor) => sender((key) => ({ headers: make(key) }), s
 const plain = (name, prefix = "", encoding = "hex", hash = "sha256") =>
   headers((key) => ({ [name]: prefix + mac(key, body, encoding, hash) }));
 const token = (name) => headers((key) => ({ [name]: key }));
-const basic = { ...headers((key) => ({ authorization: `Basic ${btoa(`hook:${key}`)}` })), auth: { username: "hook" } };
+const basic = {
+  ...headers((key) => ({ authorization: `Basic ${btoa(`hook:${key}`)}` })),
+  auth: { username: "hook" },
+};
 const timed = (name) => headers((key) => ({ [name]: `t=${s},v1=${mac(key, `${s}.${body}`)}` }));
-const v0 = (signature, time) => headers((key) => ({ [signature]: `v0=${mac(key, `v0:${s}:${body}`)}`, [time]: s }));
+const v0 = (signature, time) =>
+  headers((key) => ({ [signature]: `v0=${mac(key, `v0:${s}:${body}`)}`, [time]: s }));
 const standard = (name) =>
   headers((key) => ({
     [`${name}-signature`]: `v1,${mac(Buffer.from(key.slice(6), "base64"), `msg_1.${s}.${body}`, "base64")}`,
@@ -49,7 +67,8 @@ function publicKeyFor(type, options, encode) {
     return secret;
   };
 }
-const signWith = (hash, key, content) => Buffer.from(sign(hash, Buffer.from(content), privateKeys.get(key)));
+const signWith = (hash, key, content) =>
+  Buffer.from(sign(hash, Buffer.from(content), privateKeys.get(key)));
 
 export const discordHeaders = (key, content) => ({
   "x-signature-ed25519": signWith(null, key, s + content).toString("hex"),
@@ -65,14 +84,21 @@ export const adyenItem = (key, value = 1130) => ({
     eventCode: "AUTHORISATION",
     success: "true",
     additionalData: {
-      hmacSignature: mac(Buffer.from(key, "hex"), `791::Shop:order:1:${value}:EUR:AUTHORISATION:true`, "base64"),
+      hmacSignature: mac(
+        Buffer.from(key, "hex"),
+        `791::Shop:order:1:${value}:EUR:AUTHORISATION:true`,
+        "base64",
+      ),
     },
   },
 });
 
 export const SENDERS = {
   ADYEN: inBody((key) => ({ notificationItems: [adyenItem(key)] }), "hmacSignature", hex),
-  ADYEN_PLATFORM: headers((key) => ({ hmacsignature: mac(Buffer.from(key, "hex"), body, "base64") }), hex),
+  ADYEN_PLATFORM: headers(
+    (key) => ({ hmacsignature: mac(Buffer.from(key, "hex"), body, "base64") }),
+    hex,
+  ),
   ASANA: plain("x-hook-signature"),
   BITBUCKET: plain("x-hub-signature", "sha256="),
   CALENDLY: timed("calendly-webhook-signature"),
@@ -98,7 +124,10 @@ export const SENDERS = {
     const dated = `{"action":"create","webhookTimestamp":${ms}}`;
     return { body: dated, headers: { "linear-signature": mac(key, dated) } };
   }),
-  MAILGUN: inBody((key) => ({ signature: { timestamp: s, token: "a1", signature: mac(key, `${s}a1`) } }), "signature"),
+  MAILGUN: inBody(
+    (key) => ({ signature: { timestamp: s, token: "a1", signature: mac(key, `${s}a1`) } }),
+    "signature",
+  ),
   META: plain("x-hub-signature-256", "sha256="),
   MICROSOFT_GRAPH: inBody((key) => ({ value: [{ clientState: key }] }), "clientState"),
   MUX: timed("mux-signature"),
@@ -114,7 +143,9 @@ export const SENDERS = {
   RESEND: standard("svix"),
   SENDGRID: headers(
     (key) => ({
-      "x-twilio-email-event-webhook-signature": signWith("sha256", key, s + body).toString("base64"),
+      "x-twilio-email-event-webhook-signature": signWith("sha256", key, s + body).toString(
+        "base64",
+      ),
       "x-twilio-email-event-webhook-timestamp": s,
     }),
     publicKeyFor("ec", { namedCurve: "prime256v1" }, (der) => der.toString("base64")),
@@ -122,7 +153,9 @@ export const SENDERS = {
   SENTRY: plain("sentry-hook-signature"),
   SHOPIFY: plain("x-shopify-hmac-sha256", "", "base64"),
   SLACK: v0("x-slack-signature", "x-slack-request-timestamp"),
-  SQUARE: headers((key) => ({ "x-square-hmacsha256-signature": mac(key, SOURCE_URL + body, "base64") })),
+  SQUARE: headers((key) => ({
+    "x-square-hmacsha256-signature": mac(key, SOURCE_URL + body, "base64"),
+  })),
   STANDARD_WEBHOOKS: standard("webhook"),
   STRIPE: timed("stripe-signature"),
   SVIX: standard("svix"),

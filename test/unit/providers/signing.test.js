@@ -18,8 +18,13 @@ const sign = (auth, parts) => signAsProvider(auth, inbound(parts), { now: NOW, u
 
 describe("refreshSignature", () => {
   test("leaves a signature of the body alone until the body changes", () => {
-    expect([refresh(hmac, {}, false), refresh(authFor("GITHUB", "k"), {}, false)]).toEqual([null, null]);
-    expect(refresh(hmac, { body: "new" })).toEqual({ "x-sig": `v=${mac("k", "new", "base64", "sha512")}` });
+    expect([refresh(hmac, {}, false), refresh(authFor("GITHUB", "k"), {}, false)]).toEqual([
+      null,
+      null,
+    ]);
+    expect(refresh(hmac, { body: "new" })).toEqual({
+      "x-sig": `v=${mac("k", "new", "base64", "sha512")}`,
+    });
   });
 
   test("never gives out a credential, or signs without a secret", () => {
@@ -30,11 +35,16 @@ describe("refreshSignature", () => {
 
   test("leaves no stale signature beside the fresh one", () => {
     const body = "new";
-    expect(refresh(authFor("GITHUB", "k"), { body, headers: { "x-hub-signature": "old" } })).toEqual({
+    expect(
+      refresh(authFor("GITHUB", "k"), { body, headers: { "x-hub-signature": "old" } }),
+    ).toEqual({
       "x-hub-signature-256": `sha256=${mac("k", body)}`,
       "x-hub-signature": `sha1=${mac("k", body, "hex", "sha1")}`,
     });
-    const numbered = (value) => ({ "x-docusign-signature-1": value, "x-docusign-signature-2": value });
+    const numbered = (value) => ({
+      "x-docusign-signature-1": value,
+      "x-docusign-signature-2": value,
+    });
     expect(refresh(authFor("DOCUSIGN", "k"), { body, headers: numbered("old") })).toEqual(
       numbered(mac("k", body, "base64")),
     );
@@ -52,15 +62,24 @@ describe("refreshSignature", () => {
 
   test("signs with both secrets during a rotation, where the format has room", () => {
     const { body } = inbound();
-    const [s, rotated] = [NOW / 1000, (type, until) => authFor(type, "new", { previous: { secret: "old", until } })];
+    const [s, rotated] = [
+      NOW / 1000,
+      (type, until) => authFor(type, "new", { previous: { secret: "old", until } }),
+    ];
     const v1 = (secret) => `v1=${mac(secret, `${s}.${body}`)}`;
-    expect(refresh(rotated("STRIPE", NOW + 1))).toEqual({ "stripe-signature": `t=${s},${v1("old")},${v1("new")}` });
+    expect(refresh(rotated("STRIPE", NOW + 1))).toEqual({
+      "stripe-signature": `t=${s},${v1("old")},${v1("new")}`,
+    });
     expect(refresh(rotated("STRIPE", NOW))).toEqual({ "stripe-signature": `t=${s},${v1("new")}` });
-    expect(refresh(rotated("CALENDLY", NOW + 1))).toEqual({ "calendly-webhook-signature": `t=${s},${v1("new")}` });
+    expect(refresh(rotated("CALENDLY", NOW + 1))).toEqual({
+      "calendly-webhook-signature": `t=${s},${v1("new")}`,
+    });
   });
 
   test("signs the receiver's URL, not the one registered with the provider", () => {
-    expect(refresh(authFor("SQUARE", "k", { url: "https://proxy.example" }), { body: "b" }, false)).toEqual({
+    expect(
+      refresh(authFor("SQUARE", "k", { url: "https://proxy.example" }), { body: "b" }, false),
+    ).toEqual({
       "x-square-hmacsha256-signature": mac("k", `${url}b`, "base64"),
     });
   });
@@ -85,10 +104,9 @@ describe("signAsProvider", () => {
     const auth = authFor("TWILIO", "k");
     const { query, headers } = sign(auth, { query: "a=1&bodySHA256=stale" });
     expect(query).toMatch(/^a=1&bodySHA256=[\da-f]{64}$/);
-    expect([{}, { body: "{}" }].map((change) => verify(auth, inbound({ query, headers, ...change })).ok)).toEqual([
-      true,
-      false,
-    ]);
+    expect(
+      [{}, { body: "{}" }].map((change) => verify(auth, inbound({ query, headers, ...change })).ok),
+    ).toEqual([true, false]);
   });
 
   test.each([

@@ -8,6 +8,9 @@ test.each(vectors)("$provider: $origin", ({ provider, secret, request }) => {
   const auth = authFor(provider, secret);
   expect(verify(auth, inbound(request))).toEqual({ ok: true });
   expect(
-    verify(auth, inbound({ ...request, body: request.body.replace(provider === "ADYEN" ? "1130" : "e", "9") })).ok,
+    verify(
+      auth,
+      inbound({ ...request, body: request.body.replace(provider === "ADYEN" ? "1130" : "e", "9") }),
+    ).ok,
   ).toBe(false);
 });

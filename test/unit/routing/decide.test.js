@@ -37,15 +37,23 @@ test("quick transformations take the whole batch without a rest", async () => {
 test.each([
   [1, 4],
   [2, 2],
-])("a chain of %i slow transformations that succeed ends the slice after %i events", async (chained, events) => {
-  // Each turn of the loop is two steps, so a run takes 300,000.
-  const { arrivals, restMs } = await decideWith("for (let turn = 0; turn < 150_000; turn++);", chained);
-  expect(arrivals.map(({ ending }) => ending)).toEqual(Array(events).fill(undefined));
-  expect(restMs).toBe(0);
-});
+])(
+  "a chain of %i slow transformations that succeed ends the slice after %i events",
+  async (chained, events) => {
+    // Each turn of the loop is two steps, so a run takes 300,000.
+    const { arrivals, restMs } = await decideWith(
+      "for (let turn = 0; turn < 150_000; turn++);",
+      chained,
+    );
+    expect(arrivals.map(({ ending }) => ending)).toEqual(Array(events).fill(undefined));
+    expect(restMs).toBe(0);
+  },
+);
 
 test("failures end the slice", async () => {
   const { arrivals, restMs } = await decideWith('throw new Error("no")');
-  expect(arrivals.map(({ ending }) => ending.error)).toEqual(Array(5).fill("TRANSFORMATION_FAILED"));
+  expect(arrivals.map(({ ending }) => ending.error)).toEqual(
+    Array(5).fill("TRANSFORMATION_FAILED"),
+  );
   expect(restMs).toBe(0);
 });

@@ -64,14 +64,17 @@ test("the API shows binary as base64 and a broken body as text", () => {
     parsed_query: { a: "1" },
     body_encoding: "base64",
   });
-  expect(describeMessage(message("{", { headers: JSON_TYPE }))).toMatchObject({ body: "{", body_encoding: null });
+  expect(describeMessage(message("{", { headers: JSON_TYPE }))).toMatchObject({
+    body: "{",
+    body_encoding: null,
+  });
 });
 
 test("an envelope given to the API becomes a message", () => {
   expect(messageOf({})).toEqual(message(""));
-  expect(messageOf({ method: "put", query: { a: [1, "b c"] }, headers: { "X-N": 1 }, body: { id: 1n } })).toEqual(
-    message('{"id":1}', { method: "PUT", query: "a=1&a=b+c", headers: { "x-n": "1" } }),
-  );
+  expect(
+    messageOf({ method: "put", query: { a: [1, "b c"] }, headers: { "X-N": 1 }, body: { id: 1n } }),
+  ).toEqual(message('{"id":1}', { method: "PUT", query: "a=1&a=b+c", headers: { "x-n": "1" } }));
 });
 
 test.each([

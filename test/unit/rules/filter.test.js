@@ -5,8 +5,10 @@ import { filterSchema } from "../../../src/model/rules";
 import { compileFilter } from "../../../src/rules/filter";
 import { envelope, FORM, json, jsonObject, longInteger, SEEDED } from "./support";
 
-const matches = (filter, body, head) => compileFilter(filterSchema.parse(filter))(envelope(body, head));
-const fieldMatches = (pattern, value) => matches({ body: { v: pattern } }, stringifyJson({ v: value }));
+const matches = (filter, body, head) =>
+  compileFilter(filterSchema.parse(filter))(envelope(body, head));
+const fieldMatches = (pattern, value) =>
+  matches({ body: { v: pattern } }, stringifyJson({ v: value }));
 
 // A pattern, values that it matches, and values that it does not. Undefined is a missing field.
 const CASES = [
@@ -52,16 +54,30 @@ const CASES = [
   [820982911946154508n, [820982911946154508n], [820982911946154509n]],
 ];
 
-test.each(CASES.map((row) => [stringifyJson(row[0]), ...row]))("%s", (_name, pattern, hits, misses) => {
-  expect([...hits, ...misses].filter((value) => fieldMatches(pattern, value))).toEqual(hits);
-});
+test.each(CASES.map((row) => [stringifyJson(row[0]), ...row]))(
+  "%s",
+  (_name, pattern, hits, misses) => {
+    expect([...hits, ...misses].filter((value) => fieldMatches(pattern, value))).toEqual(hits);
+  },
+);
 
 test("every target must match", () => {
-  const filter = { method: "POST", path: { $starts_with: "/a" }, headers: { "X-K": "v" }, query: { t: "b" }, body: 1 };
+  const filter = {
+    method: "POST",
+    path: { $starts_with: "/a" },
+    headers: { "X-K": "v" },
+    query: { t: "b" },
+    body: 1,
+  };
   const head = { path: "/a/b", headers: { "x-k": "v" }, query: "t=a&t=b" };
   expect(matches(filter, "1", head)).toBe(true);
   expect(matches(filter, "2", head)).toBe(false);
-  for (const miss of [{ method: "PUT" }, { path: "/b" }, { headers: { "x-k": "V" } }, { query: "t=a" }]) {
+  for (const miss of [
+    { method: "PUT" },
+    { path: "/b" },
+    { headers: { "x-k": "V" } },
+    { query: "t=a" },
+  ]) {
     expect(matches(filter, "1", { ...head, ...miss })).toBe(false);
   }
 });
@@ -102,7 +118,9 @@ test("$eq is equality, and $neq, $not and $nin are its opposite", () => {
 test("neighbouring long integers are told apart, in a body and in a query", () => {
   const property = fc.property(longInteger, (id) => {
     const only = { $gt: id - 1n, $lt: id + 1n };
-    expect(fieldMatches(only, id) && matches({ query: { id: only } }, "", { query: `id=${id}` })).toBe(true);
+    expect(
+      fieldMatches(only, id) && matches({ query: { id: only } }, "", { query: `id=${id}` }),
+    ).toBe(true);
   });
   fc.assert(property, SEEDED);
 });

@@ -9,7 +9,10 @@ test.each([
   ["[-820982911946154508]", [-820982911946154508n]],
   ['["id: 820982911946154508"]', ["id: 820982911946154508"]],
   ['["\\\\",820982911946154508]', ["\\", 820982911946154508n]],
-  ["[0.12345678901234567890, 1000000000000000000.5, 1000000000000000000e1]", [0.12345678901234568, 1e18, 1e19]],
+  [
+    "[0.12345678901234567890, 1000000000000000000.5, 1000000000000000000e1]",
+    [0.12345678901234568, 1e18, 1e19],
+  ],
   ['{"a":820982911946154508,"a":"1"}', { a: "1" }],
   ['{"a":1,"a":820982911946154508}', { a: 820982911946154508n }],
 ])("parses %s", (text, value) => expect(parseJson(text)).toEqual(value));
@@ -25,7 +28,9 @@ test("__proto__ is an ordinary key", () => {
 });
 
 test("writes like JSON.stringify beside a bigint", () => {
-  expect(stringifyJson({ a: 1n, b: undefined, c: [undefined] }, 1)).toBe('{\n "a": 1,\n "c": [\n  null\n ]\n}');
+  expect(stringifyJson({ a: 1n, b: undefined, c: [undefined] }, 1)).toBe(
+    '{\n "a": 1,\n "c": [\n  null\n ]\n}',
+  );
   const loop = { id: 1n };
   loop.self = loop;
   expect(() => stringifyJson(loop)).toThrow(TypeError);

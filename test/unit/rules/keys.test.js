@@ -4,7 +4,8 @@ import { stringifyJson } from "../../../src/model/json";
 import { compileDedupKey, compileOrderKey } from "../../../src/rules/keys";
 import { envelope, json, jsonObject, SEEDED } from "./support";
 
-const keyOf = (rule, body, head) => compileDedupKey({ type: "deduplicate", ...rule })(envelope(body, head));
+const keyOf = (rule, body, head) =>
+  compileDedupKey({ type: "deduplicate", ...rule })(envelope(body, head));
 const include = (...paths) => ({ include_fields: paths });
 const exclude = (...paths) => ({ exclude_fields: paths });
 
@@ -19,14 +20,50 @@ test.each([
     '{"id":9007199254740992}',
   ],
   ["an index", include("body[0].id"), '[{"id":1}]', '[{"id":1},{"id":2}]', '[{"id":2},{"id":1}]'],
-  ["a wildcard", include("body[*].id"), '[{"id":1},{"id":2}]', '[{"id":1,"q":1},{"id":2}]', '[{"id":2},{"id":1}]'],
+  [
+    "a wildcard",
+    include("body[*].id"),
+    '[{"id":1},{"id":2}]',
+    '[{"id":1,"q":1},{"id":2}]',
+    '[{"id":2},{"id":1}]',
+  ],
   ["a quoted key", include('body["a.b"]'), '{"a.b":1}', '{"a.b":1,"c":1}', '{"a.b":2}'],
   ["one path missing", include("body.a", "body.b"), '{"a":1}', '{"a":1,"c":1}', '{"b":1}'],
-  ["null beside a missing path", include("body.a", "body.b"), '{"a":1}', '{"a":1,"c":1}', '{"a":1,"b":null}'],
-  ["every path missing", include("body.id", "body.l[*].id"), '{"l":[],"a":1}', '{"a":1,"l":[]}', '{"l":[],"a":2}'],
-  ["an excluded field", exclude("body.m.at"), '{"m":{"at":1,"a":1}}', '{"m":{"a":1}}', '{"m":{"at":1,"a":2}}'],
-  ["an excluded wildcard", exclude("body[*].at"), '[{"a":1,"at":1},2]', '[{"a":1,"at":2},2]', '[2,{"a":1,"at":1}]'],
-  ["bytes", include("body.id"), new Uint8Array([255, 1]), new Uint8Array([255, 1]), new Uint8Array([255, 2])],
+  [
+    "null beside a missing path",
+    include("body.a", "body.b"),
+    '{"a":1}',
+    '{"a":1,"c":1}',
+    '{"a":1,"b":null}',
+  ],
+  [
+    "every path missing",
+    include("body.id", "body.l[*].id"),
+    '{"l":[],"a":1}',
+    '{"a":1,"l":[]}',
+    '{"l":[],"a":2}',
+  ],
+  [
+    "an excluded field",
+    exclude("body.m.at"),
+    '{"m":{"at":1,"a":1}}',
+    '{"m":{"a":1}}',
+    '{"m":{"at":1,"a":2}}',
+  ],
+  [
+    "an excluded wildcard",
+    exclude("body[*].at"),
+    '[{"a":1,"at":1},2]',
+    '[{"a":1,"at":2},2]',
+    '[2,{"a":1,"at":1}]',
+  ],
+  [
+    "bytes",
+    include("body.id"),
+    new Uint8Array([255, 1]),
+    new Uint8Array([255, 1]),
+    new Uint8Array([255, 2]),
+  ],
 ])("deduplication with %s", (_name, rule, body, duplicate, other) => {
   expect(keyOf(rule, duplicate)).toBe(keyOf(rule, body));
   expect(keyOf(rule, other)).not.toBe(keyOf(rule, body));
@@ -35,7 +72,13 @@ test.each([
 test("the head counts only where a path names it", () => {
   expect(keyOf({}, "{}", { path: "/a", headers: { "x-id": "1" } })).toBe(keyOf({}, "{}"));
   const rule = include("headers.X-Id", "query.hub.id", "path", "method");
-  const heads = [{}, { headers: { "x-id": "1" } }, { query: "hub.id=1" }, { path: "/a" }, { method: "PUT" }];
+  const heads = [
+    {},
+    { headers: { "x-id": "1" } },
+    { query: "hub.id=1" },
+    { path: "/a" },
+    { method: "PUT" },
+  ];
   expect(new Set(heads.map((head) => keyOf(rule, "{}", head))).size).toBe(heads.length);
 });
 
@@ -43,7 +86,9 @@ test.each([{}, include("body.id"), include("body")])(
   "an empty body is keyed on method, path and query (%j)",
   (rule) => {
     const heads = [{}, { query: "a=1" }, { path: "/a" }, { method: "PUT" }];
-    expect(new Set([...heads, ...heads].map((head) => keyOf(rule, "", head))).size).toBe(heads.length);
+    expect(new Set([...heads, ...heads].map((head) => keyOf(rule, "", head))).size).toBe(
+      heads.length,
+    );
   },
 );
 
@@ -72,7 +117,9 @@ test("an order key is its fields, or the whole connection", () => {
 
 test("keys are short, storable, and equal only for equal values", () => {
   const property = fc.property(json, json, (left, right) => {
-    const [key, other] = [left, right].map((id) => keyOf(include("body.id"), stringifyJson({ id })));
+    const [key, other] = [left, right].map((id) =>
+      keyOf(include("body.id"), stringifyJson({ id })),
+    );
     expect(key.length <= 64 && key.isWellFormed() && !key.includes("\0")).toBe(true);
     if (key === other) expect(left).toEqual(right);
   });

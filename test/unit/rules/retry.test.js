@@ -6,7 +6,12 @@ import { SEEDED } from "./support";
 const WEEK = 7 * 24 * 3_600_000;
 const NOW = Date.UTC(2026, 4, 25, 10);
 const delay = (rule, failure, random = 0) =>
-  nextRetryDelay(rule, { attemptNumber: 1, status: 500, retryAfter: null, ...failure }, NOW, random);
+  nextRetryDelay(
+    rule,
+    { attemptNumber: 1, status: 500, retryAfter: null, ...failure },
+    NOW,
+    random,
+  );
 
 test.each([
   [{}, [1000, 1000, 1000]],
@@ -17,7 +22,11 @@ test.each([
 
 test("a failure is final without a rule, or once the retries are used", () => {
   expect([delay(undefined), delay({ count: 0 })]).toEqual([null, null]);
-  expect([1, 2, 3].map((attemptNumber) => delay({ count: 2 }, { attemptNumber }))).toEqual([1000, 1000, null]);
+  expect([1, 2, 3].map((attemptNumber) => delay({ count: 2 }, { attemptNumber }))).toEqual([
+    1000,
+    1000,
+    null,
+  ]);
 });
 
 test.each([
@@ -37,12 +46,17 @@ test.each([
   [["<=404"], [301, 404]],
 ])("the list %j retries %j", (codes, retried) => {
   const rule = { count: 1, response_status_codes: codes };
-  expect([301, 404, 429, 500, 501].filter((status) => delay(rule, { status }) !== null)).toEqual(retried);
+  expect([301, 404, 429, 500, 501].filter((status) => delay(rule, { status }) !== null)).toEqual(
+    retried,
+  );
 });
 
-test.each([null, 520, 527, 530])("a transport error (%s) is retried whatever the list says", (status) => {
-  expect(delay({ count: 1, response_status_codes: [429, "!500-599"] }, { status })).toBe(1000);
-});
+test.each([null, 520, 527, 530])(
+  "a transport error (%s) is retried whatever the list says",
+  (status) => {
+    expect(delay({ count: 1, response_status_codes: [429, "!500-599"] }, { status })).toBe(1000);
+  },
+);
 
 test.each([
   ["120", 120_000],
@@ -55,19 +69,29 @@ test.each([
   ["Mon, 99 May 2026 99:00:00 GMT", 1000],
   ["-5", 1000],
   ["soon 2099", 1000],
-])("Retry-After case %#", (retryAfter, wait) => expect(delay({ count: 1 }, { retryAfter })).toBe(wait));
+])("Retry-After case %#", (retryAfter, wait) =>
+  expect(delay({ count: 1 }, { retryAfter })).toBe(wait),
+);
 
 test("jitter adds up to 10%, and waits never shrink or pass the cap", () => {
-  const rules = fc.record({ strategy: fc.constantFrom("linear", "exponential"), interval: fc.nat(WEEK) });
-  const random = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
-  const property = fc.property(rules, fc.integer({ min: 1, max: 100 }), random, (rule, attemptNumber, draw) => {
-    const wait = retryWait(rule, attemptNumber);
-    const jittered = delay({ ...rule, count: 100 }, { attemptNumber }, draw);
-    expect(Number.isInteger(jittered)).toBe(true);
-    expect(jittered).toBeGreaterThanOrEqual(wait);
-    expect(jittered).toBeLessThanOrEqual(Math.min(wait * 1.1, WEEK));
-    expect(retryWait(rule, attemptNumber + 1)).toBeGreaterThanOrEqual(wait);
+  const rules = fc.record({
+    strategy: fc.constantFrom("linear", "exponential"),
+    interval: fc.nat(WEEK),
   });
+  const random = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
+  const property = fc.property(
+    rules,
+    fc.integer({ min: 1, max: 100 }),
+    random,
+    (rule, attemptNumber, draw) => {
+      const wait = retryWait(rule, attemptNumber);
+      const jittered = delay({ ...rule, count: 100 }, { attemptNumber }, draw);
+      expect(Number.isInteger(jittered)).toBe(true);
+      expect(jittered).toBeGreaterThanOrEqual(wait);
+      expect(jittered).toBeLessThanOrEqual(Math.min(wait * 1.1, WEEK));
+      expect(retryWait(rule, attemptNumber + 1)).toBeGreaterThanOrEqual(wait);
+    },
+  );
   fc.assert(property, SEEDED);
   expect(delay({ count: 1 }, {}, 0.5)).toBe(1050);
 });

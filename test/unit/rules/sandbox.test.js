@@ -5,8 +5,10 @@ import { stringifyJson } from "../../../src/model/json";
 import { checkScript, runScript } from "../../../src/rules/sandbox";
 import { FORM, JSON_TYPE, json, message, SEEDED } from "./support";
 
-const handler = (statements) => `addHandler("transform", (request, context) => { ${statements}; return request; });`;
-const run = (statements, input = message("{}"), env = {}) => runScript({ code: handler(statements), env }, input);
+const handler = (statements) =>
+  `addHandler("transform", (request, context) => { ${statements}; return request; });`;
+const run = (statements, input = message("{}"), env = {}) =>
+  runScript({ code: handler(statements), env }, input);
 const bodyAfter = async (...args) => {
   const result = await run(...args);
   return result.ok ? result.message.body : result;
@@ -16,19 +18,27 @@ const GZIPPED = message(gzipSync('{"a":1}'), { headers: { "content-encoding": "g
 afterEach(() => vi.restoreAllMocks());
 
 test("callers that arrive together each get their own result", async () => {
-  const bodies = await Promise.all([1, 2, 3].map((n) => bodyAfter("request.body *= 2", message(`${n}`))));
+  const bodies = await Promise.all(
+    [1, 2, 3].map((n) => bodyAfter("request.body *= 2", message(`${n}`))),
+  );
   expect(bodies).toEqual(["2", "4", "6"]);
 });
 
 test("a script sees the envelope and its env", async () => {
   const input = message('{"a":"é"}', { path: "/p", query: "q=1&q=2", headers: { "x-k": "v" } });
-  const script = 'request.body = [{ ...request }, request.headers["X-K"], context.env.A, process.env.A]';
+  const script =
+    'request.body = [{ ...request }, request.headers["X-K"], context.env.A, process.env.A]';
   const seen = { ...input, query: { q: ["1", "2"] }, body: { a: "é" } };
   expect(JSON.parse(await bodyAfter(script, input, { A: "b" }))).toEqual([seen, "v", "b", "b"]);
 });
 
 test.each([
-  ["JSON", message('\ufeff{ "b": 1.0, "u": "a\\/b", "2": 1e20, "n": 820982911946154508 }\n', { query: "a=%7e&b" })],
+  [
+    "JSON",
+    message('\ufeff{ "b": 1.0, "u": "a\\/b", "2": 1e20, "n": 820982911946154508 }\n', {
+      query: "a=%7e&b",
+    }),
+  ],
   ["gzip", GZIPPED],
   ["a form", message("a=x%20y&a=2", { headers: FORM })],
   ["text", message("a\0é")],
@@ -51,10 +61,18 @@ test.each([
   ['request.body = "a\\0b"', "a\0b"],
   ["request.body = null", ""],
   ["request.body = new Uint8Array([1, 255, 0]).subarray(1)", new Uint8Array([255, 0])],
-  ["request.body = [typeof request.body.id, request.body.id + 1n]", '["bigint",820982911946154509]'],
-  ["request.body = { text: JSON.stringify(request.body) }", '{"text":"{\\"id\\":820982911946154508}"}'],
+  [
+    "request.body = [typeof request.body.id, request.body.id + 1n]",
+    '["bigint",820982911946154509]',
+  ],
+  [
+    "request.body = { text: JSON.stringify(request.body) }",
+    '{"text":"{\\"id\\":820982911946154508}"}',
+  ],
   ["return (async () => ({ body: [await 1] }))()", "[1]"],
-])("%s", async (script, body) => expect(await bodyAfter(script, message('{"id":820982911946154508}'))).toEqual(body));
+])("%s", async (script, body) =>
+  expect(await bodyAfter(script, message('{"id":820982911946154508}'))).toEqual(body),
+);
 
 test("any JSON crosses the sandbox intact", async () => {
   const property = fc.asyncProperty(json, async (value) => {
@@ -67,10 +85,18 @@ test("any JSON crosses the sandbox intact", async () => {
 test("a script changes the head", async () => {
   const script = `request.method = "put"; request.path = "/a b/é"; request.query.n = [1, 2];
     request.headers["X-N"] = 5; delete request.headers.Authorization`;
-  const result = await run(script, message("{ }", { query: "a=1", headers: { authorization: "x" } }));
+  const result = await run(
+    script,
+    message("{ }", { query: "a=1", headers: { authorization: "x" } }),
+  );
   expect(result).toMatchObject({ bodyChanged: false, changed: true });
   expect(result.message).toEqual(
-    message("{ }", { method: "PUT", path: "/a%20b/%C3%A9", query: "a=1&n=1&n=2", headers: { "x-n": "5" } }),
+    message("{ }", {
+      method: "PUT",
+      path: "/a%20b/%C3%A9",
+      query: "a=1&n=1&n=2",
+      headers: { "x-n": "5" },
+    }),
   );
 });
 
@@ -84,14 +110,16 @@ test("the headers go on describing the body", async () => {
 test("nothing outlives an event", async () => {
   const code = `let count = 0; const draw = Math.random();
     ${handler("request.body = [++count, globalThis.a, {}.b, draw]; globalThis.a = Object.prototype.b = 1; Math.random = null")}`;
-  const once = async () => JSON.parse((await runScript({ code, env: {} }, message("{}"))).message.body);
+  const once = async () =>
+    JSON.parse((await runScript({ code, env: {} }, message("{}"))).message.body);
   const [first, second] = [await once(), await once()];
   expect(second.slice(0, 3)).toEqual([1, null, null]);
   expect(second[3]).not.toBe(first[3]);
 });
 
 test("the host is out of reach", async () => {
-  const script = "request.body = [typeof fetch, typeof require, typeof setTimeout, Object.keys(process)]";
+  const script =
+    "request.body = [typeof fetch, typeof require, typeof setTimeout, Object.keys(process)]";
   expect(await bodyAfter(script)).toBe('["undefined","undefined","undefined",["env"]]');
   expect((await run('return import("node:fs")')).ok).toBe(false);
 });
@@ -138,7 +166,8 @@ test("a body near the size limit can be changed, and small ones after it", async
 });
 
 test("a script still runs after many others pushed it out of the cache", async () => {
-  for (let n = 0; n <= 100; n++) expect(await bodyAfter(`request.body = [${n % 100}]`)).toBe(`[${n % 100}]`);
+  for (let n = 0; n <= 100; n++)
+    expect(await bodyAfter(`request.body = [${n % 100}]`)).toBe(`[${n % 100}]`);
 });
 
 test("logs are kept when a script fails, and are bounded", async () => {

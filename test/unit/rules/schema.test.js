@@ -18,7 +18,10 @@ test("good rules are saved as given", () => {
     { type: "filter", path: "/a" },
     { type: "transform", transformation_id: "a" },
     { type: "transform", transformation_id: "b" },
-    dedupe({ window: WEEK, include_fields: ["body.items[*].id", "headers.content-type", 'body["a[b]"]', "path"] }),
+    dedupe({
+      window: WEEK,
+      include_fields: ["body.items[*].id", "headers.content-type", 'body["a[b]"]', "path"],
+    }),
     { type: "delay", delay: WEEK },
     retry({ interval: 0, response_status_codes: [429, "429", "500-599", ">=500", "!501"] }),
     { type: "order" },
@@ -51,15 +54,28 @@ test.each([
   [retry({ count: 101 }), "0.count"],
   [retry({ strategy: "random" }), "exponential"],
   [retry({ intervall: 5 }), "intervall"],
-])("wrong rule %# is refused with its cause", (rule, cause) => expect(complaints([rule])).toContain(cause));
+])("wrong rule %# is refused with its cause", (rule, cause) =>
+  expect(complaints([rule])).toContain(cause),
+);
 
-test.each(["id", "bodyx", "body.", "body..a", "body.a[", "body.a[-1]", "body.*", "body.a ", "path.a"])(
-  "%j is no field path",
-  (path) => expect(complaints([{ type: "order", key_fields: [path] }])).toContain("0.key_fields.0"),
+test.each([
+  "id",
+  "bodyx",
+  "body.",
+  "body..a",
+  "body.a[",
+  "body.a[-1]",
+  "body.*",
+  "body.a ",
+  "path.a",
+])("%j is no field path", (path) =>
+  expect(complaints([{ type: "order", key_fields: [path] }])).toContain("0.key_fields.0"),
 );
 
 test.each(["5xy", "599-500", "", 99, 600, ">599", "!!500"])("%j is no status pattern", (code) => {
-  expect(complaints([retry({ response_status_codes: [code] })])).toContain("0.response_status_codes.0");
+  expect(complaints([retry({ response_status_codes: [code] })])).toContain(
+    "0.response_status_codes.0",
+  );
 });
 
 test("a second rule of one type is refused", () => {
@@ -67,7 +83,10 @@ test("a second rule of one type is refused", () => {
 });
 
 test("the schema converts to JSON Schema", () => {
-  for (const document of [z.toJSONSchema(rulesSchema), z.toJSONSchema(rulesSchema, { io: "input" })]) {
+  for (const document of [
+    z.toJSONSchema(rulesSchema),
+    z.toJSONSchema(rulesSchema, { io: "input" }),
+  ]) {
     expect(JSON.stringify(document)).toContain('"enum":["linear","exponential"]');
   }
 });

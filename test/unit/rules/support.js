@@ -5,7 +5,14 @@ export const SEEDED = { seed: 1, numRuns: 300 };
 export const FORM = { "content-type": "application/x-www-form-urlencoded" };
 export const JSON_TYPE = { "content-type": "application/json" };
 
-export const message = (body, head) => ({ method: "POST", path: "/", query: "", headers: {}, body, ...head });
+export const message = (body, head) => ({
+  method: "POST",
+  path: "/",
+  query: "",
+  headers: {},
+  body,
+  ...head,
+});
 export const envelope = (body, head) => envelopeOf(message(body, head));
 
 export const longInteger = fc
@@ -20,10 +27,14 @@ export const { json, object: jsonObject } = fc.letrec((tie) => ({
       fc.constantFrom(null, true, false, 0.1234567890123456, 1e-7, 1.5e300),
       fc.maxSafeInteger(),
       longInteger,
-      fc.string({ unit: fc.constantFrom('"', "\\", ":", " ", "é", "\0", "\ud800", "12345678901234567890") }),
+      fc.string({
+        unit: fc.constantFrom('"', "\\", ":", " ", "é", "\0", "\ud800", "12345678901234567890"),
+      }),
     ),
     fc.array(tie("json"), { maxLength: 4 }),
     tie("object"),
   ),
-  object: fc.dictionary(fc.constantFrom("a", "b", "c", "__proto__", 'q"'), tie("json"), { noNullPrototype: true }),
+  object: fc.dictionary(fc.constantFrom("a", "b", "c", "__proto__", 'q"'), tie("json"), {
+    noNullPrototype: true,
+  }),
 }));

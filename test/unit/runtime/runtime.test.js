@@ -9,7 +9,9 @@ test("chunks keep the order, and only a lone item may be too heavy", () => {
   const property = fc.property(fc.array(fc.nat(15)), (weights) => {
     const chunks = chunksOf(weights, 10, (weight) => weight);
     expect(chunks.flat()).toEqual(weights);
-    expect(chunks.filter((chunk) => chunk.length !== 1 && chunk.reduce((a, b) => a + b) > 10)).toEqual([]);
+    expect(
+      chunks.filter((chunk) => chunk.length !== 1 && chunk.reduce((a, b) => a + b) > 10),
+    ).toEqual([]);
   });
   fc.assert(property, SEEDED);
 });

@@ -28,7 +28,10 @@ test("without an admin key the API is closed, also to scoped keys", async () => 
     ["undefined", undefined],
     [null, ""],
   ]) {
-    const { message } = await api("GET", "/sources", undefined, 401, { key, bindings: { FASTHOOK_API_KEY } });
+    const { message } = await api("GET", "/sources", undefined, 401, {
+      key,
+      bindings: { FASTHOOK_API_KEY },
+    });
     expect(message).toContain("FASTHOOK_API_KEY");
   }
 });
@@ -82,8 +85,14 @@ test("a key is shown once, stored hashed, and dead once deleted", async () => {
 });
 
 async function signIn(api_key = env.FASTHOOK_API_KEY, base = undefined) {
-  const setCookie = (await call("POST", "/auth/login", { api_key }, { key: null, base })).headers.get("set-cookie");
-  const as = (headers, more) => ({ key: null, headers: { cookie: setCookie.split(";")[0], ...headers }, ...more });
+  const setCookie = (
+    await call("POST", "/auth/login", { api_key }, { key: null, base })
+  ).headers.get("set-cookie");
+  const as = (headers, more) => ({
+    key: null,
+    headers: { cookie: setCookie.split(";")[0], ...headers },
+    ...more,
+  });
   return { setCookie, as };
 }
 
@@ -100,7 +109,9 @@ test("the cookie is locked down, and does not hold the key", async () => {
   expect((await api("GET", "/auth/me", undefined, 200, as())).admin).toBe(true);
   expect((await signIn(undefined, "http://127.0.0.1:8787/v1")).setCookie).not.toContain("Secure");
   const out = await call("POST", "/auth/logout", undefined, as({ "x-fasthook-ui": "1" }));
-  expect(out.headers.get("set-cookie")).toContain(`${setCookie.split("=")[0]}=; Max-Age=0; Path=/v1`);
+  expect(out.headers.get("set-cookie")).toContain(
+    `${setCookie.split("=")[0]}=; Max-Age=0; Path=/v1`,
+  );
   await api("POST", "/auth/login", { api_key: "wrong" }, 401, { key: null });
 });
 
@@ -123,7 +134,10 @@ test("the cookie works only from the dashboard's own origin", async () => {
   ]) {
     await api("POST", "/sources", { name: uniqueName() }, 403, as({ ...ui, ...foreign }));
     await api("GET", "/sources", undefined, 403, as({ ...foreign, upgrade: "websocket" }));
-    await api("POST", "/auth/login", { api_key: env.FASTHOOK_API_KEY }, 403, { key: null, headers: foreign });
+    await api("POST", "/auth/login", { api_key: env.FASTHOOK_API_KEY }, 403, {
+      key: null,
+      headers: foreign,
+    });
   }
 });
 
@@ -131,14 +145,26 @@ test("a session has its key's scopes, and ends with the key", async () => {
   const { id, api_key } = await newKey("control:read");
   const { setCookie, as } = await signIn(api_key);
   await api("GET", "/project-secrets", undefined, 403, as());
-  await api("GET", "/project-secrets", undefined, 401, as({ cookie: setCookie.split(";")[0].replace(id, "admin") }));
+  await api(
+    "GET",
+    "/project-secrets",
+    undefined,
+    401,
+    as({ cookie: setCookie.split(";")[0].replace(id, "admin") }),
+  );
   await api("DELETE", `/project-api-keys/${id}`);
   await api("GET", "/sources", undefined, 401, as());
 });
 
 test("a session ends with a new admin key, and after seven days", async () => {
   const { as } = await signIn();
-  await api("GET", "/auth/me", undefined, 401, as({}, { bindings: { FASTHOOK_API_KEY: "another" } }));
+  await api(
+    "GET",
+    "/auth/me",
+    undefined,
+    401,
+    as({}, { bindings: { FASTHOOK_API_KEY: "another" } }),
+  );
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 7 * 86_400_000 + 1000 });
   await api("GET", "/auth/me", undefined, 401, as());
 });

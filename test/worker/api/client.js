@@ -24,7 +24,12 @@ export async function call(
   await waitOnExecutionContext(context);
   const text = await response.text();
   const isJson = text && response.headers.get("content-type")?.includes("json");
-  return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : text };
+  return {
+    status: response.status,
+    headers: response.headers,
+    text,
+    body: isJson ? JSON.parse(text) : text,
+  };
 }
 
 /** A call that must answer `status`. */
@@ -51,14 +56,16 @@ export const scriptOf = (body) => `addHandler("transform", (request, context) =>
 
 export async function newConnection(fields = {}) {
   const source_id = fields.source_id ?? (await newSource()).id;
-  const destination_id = fields.destination_id ?? (await newDestination({}, { type: "MOCK_API" })).id;
+  const destination_id =
+    fields.destination_id ?? (await newDestination({}, { type: "MOCK_API" })).id;
   return api("POST", "/connections", { ...fields, source_id, destination_id });
 }
 
 export const newKey = async (...scopes) =>
   (await api("POST", "/project-api-keys", { name: uniqueName(), scopes }, 201)).data;
 
-export const storedRow = (table, id) => env.DB.prepare(`SELECT * FROM ${table} WHERE id = ?`).bind(id).first();
+export const storedRow = (table, id) =>
+  env.DB.prepare(`SELECT * FROM ${table} WHERE id = ?`).bind(id).first();
 
 export const storedAuth = async (table, id) => unsealOrNull(env, (await storedRow(table, id)).auth);
 

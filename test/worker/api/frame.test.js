@@ -15,9 +15,16 @@ const failingDb = (error) => ({
 
 test("health is open and needs no storage, with and without /v1", async () => {
   for (const base of [ORIGIN, `${ORIGIN}/v1`]) {
-    const { body, headers } = await call("GET", "/health", undefined, { key: null, base, bindings: { DB: null } });
+    const { body, headers } = await call("GET", "/health", undefined, {
+      key: null,
+      base,
+      bindings: { DB: null },
+    });
     expect(body).toEqual({ status: "ok", version });
-    expect([headers.get("cache-control"), headers.get("x-content-type-options")]).toEqual(["no-store", "nosniff"]);
+    expect([headers.get("cache-control"), headers.get("x-content-type-options")]).toEqual([
+      "no-store",
+      "nosniff",
+    ]);
   }
 });
 
@@ -26,7 +33,9 @@ test("an unknown route is a JSON 404", async () => {
 });
 
 test("an unknown query parameter is refused, except team_id", async () => {
-  expect((await api("GET", "/sources?nmae=x", undefined, 400)).message).toMatch(/^nmae: is not known; use .*name/);
+  expect((await api("GET", "/sources?nmae=x", undefined, 400)).message).toMatch(
+    /^nmae: is not known; use .*name/,
+  );
   await api("GET", "/auth/me?limit=1", undefined, 400);
   await api("GET", "/sources?__proto__=x", undefined, 400);
   await api("GET", "/sources?team_id=tm_1");
@@ -35,7 +44,9 @@ test("an unknown query parameter is refused, except team_id", async () => {
 test("a body may have a byte-order mark and any content type", async () => {
   const name = `Zoë ${uniqueName()}`;
   const headers = { "content-type": "application/x-www-form-urlencoded" };
-  expect((await api("POST", "/sources", `\ufeff{"name": "${name}"}\r\n`, 200, { headers })).name).toBe(name);
+  expect(
+    (await api("POST", "/sources", `\ufeff{"name": "${name}"}\r\n`, 200, { headers })).name,
+  ).toBe(name);
 });
 
 test.each([
@@ -83,18 +94,27 @@ test("the OpenAPI document has every route once, and its references resolve", as
   );
   expect(new Set(ids).size).toBe(routes.flatMap((route) => route.method).length);
   const references = new Set([...text.matchAll(/"\$ref":"([^"]+)"/g)].map(([, target]) => target));
-  expect(Object.keys(body.components.schemas).map((name) => `#/components/schemas/${name}`)).toEqual(
-    expect.arrayContaining([...references]),
-  );
-  expect(body.components.schemas.Connection.properties.source).toEqual({ $ref: "#/components/schemas/Source" });
-  expect(body.paths["/sources"].post.requestBody.content["application/json"].schema.required).toEqual(["name"]);
+  expect(
+    Object.keys(body.components.schemas).map((name) => `#/components/schemas/${name}`),
+  ).toEqual(expect.arrayContaining([...references]));
+  expect(body.components.schemas.Connection.properties.source).toEqual({
+    $ref: "#/components/schemas/Source",
+  });
+  expect(
+    body.paths["/sources"].post.requestBody.content["application/json"].schema.required,
+  ).toEqual(["name"]);
 });
 
-const FILES = { "/ui/index.html": '<meta content="__NONCE__">', "/ui/assets/main-1A2B.js": "run()" };
-const ASSETS = {
-  fetch: async ({ pathname }) => new Response(FILES[pathname], { status: pathname in FILES ? 200 : 404 }),
+const FILES = {
+  "/ui/index.html": '<meta content="__NONCE__">',
+  "/ui/assets/main-1A2B.js": "run()",
 };
-const page = (path) => call("GET", path, undefined, { key: null, base: ORIGIN, bindings: { ASSETS } });
+const ASSETS = {
+  fetch: async ({ pathname }) =>
+    new Response(FILES[pathname], { status: pathname in FILES ? 200 : 404 }),
+};
+const page = (path) =>
+  call("GET", path, undefined, { key: null, base: ORIGIN, bindings: { ASSETS } });
 
 test("every screen of the dashboard is its page, under a policy with a fresh nonce", async () => {
   expect((await page("/")).headers.get("location")).toBe("/ui");
@@ -102,8 +122,13 @@ test("every screen of the dashboard is its page, under a policy with a fresh non
   for (const path of ["/ui", "/ui/", "/ui/index.html", "/ui/events/evt_1"]) {
     const { text, headers } = await page(path);
     const [, nonce] = /content="([0-9a-v]{26})"/.exec(text);
-    expect(headers.get("content-security-policy")).toMatch(`default-src 'self'; style-src 'self' 'nonce-${nonce}';`);
-    expect([headers.get("cache-control"), headers.get("x-frame-options")]).toEqual(["no-store", "DENY"]);
+    expect(headers.get("content-security-policy")).toMatch(
+      `default-src 'self'; style-src 'self' 'nonce-${nonce}';`,
+    );
+    expect([headers.get("cache-control"), headers.get("x-frame-options")]).toEqual([
+      "no-store",
+      "DENY",
+    ]);
     nonces.add(nonce);
   }
   expect(nonces.size).toBe(4);
@@ -111,6 +136,9 @@ test("every screen of the dashboard is its page, under a policy with a fresh non
 
 test("the dashboard's assets are cached for good, and a missing one is not", async () => {
   const [found, missing] = [await page("/ui/assets/main-1A2B.js"), await page("/ui/assets/old.js")];
-  expect([found.text, found.headers.get("cache-control")]).toEqual(["run()", "public, max-age=31536000, immutable"]);
+  expect([found.text, found.headers.get("cache-control")]).toEqual([
+    "run()",
+    "public, max-age=31536000, immutable",
+  ]);
   expect([missing.status, missing.headers.get("cache-control")]).toEqual([404, "no-store"]);
 });

@@ -50,7 +50,9 @@ test("a secret that is changed meanwhile is not put back", async () => {
   const { id } = await newSource({ config });
   await sealUnder("old", "sources", "auth", id);
   const change = () =>
-    api("PATCH", `/sources/${id}`, { config: { auth: { password: "new" } } }, 200, { bindings: rotating });
+    api("PATCH", `/sources/${id}`, { config: { auth: { password: "new" } } }, 200, {
+      bindings: rotating,
+    });
   await resealSettings({ ...rotating, ...racedBy(change).bindings });
   expect((await storedAuth("sources", id)).password).toBe("new");
 });

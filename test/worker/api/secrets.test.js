@@ -19,7 +19,10 @@ const stripe = () => newSource({ type: "stripe", config: { auth: { secret: "firs
 describe("a source", () => {
   test("with a provider's type verifies, until auth_type is set to null", async () => {
     const { id, config } = await newSource({ type: "GITHUB" });
-    expect(config).toMatchObject({ auth_type: "PROVIDER_SIGNATURE", auth: { provider: "GITHUB", secret: null } });
+    expect(config).toMatchObject({
+      auth_type: "PROVIDER_SIGNATURE",
+      auth: { provider: "GITHUB", secret: null },
+    });
     const after = async (body) => (await api("PATCH", `/sources/${id}`, body)).config.auth_type;
     expect(await after({ config: null })).toBe("PROVIDER_SIGNATURE");
     expect(await after({ config: { auth: null } })).toBe("PROVIDER_SIGNATURE");
@@ -27,14 +30,23 @@ describe("a source", () => {
     expect(await after({ type: "GITHUB", description: "still off" })).toBeNull();
     expect(await after({ config: { auth: { secret: "s" } } })).toBe("PROVIDER_SIGNATURE");
     expect(await after({ type: "WEBHOOK" })).toBe("PROVIDER_SIGNATURE");
-    expect(await storedAuth("sources", id)).toEqual({ type: "PROVIDER_SIGNATURE", provider: "GITHUB", secret: "s" });
+    expect(await storedAuth("sources", id)).toEqual({
+      type: "PROVIDER_SIGNATURE",
+      provider: "GITHUB",
+      secret: "s",
+    });
   });
 
   test("merges its auth, and starts afresh with another auth_type or provider", async () => {
     const { id } = await newSource({
-      config: { auth_type: "HMAC", auth: { signature_header: "X-Sig", secret: "s", prefix: "v1=" } },
+      config: {
+        auth_type: "HMAC",
+        auth: { signature_header: "X-Sig", secret: "s", prefix: "v1=" },
+      },
     });
-    await api("PATCH", `/sources/${id}`, { config: { auth: { encoding: "BASE64", prefix: null } } });
+    await api("PATCH", `/sources/${id}`, {
+      config: { auth: { encoding: "BASE64", prefix: null } },
+    });
     expect(await storedAuth("sources", id)).toEqual({
       type: "HMAC",
       signature_header: "X-Sig",
@@ -42,8 +54,16 @@ describe("a source", () => {
       algorithm: "sha256",
       encoding: "base64",
     });
-    await api("PATCH", `/sources/${id}`, { type: "STRIPE", config: { auth: { secret: REDACTED } } }, 400);
-    expect((await api("PATCH", `/sources/${(await stripe()).id}`, { type: "GITHUB" })).config.auth.secret).toBeNull();
+    await api(
+      "PATCH",
+      `/sources/${id}`,
+      { type: "STRIPE", config: { auth: { secret: REDACTED } } },
+      400,
+    );
+    expect(
+      (await api("PATCH", `/sources/${(await stripe()).id}`, { type: "GITHUB" })).config.auth
+        .secret,
+    ).toBeNull();
   });
 
   test.each([
@@ -51,21 +71,31 @@ describe("a source", () => {
     [{ config: { auth_type: "PROVIDER_SIGNATURE" } }, "type"],
     [{ config: { auth_type: "API_KEY", auth: { header_name: "x-key" } } }, "config.auth.api_key"],
     [
-      { config: { auth_type: "API_KEY", auth: { header_name: "x-key", api_key: "k", secret: "s" } } },
+      {
+        config: { auth_type: "API_KEY", auth: { header_name: "x-key", api_key: "k", secret: "s" } },
+      },
       "config.auth.secret",
     ],
     [{ type: "STRIPE", config: { auth: { secret: REDACTED } } }, "config.auth.secret"],
     [{ type: "STRIPE", config: { auth: { provider: "GITHUB" } } }, "config.auth.provider"],
     [{ type: "STRIPE", config: { auth: { verify_token: "t" } } }, "config.auth.verify_token"],
     [{ type: "WHATSAPP", config: { auth: { secret: "s" } } }, "config.auth.verify_token"],
-    [{ type: "DISCORD_EVENTS", config: { auth: { secret: "not a public key" } } }, "config.auth.secret"],
+    [
+      { type: "DISCORD_EVENTS", config: { auth: { secret: "not a public key" } } },
+      "config.auth.secret",
+    ],
   ])("%j is refused for its %s", async (fields, field) => {
-    expect((await api("POST", "/sources", { name: uniqueName(), ...fields }, 400)).message.split(":")[0]).toBe(field);
+    expect(
+      (await api("POST", "/sources", { name: uniqueName(), ...fields }, 400)).message.split(":")[0],
+    ).toBe(field);
   });
 
   test("keeps its old secret through a rotation, but not once a secret is set outright", async () => {
     const path = `/sources/${(await stripe()).id}`;
-    const rotated = await api("POST", `${path}/rotate_secret`, { secret: "second", overlap: 60_000 });
+    const rotated = await api("POST", `${path}/rotate_secret`, {
+      secret: "second",
+      overlap: 60_000,
+    });
     await api("POST", `${path}/rotate_secret`, { secret: "second" });
     await api("PUT", "/sources", rotated);
     const until = Date.parse(rotated.previous_secret_expires_at);
@@ -74,13 +104,19 @@ describe("a source", () => {
       secret: "second",
       previous: { secret: "first", until },
     });
-    expect((await api("PATCH", path, { config: { auth: { secret: "third" } } })).previous_secret_expires_at).toBeNull();
+    expect(
+      (await api("PATCH", path, { config: { auth: { secret: "third" } } }))
+        .previous_secret_expires_at,
+    ).toBeNull();
     await api("POST", `/sources/${(await newSource()).id}/rotate_secret`, { secret: "s" }, 409);
   });
 });
 
 describe("a destination's credential", () => {
-  const header = { auth_type: "CUSTOM_HEADER", auth: { header_name: "x-key", header_value: "stored" } };
+  const header = {
+    auth_type: "CUSTOM_HEADER",
+    auth: { header_name: "x-key", header_value: "stored" },
+  };
   const oauth = {
     auth_type: "OAUTH2_CLIENT_CREDENTIALS",
     auth: { auth_server: "https://login.test/a", client_id: "c", client_secret: "stored" },
@@ -99,9 +135,15 @@ describe("a destination's credential", () => {
     const edited = {
       ...record,
       ...change,
-      config: { ...record.config, ...change.config, auth: { ...record.config.auth, ...change.config?.auth } },
+      config: {
+        ...record.config,
+        ...change.config,
+        auth: { ...record.config.auth, ...change.config?.auth },
+      },
     };
-    expect((await api("PATCH", `/destinations/${record.id}`, change, 400)).error).toBe("credential_required");
+    expect((await api("PATCH", `/destinations/${record.id}`, change, 400)).error).toBe(
+      "credential_required",
+    );
     expect((await api("PUT", "/destinations", edited, 400)).error).toBe("credential_required");
     expect(await api("GET", `/destinations/${record.id}`)).toEqual(record);
   });
@@ -110,9 +152,17 @@ describe("a destination's credential", () => {
     const { id } = await newDestination(header);
     await api("PATCH", `/destinations/${id}`, { config: { url: "https://RECEIVER.test:443/v2" } });
     expect((await storedAuth("destinations", id)).value).toBe("stored");
-    await api("PATCH", `/destinations/${id}`, { config: { url: "https://other.test", auth: { header_value: "new" } } });
-    expect(await storedAuth("destinations", id)).toEqual({ type: "CUSTOM_HEADER", header_name: "x-key", value: "new" });
-    await api("PATCH", `/destinations/${id}`, { config: { url: "https://third.test", auth_type: null } });
+    await api("PATCH", `/destinations/${id}`, {
+      config: { url: "https://other.test", auth: { header_value: "new" } },
+    });
+    expect(await storedAuth("destinations", id)).toEqual({
+      type: "CUSTOM_HEADER",
+      header_name: "x-key",
+      value: "new",
+    });
+    await api("PATCH", `/destinations/${id}`, {
+      config: { url: "https://third.test", auth_type: null },
+    });
     expect(await storedAuth("destinations", id)).toBeNull();
   });
 
@@ -130,7 +180,9 @@ describe("a destination's credential", () => {
 
 test("a transformation's env is replaced whole, and the placeholder keeps a value", async () => {
   const { id } = await newTransformation(undefined, { env: { A: "1", B: "2" } });
-  expect((await api("PATCH", `/transformations/${id}`, { env: { A: REDACTED, C: "3" } })).env).toEqual({
+  expect(
+    (await api("PATCH", `/transformations/${id}`, { env: { A: REDACTED, C: "3" } })).env,
+  ).toEqual({
     A: REDACTED,
     C: REDACTED,
   });
@@ -155,9 +207,19 @@ test("the signing secret is there from the start, and a change reaches the desti
 test("without its encryption key a source cannot be read, but can be replaced", async () => {
   const { id, name, url } = await stripe();
   const lost = { bindings: { FASTHOOK_ENCRYPTION_KEY: "another" } };
-  expect((await api("GET", `/sources/${id}`, undefined, 503, lost)).error).toBe("encryption_key_missing");
+  expect((await api("GET", `/sources/${id}`, undefined, 503, lost)).error).toBe(
+    "encryption_key_missing",
+  );
   expect(
-    (await api("PUT", "/sources", { name, type: "STRIPE", config: { auth: { secret: "s" } } }, 200, lost)).url,
+    (
+      await api(
+        "PUT",
+        "/sources",
+        { name, type: "STRIPE", config: { auth: { secret: "s" } } },
+        200,
+        lost,
+      )
+    ).url,
   ).toBe(url);
   await api("DELETE", `/sources/${id}`);
 });

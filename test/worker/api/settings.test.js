@@ -17,10 +17,18 @@ import {
 const basic = { auth_type: "BASIC_AUTH", auth: { username: "user", password: "hunter2" } };
 
 describe.each([
-  ["sources", sourceSchema, () => newSource({ type: "STRIPE", config: { auth: { secret: "hunter2" } } })],
+  [
+    "sources",
+    sourceSchema,
+    () => newSource({ type: "STRIPE", config: { auth: { secret: "hunter2" } } }),
+  ],
   ["destinations", destinationSchema, () => newDestination(basic)],
   ["connections", connectionSchema, () => newConnection({ rules: [{ type: "retry", count: 3 }] })],
-  ["transformations", transformationSchema, () => newTransformation(undefined, { env: { TOKEN: "hunter2" } })],
+  [
+    "transformations",
+    transformationSchema,
+    () => newTransformation(undefined, { env: { TOKEN: "hunter2" } }),
+  ],
 ])("%s", (kind, schema, create) => {
   test("a record fits its schema, hides its secrets, and is found by id, name and list", async () => {
     const record = await create();
@@ -34,24 +42,36 @@ describe.each([
   test("sending a record back changes nothing", async () => {
     const record = await create();
     const before = await storedRow(kind, record.id);
-    for (const path of [`/${kind}/${record.id}`, `/${kind}`]) expect(await api("PUT", path, record)).toEqual(record);
+    for (const path of [`/${kind}/${record.id}`, `/${kind}`])
+      expect(await api("PUT", path, record)).toEqual(record);
     expect(await storedRow(kind, record.id)).toEqual(before);
   });
 
   test("a name can be changed, is taken until its record is deleted, and may hold any text", async () => {
     const name = `a/b, 100% "é" ${uniqueName()}`;
     const record = await api("PATCH", `/${kind}/${(await create()).id}`, { name });
-    const again = { ...record, config: kind === "destinations" ? { url: "https://receiver.test" } : null, env: null };
+    const again = {
+      ...record,
+      config: kind === "destinations" ? { url: "https://receiver.test" } : null,
+      env: null,
+    };
     expect((await api("POST", `/${kind}`, again, 409)).error).toBe("name_in_use");
-    expect(await api("DELETE", `/${kind}/${encodeURIComponent(name)}`)).toEqual({ id: record.id, deleted: true });
-    for (const method of ["GET", "PATCH", "DELETE"]) await api(method, `/${kind}/${record.id}`, undefined, 404);
+    expect(await api("DELETE", `/${kind}/${encodeURIComponent(name)}`)).toEqual({
+      id: record.id,
+      deleted: true,
+    });
+    for (const method of ["GET", "PATCH", "DELETE"])
+      await api(method, `/${kind}/${record.id}`, undefined, 404);
     expect((await api("PUT", `/${kind}`, again)).id).not.toBe(record.id);
   });
 
   test("a change does not undo one that got in before its write", async () => {
     const [path, name] = [`/${kind}/${(await create()).id}`, uniqueName()];
     const rival = racedBy(() => api("PATCH", path, { description: "rival" }));
-    expect(await api("PATCH", path, { name }, 200, rival)).toMatchObject({ name, description: "rival" });
+    expect(await api("PATCH", path, { name }, 200, rival)).toMatchObject({
+      name,
+      description: "rival",
+    });
   });
 });
 
@@ -65,7 +85,9 @@ test("simultaneous changes to different keys of a config all take effect", async
     http_method: "PUT",
     refresh_signature: false,
   };
-  await Promise.all(Object.entries(config).map(([key, value]) => api("PATCH", path, { config: { [key]: value } })));
+  await Promise.all(
+    Object.entries(config).map(([key, value]) => api("PATCH", path, { config: { [key]: value } })),
+  );
   expect((await api("GET", path)).config).toMatchObject(config);
 });
 
@@ -85,7 +107,9 @@ test("of two calls that create one name, a POST is refused and a PUT replaces", 
     200,
     racedBy(() => newSource({ name: second })),
   );
-  expect((await api("GET", `/sources?name=${second}`)).models).toMatchObject([{ description: "last" }]);
+  expect((await api("GET", `/sources?name=${second}`)).models).toMatchObject([
+    { description: "last" },
+  ]);
 });
 
 test("replacing resets what is left out, and keeps the URL and the disabled state", async () => {
@@ -100,20 +124,28 @@ test("replacing resets what is left out, and keeps the URL and the disabled stat
     description: null,
     status: "disabled",
     disabled_at: source.disabled_at,
-    config: { allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"], auth_type: null, auth: null },
+    config: {
+      allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"],
+      auth_type: null,
+      auth: null,
+    },
   });
 });
 
 test("null puts a key of a config back to its default", async () => {
   const { id } = await newDestination({ timeout: 500, rate_limit: 9, method: "patch" });
-  const { config } = await api("PATCH", `/destinations/${id}`, { config: { timeout: null, rate_limit: null } });
+  const { config } = await api("PATCH", `/destinations/${id}`, {
+    config: { timeout: null, rate_limit: null },
+  });
   expect(config).toMatchObject({
     url: "https://receiver.test/hook",
     timeout: 30_000,
     rate_limit: null,
     http_method: "PATCH",
   });
-  expect((await api("PATCH", `/destinations/${id}`, { config: { url: null } }, 400)).message).toMatch(/^config\.url/);
+  expect(
+    (await api("PATCH", `/destinations/${id}`, { config: { url: null } }, 400)).message,
+  ).toMatch(/^config\.url/);
 });
 
 test("a source is switched by route, by disabled_at or by status", async () => {
@@ -130,14 +162,17 @@ test("pages hold each record once, in both directions", async () => {
   const [source, destination] = [await newSource(), await newDestination()];
   const ids = [];
   for (const name of "abcde")
-    ids.push((await newConnection({ name, source_id: source.id, destination_id: destination.id })).id);
+    ids.push(
+      (await newConnection({ name, source_id: source.id, destination_id: destination.id })).id,
+    );
   for (const [dir, expected] of [
     ["asc", ids],
     ["desc", ids.toReversed()],
   ]) {
     const list = `/connections?source_id=none&source_id=${source.name}&destination_id=${destination.id}&limit=2&dir=${dir}`;
     const pages = [await api("GET", list)];
-    while (pages.at(-1).next) pages.push(await api("GET", `${list}&cursor=${pages.at(-1).next_cursor}`));
+    while (pages.at(-1).next)
+      pages.push(await api("GET", `${list}&cursor=${pages.at(-1).next_cursor}`));
     expect(pages.map((page) => page.count)).toEqual([2, 2, 1]);
     expect(pages.flatMap((page) => page.models.map(({ id }) => id))).toEqual(expected);
   }
@@ -145,12 +180,17 @@ test("pages hold each record once, in both directions", async () => {
 });
 
 test("the built-in source can be used but not changed, and is listed only when used", async () => {
-  const listed = async () => (await api("GET", "/sources?limit=255")).models.some(({ id }) => id === "src_alerts");
-  expect((await api("GET", "/sources?name=fasthook-alerts")).models).toMatchObject([{ type: "ALERTS", url: null }]);
+  const listed = async () =>
+    (await api("GET", "/sources?limit=255")).models.some(({ id }) => id === "src_alerts");
+  expect((await api("GET", "/sources?name=fasthook-alerts")).models).toMatchObject([
+    { type: "ALERTS", url: null },
+  ]);
   await api("PUT", "/sources", { name: "fasthook-alerts" }, 409);
   for (const line of ["PATCH ", "DELETE ?force=true", "PUT /disable"]) {
     const [method, suffix] = line.split(" ");
-    expect((await api(method, `/sources/src_alerts${suffix}`, undefined, 409)).error).toBe("built_in");
+    expect((await api(method, `/sources/src_alerts${suffix}`, undefined, 409)).error).toBe(
+      "built_in",
+    );
   }
   expect(await listed()).toBe(false);
   const { id } = await newConnection({ source_id: "fasthook-alerts" });

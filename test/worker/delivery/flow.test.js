@@ -31,11 +31,16 @@ describe.concurrent("the rate limit", () => {
 
   test("no span of one period holds more sends than the limit, retries included", async () => {
     const rules = [{ type: "retry", count: 8, interval: 10 }];
-    const route = await newRoute({ config: { rate_limit: 10 }, rules, replies: [{ status: 500, times: 8 }] });
+    const route = await newRoute({
+      config: { rate_limit: 10 },
+      rules,
+      replies: [{ status: 500, times: 8 }],
+    });
     await sendAtOnce(route.source, numbered(27));
     await until(route.attempts, (attempts) => attempts.length === 35);
     const times = (await route.attempts()).map(({ created_at }) => Date.parse(created_at));
-    for (const n of range(times.length - 10)) expect(times[n + 10] - times[n]).toBeGreaterThanOrEqual(1000);
+    for (const n of range(times.length - 10))
+      expect(times[n + 10] - times[n]).toBeGreaterThanOrEqual(1000);
   });
 
   test("is shared by a destination's connections", async () => {
@@ -101,7 +106,10 @@ describe.concurrent("the order rule", () => {
 
   test("without fields, a connection sends one at a time, through retries", async () => {
     const rules = [{ type: "order" }, { type: "retry", count: 3, interval: 50 }];
-    const route = await newRoute({ rules, replies: [{ when: '"n":2', status: 500, times: 2 }, { delay: 10 }] });
+    const route = await newRoute({
+      rules,
+      replies: [{ when: '"n":2', status: 500, times: 2 }, { delay: 10 }],
+    });
     await sendEach(route.source, numbered(6));
     expect(numbersOf(await route.receiver.received(8))).toEqual([0, 1, 2, 2, 2, 3, 4, 5]);
     expect((await route.receiver.load()).peak).toBe(1);
@@ -192,6 +200,10 @@ describe("fairness", () => {
     await route.receiver.received(41);
     await send(route.source, "live");
     await until(route.status, ({ backlog }) => backlog === 41);
-    expect(triggersOf(await nextCalls(route, 3)).sort()).toEqual(["BULK_RETRY", "BULK_RETRY", "INITIAL"]);
+    expect(triggersOf(await nextCalls(route, 3)).sort()).toEqual([
+      "BULK_RETRY",
+      "BULK_RETRY",
+      "INITIAL",
+    ]);
   });
 });

@@ -14,7 +14,13 @@ import {
   transformRule,
 } from "../../support/gateway";
 import { startReceiver } from "../../support/receiver";
-import { githubHeaders, hmac, nowInSeconds, providerSource, stripeHeaders } from "../../support/signatures";
+import {
+  githubHeaders,
+  hmac,
+  nowInSeconds,
+  providerSource,
+  stripeHeaders,
+} from "../../support/signatures";
 import { placesHolding } from "../../support/storage";
 
 const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");
@@ -46,7 +52,10 @@ describe.concurrent("the body arrives byte for byte, on every kind of retry", ()
     const calls = await route.receiver.received(4);
     expect(calls.map((sent) => digest(sent.bytes))).toEqual(Array(4).fill(digest(bytes)));
     for (const { headers: sent } of calls) {
-      expect([sent["content-encoding"], sent["content-type"]]).toEqual([headers["content-encoding"], undefined]);
+      expect([sent["content-encoding"], sent["content-type"]]).toEqual([
+        headers["content-encoding"],
+        undefined,
+      ]);
       expect(sent["content-length"]).toBe(`${bytes.length}`);
     }
     for (const path of [`/requests/${requestId}`, `/events/${event.id}`]) {
@@ -124,7 +133,8 @@ describe.concurrent("the head", () => {
     const statuses = [];
     for (let headers = {}; statuses.at(-1) !== 508 && statuses.length < 10; ) {
       statuses.push((await post(route.source, "again", { headers })).status);
-      if (statuses.at(-1) === 200) ({ headers } = (await route.receiver.received(statuses.length)).at(-1));
+      if (statuses.at(-1) === 200)
+        ({ headers } = (await route.receiver.received(statuses.length)).at(-1));
     }
     expect(statuses).toEqual([200, 200, 200, 200, 200, 508]);
   });
@@ -132,13 +142,26 @@ describe.concurrent("the head", () => {
 
 describe.concurrent("a destination's credentials", () => {
   test.each([
-    ["CUSTOM_HEADER", { header_name: "X-Token", value: "custom-secret" }, "x-token", "custom-secret"],
+    [
+      "CUSTOM_HEADER",
+      { header_name: "X-Token", value: "custom-secret" },
+      "x-token",
+      "custom-secret",
+    ],
     ["BEARER_TOKEN", { token: "bearer-secret" }, "authorization", "Bearer bearer-secret"],
-    ["BASIC_AUTH", { username: "me", password: "basic-secret" }, "authorization", `Basic ${btoa("me:basic-secret")}`],
+    [
+      "BASIC_AUTH",
+      { username: "me", password: "basic-secret" },
+      "authorization",
+      `Basic ${btoa("me:basic-secret")}`,
+    ],
   ])(
     "%s replaces the sender's header, and is not kept when the reply echoes it",
     async (auth_type, auth, name, value) => {
-      const route = await newRoute({ config: { auth_type, auth }, replies: [{ body: `got ${value}` }] });
+      const route = await newRoute({
+        config: { auth_type, auth },
+        replies: [{ body: `got ${value}` }],
+      });
       const id = await route.send({}, { headers: { [name]: "the sender's" } });
       await route.event("SUCCESSFUL");
       expect((await route.receiver.calls())[0].headers[name]).toBe(value);
@@ -147,7 +170,9 @@ describe.concurrent("a destination's credentials", () => {
     },
   );
 
-  const token = (access_token, fields) => ({ body: JSON.stringify({ access_token, expires_in: 3600, ...fields }) });
+  const token = (access_token, fields) => ({
+    body: JSON.stringify({ access_token, expires_in: 3600, ...fields }),
+  });
   const oauth = (server) => ({
     auth_type: "OAUTH2_CLIENT_CREDENTIALS",
     auth: { auth_server: server.url, client_id: "id", client_secret: "secret", scope: "write" },
@@ -155,7 +180,10 @@ describe.concurrent("a destination's credentials", () => {
   const bearers = (calls) => calls.map(({ headers }) => headers.authorization);
 
   test("an OAuth2 token is cached, and renewed after a 401", async () => {
-    const server = await startReceiver({ ...token("first-token"), times: 1 }, token("second-token"));
+    const server = await startReceiver(
+      { ...token("first-token"), times: 1 },
+      token("second-token"),
+    );
     const rules = [{ ...RETRY_ONCE, interval: 300 }];
     const route = await newRoute({
       config: oauth(server),
@@ -190,7 +218,10 @@ describe.concurrent("a destination's credentials", () => {
       replies: [{ status: 500, times: 1 }],
     });
     await route.send();
-    expect(bearers(await route.receiver.received(2))).toEqual(["Bearer short-token", "Bearer long-token"]);
+    expect(bearers(await route.receiver.received(2))).toEqual([
+      "Bearer short-token",
+      "Bearer long-token",
+    ]);
   });
 
   test("without an OAuth2 token nothing is sent, and the event says why", async () => {
@@ -216,7 +247,9 @@ describe.concurrent("a destination's credentials", () => {
     await retryEvent(event);
     const [first, replay] = await route.receiver.received(2);
     expect(first.headers["webhook-signature"]).toBe(signatureOf(old, first));
-    expect(replay.headers["webhook-signature"]).toBe(`${signatureOf(rotated, replay)} ${signatureOf(old, replay)}`);
+    expect(replay.headers["webhook-signature"]).toBe(
+      `${signatureOf(rotated, replay)} ${signatureOf(old, replay)}`,
+    );
     expect(replay.headers["webhook-id"]).toBe(first.headers["webhook-id"]);
   });
 });
@@ -235,13 +268,17 @@ describe.concurrent("a provider's signature", () => {
     const sentAt = nowInSeconds();
     await route.send("{}", { headers: stale() });
     const calls = await route.receiver.received(2);
-    for (const sent of calls) expect(sent.headers).toMatchObject(stripeHeaders("whsec_stripe", "{}", timeOf(sent)));
+    for (const sent of calls)
+      expect(sent.headers).toMatchObject(stripeHeaders("whsec_stripe", "{}", timeOf(sent)));
     expect(timeOf(calls[0])).toBeGreaterThanOrEqual(sentAt);
     expect(timeOf(calls[1])).toBeGreaterThan(timeOf(calls[0]));
   });
 
   test("is forwarded as it came with refresh_signature: false", async () => {
-    const [route, headers] = [await newRoute({ source: stripe, config: { refresh_signature: false } }), stale()];
+    const [route, headers] = [
+      await newRoute({ source: stripe, config: { refresh_signature: false } }),
+      stale(),
+    ];
     await route.send("{}", { headers });
     expect(await route.receiver.received()).toMatchObject([{ headers }]);
   });
@@ -251,7 +288,9 @@ describe.concurrent("a provider's signature", () => {
     const route = await newRoute({ source: providerSource("GITHUB", "secret"), rules });
     await route.send("{}", { headers: githubHeaders("secret", "{}") });
     const text = '{"added":true}';
-    expect(await route.receiver.received()).toMatchObject([{ text, headers: githubHeaders("secret", text) }]);
+    expect(await route.receiver.received()).toMatchObject([
+      { text, headers: githubHeaders("secret", text) },
+    ]);
   });
 
   test("is never made for a request that was not verified, even once the source verifies", async () => {

@@ -30,7 +30,10 @@ async function outcomeOf(reply, status, config) {
 
 describe.concurrent("the outcome", () => {
   test("a success is recorded on the event and its attempt", async () => {
-    const { route, event, attempt } = await outcomeOf({ status: 201, body: "thanks", delay: 100 }, "SUCCESSFUL");
+    const { route, event, attempt } = await outcomeOf(
+      { status: 201, body: "thanks", delay: 100 },
+      "SUCCESSFUL",
+    );
     const ids = {
       request_id: event.request_id,
       connection_id: route.connection.id,
@@ -66,21 +69,27 @@ describe.concurrent("the outcome", () => {
     [{ status: 503 }, "BAD_RESPONSE", 503],
     [{ drop: true }, "CONNECTION_FAILED", null],
     [{ hold: true }, "TIMEOUT", null, { timeout: 300 }],
-  ])("without a retry rule, %j is final as %s", async (reply, error_code, response_status, config = {}) => {
-    const { event, attempt } = await outcomeOf(reply, "FAILED", config);
-    expect(event).toMatchObject({
-      error_code,
-      response_status,
-      attempts: 1,
-      successful_at: null,
-      next_attempt_at: null,
-    });
-    expect(attempt).toMatchObject({ status: "FAILED", error_code, response_status });
-  });
+  ])(
+    "without a retry rule, %j is final as %s",
+    async (reply, error_code, response_status, config = {}) => {
+      const { event, attempt } = await outcomeOf(reply, "FAILED", config);
+      expect(event).toMatchObject({
+        error_code,
+        response_status,
+        attempts: 1,
+        successful_at: null,
+        next_attempt_at: null,
+      });
+      expect(attempt).toMatchObject({ status: "FAILED", error_code, response_status });
+    },
+  );
 
   test("a redirect fails and is not followed", async () => {
     const elsewhere = await startReceiver();
-    const { event } = await outcomeOf({ status: 307, headers: { location: elsewhere.url } }, "FAILED");
+    const { event } = await outcomeOf(
+      { status: 307, headers: { location: elsewhere.url } },
+      "FAILED",
+    );
     expect(event.response_status).toBe(307);
     expect(await elsewhere.calls()).toEqual([]);
   });
@@ -89,11 +98,14 @@ describe.concurrent("the outcome", () => {
     ["huge", { body: "x".repeat(2 ** 20) }, 16_384],
     ["huge and endless", { body: "x".repeat(20_000), endless: true }, 16_384],
     ["stalled", { body: "x", endless: true }, 1, { timeout: 3000 }],
-  ])("a 2xx whose body is %s succeeds, and its beginning is kept", async (_, reply, length, config = {}) => {
-    const { route, attempt } = await outcomeOf(reply, "SUCCESSFUL", config);
-    expect(attempt.body).toBe("x".repeat(length));
-    await until(route.receiver.load, ({ open }) => open === 0);
-  });
+  ])(
+    "a 2xx whose body is %s succeeds, and its beginning is kept",
+    async (_, reply, length, config = {}) => {
+      const { route, attempt } = await outcomeOf(reply, "SUCCESSFUL", config);
+      expect(attempt.body).toBe("x".repeat(length));
+      await until(route.receiver.load, ({ open }) => open === 0);
+    },
+  );
 
   test("a reply with NUL and bytes that are no text is recorded", async () => {
     const { attempt } = await outcomeOf({ body: "a\0b\ud800" }, "SUCCESSFUL");
@@ -113,7 +125,9 @@ describe.concurrent("the outcome", () => {
     const source = await newSource();
     await connect(source, await newDestination({ type: "MOCK_API" }));
     await sendAtOnce(source, [...numbered(20), "x".repeat(200_000)]);
-    expect((await events({ source_id: source.id, status: "SUCCESSFUL" }, 21))[0].response_status).toBe(200);
+    expect(
+      (await events({ source_id: source.id, status: "SUCCESSFUL" }, 21))[0].response_status,
+    ).toBe(200);
   });
 });
 
@@ -122,14 +136,20 @@ describe.concurrent("the retry rule", () => {
     ["linear", [300, 300, 300]],
     ["exponential", [300, 600, 1200]],
   ])("%s waits %j, and then fails for good", async (strategy, waits) => {
-    const route = await newRoute({ rules: retry({ strategy, interval: 300, count: 3 }), replies: [{ status: 500 }] });
+    const route = await newRoute({
+      rules: retry({ strategy, interval: 300, count: 3 }),
+      replies: [{ status: 500 }],
+    });
     await route.send();
     expect((await route.event("FAILED")).attempts).toBe(4);
     const calls = await route.receiver.calls();
-    for (const [n, gap] of gapsOf(calls).entries()) expect(gap).toBeGreaterThanOrEqual(waits[n] - 2);
+    for (const [n, gap] of gapsOf(calls).entries())
+      expect(gap).toBeGreaterThanOrEqual(waits[n] - 2);
     expect(calls.map(({ headers }) => headers["x-fasthook-attempt"])).toEqual(["1", "2", "3", "4"]);
     expect(triggersOf(calls)).toEqual(["INITIAL", "AUTOMATIC", "AUTOMATIC", "AUTOMATIC"]);
-    expect((await route.attempts()).map(({ attempt_number }) => attempt_number)).toEqual([1, 2, 3, 4]);
+    expect((await route.attempts()).map(({ attempt_number }) => attempt_number)).toEqual([
+      1, 2, 3, 4,
+    ]);
   });
 
   test("a success ends the retries and clears the error", async () => {
@@ -181,7 +201,10 @@ describe.concurrent("the retry rule", () => {
   });
 
   test("a wait that is left to the object's alarm ends", async () => {
-    const route = await newRoute({ rules: retry({ interval: 5500 }), replies: [{ status: 500, times: 1 }] });
+    const route = await newRoute({
+      rules: retry({ interval: 5500 }),
+      replies: [{ status: 500, times: 1 }],
+    });
     await route.send();
     expect(gapsOf(await route.receiver.received(2))[0]).toBeGreaterThanOrEqual(5498);
   });
@@ -189,7 +212,9 @@ describe.concurrent("the retry rule", () => {
   test("many events each get exactly their attempts", async () => {
     const route = await newRoute({ rules: retry(), replies: [{ status: 500 }] });
     await sendAtOnce(route.source, numbered(60));
-    expect((await route.events("FAILED", 60)).map(({ attempts }) => attempts)).toEqual(Array(60).fill(3));
+    expect((await route.events("FAILED", 60)).map(({ attempts }) => attempts)).toEqual(
+      Array(60).fill(3),
+    );
     expect((await route.receiver.load()).count).toBe(180);
   });
 });
@@ -215,7 +240,10 @@ describe.concurrent("the delay rule", () => {
 });
 
 describe.concurrent("the circuit breaker", () => {
-  const breaker = (failures, cooldown) => ({ max_concurrency: 1, circuit_breaker: { failures, cooldown } });
+  const breaker = (failures, cooldown) => ({
+    max_concurrency: 1,
+    circuit_breaker: { failures, cooldown },
+  });
 
   test("opens, probes once per cooldown without using retries, and resumes on a success", async () => {
     const replies = [{ status: 429, times: 1 }, { drop: true, times: 1 }, { status: 503 }];
@@ -231,7 +259,10 @@ describe.concurrent("the circuit breaker", () => {
   });
 
   test("events wait as SCHEDULED while it is open, and go when it is removed", async () => {
-    const route = await newRoute({ config: breaker(1, 3_600_000), replies: [{ status: 500, times: 1 }] });
+    const route = await newRoute({
+      config: breaker(1, 3_600_000),
+      replies: [{ status: 500, times: 1 }],
+    });
     await sendAtOnce(route.source, numbered(4));
     expect((await route.events("SCHEDULED", 3)).map(({ attempts }) => attempts)).toEqual([0, 0, 0]);
     expect((await route.status()).breaker).toMatchObject({

@@ -110,7 +110,9 @@ describe.concurrent("disabling", () => {
     await route.send({ n: 2 });
     await route.turn("disable");
     const failed = await route.events("FAILED", 3);
-    expect(failed.map(({ error_code }) => error_code)).toEqual(Array(3).fill("CONNECTION_DISABLED"));
+    expect(failed.map(({ error_code }) => error_code)).toEqual(
+      Array(3).fill("CONNECTION_DISABLED"),
+    );
     const missed = await route.send({ n: 3 });
     await route.turn("enable");
     await route.turn("unpause");
@@ -126,7 +128,9 @@ describe.concurrent("disabling", () => {
     await api("POST", `/destinations/${route.destination.id}/disable`);
     await route.send({ n: 2 });
     const error_code = "DESTINATION_DISABLED";
-    expect(await route.events("FAILED", 3)).toMatchObject([1, 0, 0].map((attempts) => ({ attempts, error_code })));
+    expect(await route.events("FAILED", 3)).toMatchObject(
+      [1, 0, 0].map((attempts) => ({ attempts, error_code })),
+    );
     await api("POST", `/destinations/${route.destination.id}/enable`);
     await route.configure({ rate_limit: null });
     await route.send({ n: 3 });

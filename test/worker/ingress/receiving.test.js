@@ -15,7 +15,13 @@ import {
   sendAtOnce,
   streamOf,
 } from "../../support/gateway";
-import { githubHeaders, hmac, keyedSource, nowInSeconds, providerSource } from "../../support/signatures";
+import {
+  githubHeaders,
+  hmac,
+  keyedSource,
+  nowInSeconds,
+  providerSource,
+} from "../../support/signatures";
 import { placesHolding } from "../../support/storage";
 import { until } from "../../support/waiting";
 
@@ -25,7 +31,9 @@ const requestsOf = (source) => list("/requests", { source_id: source.id, include
 async function expectRejection(source, answer, status, rejection_cause) {
   expect(answer.status).toBe(status);
   const recorded = await requestsOf(source);
-  expect(recorded).toMatchObject([{ status: "rejected", rejection_cause, verified: false, events_count: 0 }]);
+  expect(recorded).toMatchObject([
+    { status: "rejected", rejection_cause, verified: false, events_count: 0 },
+  ]);
   return recorded[0];
 }
 
@@ -45,7 +53,11 @@ describe("answers", () => {
       { a: 1 },
       { path: "/orders/7?tag=a&tag=b", method: "PUT", headers: { "X-Shop": "one" } },
     );
-    expect(answer.body).toEqual({ ok: true, queued: true, request_id: expect.stringMatching(/^req_/) });
+    expect(answer.body).toEqual({
+      ok: true,
+      queued: true,
+      request_id: expect.stringMatching(/^req_/),
+    });
     expect(await get(`/requests/${answer.body.request_id}`)).toMatchObject({
       source_id: source.id,
       status: "accepted",
@@ -74,11 +86,16 @@ describe("answers", () => {
   });
 
   test("a disabled source is a 403 before anything else, at once, and keeps its connections", async () => {
-    const { source, connection, receiver } = await newRoute({ source: keyedSource("key-of-sender") });
+    const { source, connection, receiver } = await newRoute({
+      source: keyedSource("key-of-sender"),
+    });
     await post(source, {}, { headers: { "x-key": "key-of-sender" } });
     await api("POST", `/sources/${source.id}/disable`);
     expect((await post(source, undefined, { method: "GET" })).status).toBe(403);
-    expect((await requestsOf(source))[1]).toMatchObject({ status: "rejected", rejection_cause: "SOURCE_DISABLED" });
+    expect((await requestsOf(source))[1]).toMatchObject({
+      status: "rejected",
+      rejection_cause: "SOURCE_DISABLED",
+    });
     expect((await get(`/connections/${connection.id}`)).disabled_at).toBeNull();
     await api("POST", `/sources/${source.id}/enable`);
     await send(source, {}, { headers: { "x-key": "key-of-sender" } });
@@ -114,10 +131,14 @@ describe("answers", () => {
   });
 
   test("allowed_http_methods replaces the default", async () => {
-    const { source, receiver } = await newRoute({ source: { config: { allowed_http_methods: ["GET"] } } });
+    const { source, receiver } = await newRoute({
+      source: { config: { allowed_http_methods: ["GET"] } },
+    });
     expect((await post(source, {})).status).toBe(405);
     expect((await post(source, undefined, { method: "GET", path: "?ping=1" })).status).toBe(200);
-    expect(await receiver.received()).toMatchObject([{ method: "GET", url: "/hook?ping=1", text: "" }]);
+    expect(await receiver.received()).toMatchObject([
+      { method: "GET", url: "/hook?ping=1", text: "" },
+    ]);
   });
 
   test.each([
@@ -148,9 +169,13 @@ describe("verification", () => {
   test("a forged webhook is a 401, is kept and is not delivered", async () => {
     const { source, receiver } = await newRoute({ source: providerSource("GITHUB", "right") });
     const answer = await post(source, "forged", { headers: githubHeaders("wrong", "forged") });
-    expect((await expectRejection(source, answer, 401, "SOURCE_AUTH_FAILED")).data.body).toBe("forged");
+    expect((await expectRejection(source, answer, 401, "SOURCE_AUTH_FAILED")).data.body).toBe(
+      "forged",
+    );
     const id = await send(source, "real", { headers: githubHeaders("right", "real") });
-    expect(await receiver.received()).toMatchObject([{ text: "real", headers: githubHeaders("right", "real") }]);
+    expect(await receiver.received()).toMatchObject([
+      { text: "real", headers: githubHeaders("right", "real") },
+    ]);
     expect((await get(`/requests/${id}`)).verified).toBe(true);
   });
 
@@ -169,8 +194,11 @@ describe("verification", () => {
     const source = await newSource(providerSource("MAILGUN", "signing-key"));
     const [timestamp, token] = [`${nowInSeconds()}`, "t".repeat(50)];
     const signature = { timestamp, token, signature: hmac("signing-key", timestamp + token) };
-    const statusOf = async (event) => (await post(source, { signature, "event-data": { event } })).status;
-    expect([await statusOf("opened"), await statusOf("opened"), await statusOf("failed")]).toEqual([200, 200, 401]);
+    const statusOf = async (event) =>
+      (await post(source, { signature, "event-data": { event } })).status;
+    expect([await statusOf("opened"), await statusOf("opened"), await statusOf("failed")]).toEqual([
+      200, 200, 401,
+    ]);
   });
 });
 

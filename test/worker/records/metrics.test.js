@@ -41,7 +41,12 @@ const MEASURES = {
 const EVERY_STATUS = "QUEUED,SCHEDULED,HOLD,SUCCESSFUL,FAILED,CANCELLED";
 
 const measure = (subject, records) =>
-  Object.fromEntries(Object.entries(MEASURES[subject]).map(([name, counts]) => [name, records.filter(counts).length]));
+  Object.fromEntries(
+    Object.entries(MEASURES[subject]).map(([name, counts]) => [
+      name,
+      records.filter(counts).length,
+    ]),
+  );
 
 let main;
 let held;
@@ -63,18 +68,25 @@ async function expectAgreement() {
     for (const [filter, granularity] of [...views, ...own]) {
       const listed = { ...filter, ...(subject === "events" && { status: EVERY_STATUS }) };
       const records = await list(`/${subject}`, listed);
-      const { totals, series } = metricsSchema.parse(await get(`/metrics/${subject}`, { ...filter, granularity }));
+      const { totals, series } = metricsSchema.parse(
+        await get(`/metrics/${subject}`, { ...filter, granularity }),
+      );
       const view = `${subject} ${JSON.stringify(filter)} by ${granularity}`;
       expect(totals, view).toMatchObject(measure(subject, records));
       const inStep =
         (n) =>
         ({ created_at }) =>
           created_at >= series[n].timestamp && !(created_at >= series[n + 1]?.timestamp);
-      expect(series, view).toMatchObject(series.map((_, n) => measure(subject, records.filter(inStep(n)))));
-      if (subject !== "attempts") expect(await count(`/${subject}`, listed), view).toBe(records.length);
+      expect(series, view).toMatchObject(
+        series.map((_, n) => measure(subject, records.filter(inStep(n)))),
+      );
+      if (subject !== "attempts")
+        expect(await count(`/${subject}`, listed), view).toBe(records.length);
     }
   }
-  expect(await count("/events", { unresolved: true })).toBe((await list("/events", { unresolved: true })).length);
+  expect(await count("/events", { unresolved: true })).toBe(
+    (await list("/events", { unresolved: true })).length,
+  );
 }
 
 beforeAll(async () => {
@@ -111,11 +123,17 @@ test("a destination's status shows its backlog", async () => {
   });
   expect(status.estimated_drain_time).toBeGreaterThanOrEqual(3_600_000);
   expect(await held.status()).toMatchObject({ backlog: 6, held: 6, tokens_left: null });
-  expect(await main.status()).toMatchObject({ backlog: 0, oldest_waiting_at: null, oldest_waiting_age: null });
+  expect(await main.status()).toMatchObject({
+    backlog: 0,
+    oldest_waiting_at: null,
+    oldest_waiting_age: null,
+  });
 });
 
 test("latency percentiles follow the attempts", async () => {
-  const latencies = (await main.attempts()).map(({ response_latency }) => response_latency).sort((a, b) => a - b);
+  const latencies = (await main.attempts())
+    .map(({ response_latency }) => response_latency)
+    .sort((a, b) => a - b);
   const { totals } = await get("/metrics/attempts", { connection_id: main.connection.id });
   expect(Math.abs(totals.latency_p50 / latencies[2] - 1)).toBeLessThan(0.11);
   expect(Math.abs(totals.latency_p99 / latencies[4] - 1)).toBeLessThan(0.11);
@@ -131,15 +149,20 @@ test("a series is zero-filled, and has the measures and statuses that were asked
     granularity: "1d",
     measures: "count",
   });
-  expect(empty.series).toEqual(["01", "02"].map((date) => ({ timestamp: `2026-01-${date}T00:00:00.000Z`, count: 0 })));
+  expect(empty.series).toEqual(
+    ["01", "02"].map((date) => ({ timestamp: `2026-01-${date}T00:00:00.000Z`, count: 0 })),
+  );
 });
 
-test.each(["granularity=1s", "granularity=2m", "measures=latency_p50", "from=now&to=now-1h", "from=yesterday"])(
-  "?%s is a 400",
-  async (query) => {
-    expect((await call("GET", `/metrics/events?${query}`)).status).toBe(400);
-  },
-);
+test.each([
+  "granularity=1s",
+  "granularity=2m",
+  "measures=latency_p50",
+  "from=now&to=now-1h",
+  "from=yesterday",
+])("?%s is a 400", async (query) => {
+  expect((await call("GET", `/metrics/events?${query}`)).status).toBe(400);
+});
 
 test("Prometheus's text has typed samples that agree with the records, and names stay text", async () => {
   await api("PATCH", `/destinations/${limited.destination.id}`, { name: 'a "quoted" \\ name' });
@@ -177,7 +200,11 @@ describe("metrics and counts agree with the records", () => {
     await api("DELETE", `/requests/${third.request_id}`);
     await held.turn("unpause");
     await bulk("events", { type: "event_bulk_cancel", connection_id: limited.connection.id });
-    await Promise.all([main.events("SUCCESSFUL", 4), held.events("SUCCESSFUL", 5), limited.events("CANCELLED", 4)]);
+    await Promise.all([
+      main.events("SUCCESSFUL", 4),
+      held.events("SUCCESSFUL", 5),
+      limited.events("CANCELLED", 4),
+    ]);
     await until(
       () => list("/attempts"),
       (attempts) => attempts.length === 13,

@@ -1,5 +1,11 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { attemptSchema, eventSchema, latestInputSchema, requestSchema, traceSchema } from "../../../src/model/history";
+import {
+  attemptSchema,
+  eventSchema,
+  latestInputSchema,
+  requestSchema,
+  traceSchema,
+} from "../../../src/model/history";
 import {
   bulk,
   call,
@@ -99,7 +105,10 @@ describe("filters", () => {
   const known = {};
 
   beforeAll(async () => {
-    const good = await newRoute({ source: keyedSource("key-of-sender"), rules: [{ type: "filter", path: "/" }] });
+    const good = await newRoute({
+      source: keyedSource("key-of-sender"),
+      rules: [{ type: "filter", path: "/" }],
+    });
     const bad = await newRoute({ replies: [{ when: "drop", drop: true }, { status: 503 }] });
     const headers = { "x-key": "key-of-sender" };
     await good.send("a", { headers });
@@ -162,13 +171,22 @@ describe("filters", () => {
     const page = await get(path, queryOf(text));
     expect(page.models).toHaveLength(total);
     if (path === "/attempts") return;
-    expect(await get(path, { ...queryOf(text), limit: 1 })).toMatchObject({ total, total_exact: true });
-    expect(await get(`${path}/count`, queryOf(text))).toMatchObject({ count: total, total, total_exact: true });
+    expect(await get(path, { ...queryOf(text), limit: 1 })).toMatchObject({
+      total,
+      total_exact: true,
+    });
+    expect(await get(`${path}/count`, queryOf(text))).toMatchObject({
+      count: total,
+      total,
+      total_exact: true,
+    });
   });
 
   test("from is inclusive and to exclusive", async () => {
     const { created_at, source_id } = await get(`/requests/${known.request}`);
-    expect(idsOf(await list("/requests", { source_id, from: created_at }))).toContain(known.request);
+    expect(idsOf(await list("/requests", { source_id, from: created_at }))).toContain(
+      known.request,
+    );
     expect(await count("/requests", { source_id, to: created_at })).toBe(0);
   });
 
@@ -186,9 +204,15 @@ describe("filters", () => {
 
 describe.concurrent("a request's records", () => {
   test("the trace tells its whole story in order", async () => {
-    const rules = [await transformRule("request.body.seen = true"), { type: "retry", count: 1, interval: 20 }];
+    const rules = [
+      await transformRule("request.body.seen = true"),
+      { type: "retry", count: 1, interval: 20 },
+    ];
     const route = await newRoute({ rules, replies: [{ status: 500, times: 1 }] });
-    const filtered = await newRoute({ source: route.source, rules: [{ type: "filter", path: "/other" }] });
+    const filtered = await newRoute({
+      source: route.source,
+      rules: [{ type: "filter", path: "/other" }],
+    });
     const id = await route.send({});
     await Promise.all([route.event("SUCCESSFUL"), filtered.event("CANCELLED")]);
     const trace = traceSchema.parse(await get(`/requests/${id}/trace`));
@@ -196,30 +220,51 @@ describe.concurrent("a request's records", () => {
       request: { id, events_count: 1, ignored_count: 1 },
       events: [{ connection_id: route.connection.id }],
       ignored_events: [
-        { connection_id: filtered.connection.id, status: "CANCELLED", reason: "filter", cause: "FILTERED" },
+        {
+          connection_id: filtered.connection.id,
+          status: "CANCELLED",
+          reason: "filter",
+          cause: "FILTERED",
+        },
       ],
       attempts: [{ response_status: 500 }, { response_status: 200 }],
       transformations: [{ status: "SUCCESSFUL" }],
     });
     const types = trace.timeline.map(({ type }) => type);
-    expect([types.length, types[0], ...types.slice(-2)]).toEqual([6, "request", "attempt", "attempt"]);
+    expect([types.length, types[0], ...types.slice(-2)]).toEqual([
+      6,
+      "request",
+      "attempt",
+      "attempt",
+    ]);
     expect(idsOf(await list(`/requests/${id}/events`))).toEqual(idsOf(trace.events));
-    expect(idsOf(await list(`/requests/${id}/ignored_events`))).toEqual(idsOf(trace.ignored_events));
+    expect(idsOf(await list(`/requests/${id}/ignored_events`))).toEqual(
+      idsOf(trace.ignored_events),
+    );
   });
 
   test("data shows the body as rules see it, and lists leave it out unless asked", async () => {
     const source = await newSource();
-    await send(source, "a=1&a=2", { headers: { "content-type": "application/x-www-form-urlencoded" } });
+    await send(source, "a=1&a=2", {
+      headers: { "content-type": "application/x-www-form-urlencoded" },
+    });
     await sendEach(source, ["plain", Buffer.from([255, 0]), '{"__proto__":1}']);
-    const bodies = (await list("/requests", { source_id: source.id, include: "data" })).map(({ data }) =>
-      JSON.stringify([data.body, data.body_encoding]),
+    const bodies = (await list("/requests", { source_id: source.id, include: "data" })).map(
+      ({ data }) => JSON.stringify([data.body, data.body_encoding]),
     );
-    expect(bodies).toEqual(['[{"a":["1","2"]},null]', '["plain",null]', '["/wA=","base64"]', '[{"__proto__":1},null]']);
+    expect(bodies).toEqual([
+      '[{"a":["1","2"]},null]',
+      '["plain",null]',
+      '["/wA=","base64"]',
+      '[{"__proto__":1},null]',
+    ]);
     expect((await list("/requests", { source_id: source.id }))[0].data ?? null).toBeNull();
   });
 
   test("a raw body is a download that a browser will not run", async () => {
-    const id = await send(await newSource(), "<script></script>", { headers: { "content-type": "text/html" } });
+    const id = await send(await newSource(), "<script></script>", {
+      headers: { "content-type": "text/html" },
+    });
     const { headers, text } = await call("GET", `/requests/${id}/raw_body`);
     expect([text, headers.get("content-disposition")]).toEqual([
       "<script></script>",
@@ -232,7 +277,10 @@ describe.concurrent("a request's records", () => {
     const config = { auth_type: "CUSTOM_HEADER", auth: { header_name: "X-Token", value: "ours" } };
     const rule = await transformRule("");
     const route = await newRoute({ config, rules: [rule] });
-    const id = await route.send({}, { headers: { authorization: "hush-1", cookie: "hush-2", "x-token": "hush-3" } });
+    const id = await route.send(
+      {},
+      { headers: { authorization: "hush-1", cookie: "hush-2", "x-token": "hush-3" } },
+    );
     const event = await route.event("SUCCESSFUL");
     const executions = `/transformations/${rule.transformation_id}/executions`;
     const paths = [
@@ -255,17 +303,23 @@ describe.concurrent("a request's records", () => {
   test("latest-input is the source's newest accepted request", async () => {
     const route = await newRoute();
     const latest = async () =>
-      latestInputSchema.parse(await get(`/connections/${route.connection.id}/latest-input`)).latest_input;
+      latestInputSchema.parse(await get(`/connections/${route.connection.id}/latest-input`))
+        .latest_input;
     expect(await latest()).toBeNull();
     await route.send({ n: 1 });
     const request_id = await route.send({ n: 2 }, { path: "/a?b=c" });
     await post(route.source, undefined, { method: "GET" });
-    expect(await latest()).toMatchObject({ request_id, input: { path: "/a", query: { b: "c" }, body: { n: 2 } } });
+    expect(await latest()).toMatchObject({
+      request_id,
+      input: { path: "/a", query: { b: "c" }, body: { n: 2 } },
+    });
   });
 
   test("records that do not exist are 404s", async () => {
     const [request, event] = ["/requests/req_none", "/events/evt_00000000002none"];
-    const reads = ["", "/trace", "/events", "/ignored_events", "/raw_body"].map((rest) => request + rest);
+    const reads = ["", "/trace", "/events", "/ignored_events", "/raw_body"].map(
+      (rest) => request + rest,
+    );
     const calls = [
       ...[
         ...reads,
@@ -276,10 +330,12 @@ describe.concurrent("a request's records", () => {
         "/events/bulk_operations/x",
         "/destinations/x/status",
       ].map((path) => ["GET", path]),
-      ...[`${request}/retry`, `${event}/retry`, `${event}/cancel`, "/events/bulk_operations/x/cancel"].map((path) => [
-        "POST",
-        path,
-      ]),
+      ...[
+        `${request}/retry`,
+        `${event}/retry`,
+        `${event}/cancel`,
+        "/events/bulk_operations/x/cancel",
+      ].map((path) => ["POST", path]),
       ["DELETE", request],
     ];
     for (const [method, path] of calls) expect((await call(method, path)).status, path).toBe(404);
@@ -317,10 +373,13 @@ describe("search", () => {
   ])("%s is literal text in any letter case", async (q, positions) => {
     const [source_id, expected] = [route.source.id, positions.map((position) => ids[position])];
     expect(idsOf(await list("/requests", { source_id, q }))).toEqual(expected);
-    expect((await list("/events", { source_id, search_term: q })).map(({ request_id }) => request_id)).toEqual(
-      expected,
-    );
-    expect(await get("/requests/count", { source_id, q })).toMatchObject({ count: expected.length, partial: false });
+    expect(
+      (await list("/events", { source_id, search_term: q })).map(({ request_id }) => request_id),
+    ).toEqual(expected);
+    expect(await get("/requests/count", { source_id, q })).toMatchObject({
+      count: expected.length,
+      partial: false,
+    });
   });
 
   test("ids are found", async () => {

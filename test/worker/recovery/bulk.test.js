@@ -80,8 +80,14 @@ test("a dry run counts, and does nothing", async () => {
   const { route, own, failed } = await afterOutage(5);
   await retryEvent((await route.events("FAILED", 5))[0]);
   const operations = await list("/events/bulk_operations");
-  expect((await api("POST", "/events/bulk_operations", { ...failed, dry_run: true })).total_count).toBe(4);
-  const erase = { type: "request_bulk_erase", filter: { source_id: route.source.id }, dry_run: true };
+  expect(
+    (await api("POST", "/events/bulk_operations", { ...failed, dry_run: true })).total_count,
+  ).toBe(4);
+  const erase = {
+    type: "request_bulk_erase",
+    filter: { source_id: route.source.id },
+    dry_run: true,
+  };
   expect((await api("POST", "/requests/bulk_operations", erase)).total_count).toBe(5);
   expect(await list("/events/bulk_operations")).toEqual(operations);
   expect(await count("/events", own)).toBe(6);
@@ -95,7 +101,9 @@ test.each([
   { staus: "FAILED" },
   { filter: { status: "FAILED", x: 1 } },
   { type: "request_bulk_erase", status: "FAILED" },
-])("%j is a 400", async (body) => expect((await call("POST", "/events/bulk_operations", body)).status).toBe(400));
+])("%j is a 400", async (body) =>
+  expect((await call("POST", "/events/bulk_operations", body)).status).toBe(400),
+);
 
 test("an event and its replays count as one delivery, and an operation never takes up its own replays", async () => {
   const { route, own, failed } = await afterOutage(3, { replies: [{ status: 500 }] });
@@ -111,7 +119,9 @@ test("two operations at once do not send a failed delivery twice", async () => {
   const { own, failed, replayed } = await afterOutage(20);
   const operations = [await stalledBulkRetry(failed), await stalledBulkRetry(failed)];
   await Promise.all(operations.map(({ id }) => runOperation(env, id)));
-  const [first, second] = await Promise.all(operations.map((operation) => finished("events", operation)));
+  const [first, second] = await Promise.all(
+    operations.map((operation) => finished("events", operation)),
+  );
   expect(first.done_count + second.done_count).toBe(20);
   await counted({ ...own, status: "SUCCESSFUL" }, 20);
   expect(await count("/events", own)).toBe(40);
@@ -122,7 +132,10 @@ test("an operation of several slices repeats no item when its ticket arrives mor
   const { own, replayed } = await afterOutage(1100);
   const operation = await startBulk("events", own);
   await Promise.all(range(3).map(() => runOperation(env, operation.id)));
-  expect(await finished("events", operation)).toMatchObject({ total_count: 1100, done_count: 1100 });
+  expect(await finished("events", operation)).toMatchObject({
+    total_count: 1100,
+    done_count: 1100,
+  });
   await counted({ ...own, status: "SUCCESSFUL" }, 1100);
   expect(numbersOf(await replayed()).sort((a, b) => a - b)).toEqual(range(1100));
 });
@@ -143,7 +156,8 @@ test("cancelling stops further items, and moves the operation to the history", a
   const { own, failed } = await afterOutage(3);
   const { id } = await stalledBulkRetry(failed);
   const { cancelable } = await get(`/events/bulk_operations/${id}`);
-  const isIn = async (bucket) => (await list("/events/bulk_operations", { bucket })).some((found) => found.id === id);
+  const isIn = async (bucket) =>
+    (await list("/events/bulk_operations", { bucket })).some((found) => found.id === id);
   expect([cancelable, await isIn("ongoing"), await isIn("history")]).toEqual([true, true, false]);
   expect(await api("POST", `/events/bulk_operations/${id}/cancel`)).toMatchObject({
     status: "CANCELLED",
@@ -151,7 +165,11 @@ test("cancelling stops further items, and moves the operation to the history", a
   });
   await runOperation(env, id);
   expect(await count("/events", own)).toBe(3);
-  expect([await isIn("ongoing"), await isIn("history"), await isIn("all")]).toEqual([false, true, true]);
+  expect([await isIn("ongoing"), await isIn("history"), await isIn("all")]).toEqual([
+    false,
+    true,
+    true,
+  ]);
   expect((await call("GET", `/requests/bulk_operations/${id}`)).status).toBe(404);
 });
 
@@ -210,7 +228,12 @@ test("of rejected requests, a bulk retry lets in those that now verify", async (
     await post(route.source, secret, { headers: githubHeaders(secret, secret) });
   await api("PATCH", `/sources/${route.source.id}`, { config: { auth: { secret: "right" } } });
   const operation = await bulk("requests", { source_id: route.source.id, status: "rejected" });
-  expect(operation).toMatchObject({ status: "COMPLETED", total_count: 3, done_count: 2, failed_count: 1 });
+  expect(operation).toMatchObject({
+    status: "COMPLETED",
+    total_count: 3,
+    done_count: 2,
+    failed_count: 1,
+  });
   await route.events("SUCCESSFUL", 2);
   expect(await route.receiver.texts()).toEqual(["right", "right"]);
 });

@@ -12,7 +12,13 @@ import {
   retryRequest,
   triggersOf,
 } from "../../support/gateway";
-import { githubHeaders, keyedSource, nowInSeconds, providerSource, stripeHeaders } from "../../support/signatures";
+import {
+  githubHeaders,
+  keyedSource,
+  nowInSeconds,
+  providerSource,
+  stripeHeaders,
+} from "../../support/signatures";
 import { placesHolding } from "../../support/storage";
 import { QUIET_MS, sleep, until } from "../../support/waiting";
 
@@ -85,7 +91,11 @@ describe.concurrent("retrying an event", () => {
     const event = await route.event("SCHEDULED");
     await retryEvent(event);
     await route.event("SUCCESSFUL");
-    expect(await route.event("CANCELLED")).toMatchObject({ id: event.id, attempts: 1, next_attempt_at: null });
+    expect(await route.event("CANCELLED")).toMatchObject({
+      id: event.id,
+      attempts: 1,
+      next_attempt_at: null,
+    });
   });
 
   test("takes the place of the retries of one in flight", async () => {
@@ -105,7 +115,9 @@ describe.concurrent("retrying an event", () => {
   test("a failure is unresolved unless a replay is under way or has succeeded", async () => {
     const { route, event } = await failedEvent();
     const unresolved = async () =>
-      (await list("/events", { connection_id: route.connection.id, unresolved: true })).map(({ id }) => id);
+      (await list("/events", { connection_id: route.connection.id, unresolved: true })).map(
+        ({ id }) => id,
+      );
     expect(await unresolved()).toEqual([event.id]);
     await route.receiver.script({ hold: true, status: 500 });
     const replayId = await retryEvent(event);
@@ -127,13 +139,20 @@ describe.concurrent("retrying a request", () => {
     await route.event("CANCELLED");
     await api("PATCH", `/connections/${route.connection.id}`, { rules: [] });
     const answer = await api("POST", `/requests/${id}/retry`, undefined, 202);
-    expect(answer).toMatchObject({ ok: true, queued: true, request_id: id, source_id: route.source.id });
+    expect(answer).toMatchObject({
+      ok: true,
+      queued: true,
+      request_id: id,
+      source_id: route.source.id,
+    });
     const headers = {
       "x-topic": "paid",
       "x-fasthook-trigger": "MANUAL",
       "x-fasthook-request-id": answer.replay_request_id,
     };
-    expect(await route.receiver.received()).toMatchObject([{ text: "payload", url: "/hook/a?b=c", headers }]);
+    expect(await route.receiver.received()).toMatchObject([
+      { text: "payload", url: "/hook/a?b=c", headers },
+    ]);
     expect(await get(`/requests/${answer.replay_request_id}`)).toMatchObject({
       is_retry: true,
       retry_kind: "single",
@@ -190,14 +209,20 @@ describe.concurrent("retrying a request", () => {
 
   test("a rejected one is checked as of the time that it arrived", async () => {
     const signedAt = nowInSeconds() - 296;
-    const { id, mend } = await rejected({ type: "STRIPE" }, "{}", stripeHeaders("whsec_right", "{}", signedAt));
+    const { id, mend } = await rejected(
+      { type: "STRIPE" },
+      "{}",
+      stripeHeaders("whsec_right", "{}", signedAt),
+    );
     await mend({ secret: "whsec_right" });
     await until(nowInSeconds, (now) => now > signedAt + 301);
     expect(await statusOf(`/requests/${id}/retry`)).toBe(202);
   });
 
   test("a rejected one's credential serves the check, and goes no further", async () => {
-    const { route, id, mend } = await rejected(keyedSource("mistyped"), "{}", { "x-key": "the-senders-key" });
+    const { route, id, mend } = await rejected(keyedSource("mistyped"), "{}", {
+      "x-key": "the-senders-key",
+    });
     await mend({ api_key: "the-senders-key" });
     await retryRequest(id);
     expect((await route.receiver.received())[0].headers).not.toHaveProperty("x-key");
@@ -208,10 +233,13 @@ describe.concurrent("retrying a request", () => {
     const { source } = await newRoute({
       source: { ...providerSource("GITHUB", "right"), disabled_at: "2026-01-01T00:00:00Z" },
     });
-    for (const secret of ["forged", "right"]) await post(source, "{}", { headers: githubHeaders(secret, "{}") });
+    for (const secret of ["forged", "right"])
+      await post(source, "{}", { headers: githubHeaders(secret, "{}") });
     await api("POST", `/sources/${source.id}/enable`);
     const requests = await list("/requests", { source_id: source.id });
-    expect(await Promise.all(requests.map(({ id }) => statusOf(`/requests/${id}/retry`)))).toEqual([409, 202]);
+    expect(await Promise.all(requests.map(({ id }) => statusOf(`/requests/${id}/retry`)))).toEqual([
+      409, 202,
+    ]);
   });
 });
 
@@ -235,8 +263,12 @@ describe.concurrent("cancelling", () => {
   });
 
   test("ends a replay straight after it was made", async () => {
-    const { route, event } = await failedEvent({ config: { rate_limit: 1, rate_limit_period: "hour" } });
-    expect((await api("POST", `/events/${await retryEvent(event)}/cancel`)).status).toBe("CANCELLED");
+    const { route, event } = await failedEvent({
+      config: { rate_limit: 1, rate_limit_period: "hour" },
+    });
+    expect((await api("POST", `/events/${await retryEvent(event)}/cancel`)).status).toBe(
+      "CANCELLED",
+    );
     await events({ connection_id: route.connection.id, unresolved: true });
   });
 

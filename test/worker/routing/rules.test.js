@@ -39,15 +39,29 @@ async function fatesOf(rules, webhooks) {
 describe.concurrent("filters", () => {
   test("see every part of the envelope, and all must match", async () => {
     const rules = [
-      { type: "filter", method: "PUT", path: { $starts_with: "/orders" }, query: { page: { $gt: 9 } } },
+      {
+        type: "filter",
+        method: "PUT",
+        path: { $starts_with: "/orders" },
+        query: { page: { $gt: 9 } },
+      },
       { type: "filter", headers: { "X-TOPIC": "paid" }, body: { "data.currency": "eur" } },
     ];
     const [body, head] = [
       { data: { currency: "eur" } },
       { method: "PUT", path: "/orders/1?page=10", headers: { "x-topic": "paid" } },
     ];
-    const misses = [{ method: "POST" }, { path: "/users?page=10" }, { path: "/orders?page=2" }, { headers: {} }];
-    const webhooks = [[body, head], [{ data: {} }, head], ...misses.map((miss) => [body, { ...head, ...miss }])];
+    const misses = [
+      { method: "POST" },
+      { path: "/users?page=10" },
+      { path: "/orders?page=2" },
+      { headers: {} },
+    ];
+    const webhooks = [
+      [body, head],
+      [{ data: {} }, head],
+      ...misses.map((miss) => [body, { ...head, ...miss }]),
+    ];
     expect(await fatesOf(rules, webhooks)).toEqual(["SUCCESSFUL", ...Array(5).fill("filter")]);
   });
 
@@ -59,7 +73,9 @@ describe.concurrent("filters", () => {
       ["a=b&c=d", { headers: FORM }],
       { a: "b", padding: "x".repeat(200_000) },
     ];
-    expect(await fatesOf([{ type: "filter", body: { a: "b" } }], webhooks)).toEqual(Array(5).fill("SUCCESSFUL"));
+    expect(await fatesOf([{ type: "filter", body: { a: "b" } }], webhooks)).toEqual(
+      Array(5).fill("SUCCESSFUL"),
+    );
   });
 
   test("a body that cannot be parsed is accepted and matches nothing", async () => {
@@ -70,12 +86,18 @@ describe.concurrent("filters", () => {
       Buffer.from([255]),
       [bomb, { headers: { "content-encoding": "gzip" } }],
     ];
-    expect(await fatesOf([{ type: "filter", body: { a: "b" } }], webhooks)).toEqual(Array(4).fill("filter"));
+    expect(await fatesOf([{ type: "filter", body: { a: "b" } }], webhooks)).toEqual(
+      Array(4).fill("filter"),
+    );
   });
 
   test("long integers keep their digits, from the saved rule to the API's output", async () => {
     const route = await newRoute();
-    await api("PATCH", `/connections/${route.connection.id}`, `{"rules":[{"type":"filter","body":{"id":${LONG}}}]}`);
+    await api(
+      "PATCH",
+      `/connections/${route.connection.id}`,
+      `{"rules":[{"type":"filter","body":{"id":${LONG}}}]}`,
+    );
     const ids = await sendEach(route.source, [`{"id":${LONG}}`, `{"id":${LONG + 1n}}`]);
     expect(await Promise.all(ids.map(fateOf))).toEqual(["SUCCESSFUL", "filter"]);
     expect((await call("GET", `/requests/${ids[1]}`)).text).toContain(`"body":{"id":${LONG + 1n}}`);
@@ -85,10 +107,17 @@ describe.concurrent("filters", () => {
     const route = await newRoute();
     const ids = [];
     for (const path of ["/", "/other", "/", "/other"]) {
-      await api("PATCH", `/connections/${route.connection.id}`, { rules: [{ type: "filter", path }] });
+      await api("PATCH", `/connections/${route.connection.id}`, {
+        rules: [{ type: "filter", path }],
+      });
       ids.push(await route.send());
     }
-    expect(await Promise.all(ids.map(fateOf))).toEqual(["SUCCESSFUL", "filter", "SUCCESSFUL", "filter"]);
+    expect(await Promise.all(ids.map(fateOf))).toEqual([
+      "SUCCESSFUL",
+      "filter",
+      "SUCCESSFUL",
+      "filter",
+    ]);
   });
 });
 
@@ -126,7 +155,12 @@ describe.concurrent("deduplication", () => {
       [{ a: 1 }, { a: 2 }, { a: 1 }],
       [NEW, NEW, SEEN],
     ],
-    ["the request line, if the body is empty", {}, ["?a", "?b", "?a"].map((path) => ["", { path }]), [NEW, NEW, SEEN]],
+    [
+      "the request line, if the body is empty",
+      {},
+      ["?a", "?b", "?a"].map((path) => ["", { path }]),
+      [NEW, NEW, SEEN],
+    ],
     ["bytes", {}, [[255], [254], [255]].map((bytes) => Buffer.from(bytes)), [NEW, NEW, SEEN]],
   ])("goes by %s", async (_, fields, webhooks, fates) => {
     expect(await fatesOf([dedup(fields)], webhooks)).toEqual(fates);
@@ -138,7 +172,9 @@ describe.concurrent("deduplication", () => {
     await sendAtOnce(route.source, Array(30).fill("same"));
     for (const { event, events, receiver, connection } of [route, other]) {
       const { id } = await event("SUCCESSFUL");
-      expect(await events("CANCELLED", 29)).toMatchObject(Array(29).fill({ duplicate_of_event_id: id, attempts: 0 }));
+      expect(await events("CANCELLED", 29)).toMatchObject(
+        Array(29).fill({ duplicate_of_event_id: id, attempts: 0 }),
+      );
       expect(await count("/events", { connection_id: connection.id })).toBe(1);
       expect(await receiver.texts()).toEqual(["same"]);
     }
@@ -197,7 +233,11 @@ describe.concurrent("transformations", () => {
       { env: { A: "from env" } },
     );
     const route = await newRoute({
-      rules: [{ type: "filter", body: { last: true } }, first, await transformRule("request.body.last = true")],
+      rules: [
+        { type: "filter", body: { last: true } },
+        first,
+        await transformRule("request.body.last = true"),
+      ],
     });
     const id = await route.send(`{ "id": ${LONG} }`);
     const event = await route.event("SUCCESSFUL");
@@ -207,7 +247,10 @@ describe.concurrent("transformations", () => {
     ]);
     expect((await call("GET", `/events/${event.id}/raw_body`)).text).toBe(text);
     expect((await call("GET", `/requests/${id}/raw_body`)).text).toBe(`{ "id": ${LONG} }`);
-    expect((await get(`/events/${event.id}`)).data).toMatchObject({ path: "/moved", body: { last: true } });
+    expect((await get(`/events/${event.id}`)).data).toMatchObject({
+      path: "/moved",
+      body: { last: true },
+    });
 
     const path = `/transformations/${first.transformation_id}/executions`;
     const [execution] = await list(path);
@@ -230,7 +273,10 @@ describe.concurrent("transformations", () => {
       const padding = "x".repeat(size);
       await fateOf(await route.send(`{ "a": "${padding}" }`));
       await fateOf(await route.send(`{ "a": "${padding}" }`, { path: "/change" }));
-      expect(await route.receiver.texts()).toEqual([`{ "a": "${padding}" }`, `{"a":"${padding}","b":2}`]);
+      expect(await route.receiver.texts()).toEqual([
+        `{ "a": "${padding}" }`,
+        `{"a":"${padding}","b":2}`,
+      ]);
     },
   );
 
@@ -265,7 +311,9 @@ describe.concurrent("transformations", () => {
     await retryEvent(event);
     const [, replay] = await route.events("FAILED", 2);
     expect(replay.error_code).toBe("TRANSFORMATION_FAILED");
-    await api("PATCH", `/transformations/${rule.transformation_id}`, { code: scriptOf("delete request.body.card") });
+    await api("PATCH", `/transformations/${rule.transformation_id}`, {
+      code: scriptOf("delete request.body.card"),
+    });
     await retryEvent(replay);
     await retryEvent(await route.event("SUCCESSFUL"));
     expect(await route.receiver.received(2)).toMatchObject([{ text: "{}" }, { text: "{}" }]);
@@ -278,7 +326,9 @@ test.each([
   ["recurses", "(function down() { down(); })();"],
   ["returns nothing", "return;"],
 ])("a transformation that %s fails its own event only", async (_, code) => {
-  const route = await newRoute({ rules: [await transformRule(`if (request.body.bad) { ${code} }`)] });
+  const route = await newRoute({
+    rules: [await transformRule(`if (request.body.bad) { ${code} }`)],
+  });
   const other = await newRoute({ source: route.source });
   await sendEach(route.source, [{ bad: true }, { good: true }]);
   await other.events("SUCCESSFUL", 2);

@@ -40,7 +40,8 @@ const becomes = async (status, type, subject) =>
       (alerts) => alerts.at(-1)?.status === status,
     )
   ).at(-1);
-const alertsRoute = async (settings) => newRoute({ source: await get("/sources/src_alerts"), ...settings });
+const alertsRoute = async (settings) =>
+  newRoute({ source: await get("/sources/src_alerts"), ...settings });
 
 test("an incident is one alert, which opens at its threshold, resolves by itself, and is routed both times", async () => {
   await watch({ failed_events: 3 });
@@ -52,7 +53,11 @@ test("an incident is one alert, which opens at its threshold, resolves by itself
   expect(await alertsOf("delivery_failed", route.destination)).toEqual([]);
   await route.send();
   const alert = alertSchema.parse(await becomes("open", "delivery_failed", route.destination));
-  expect(alert).toMatchObject({ destination_id: route.destination.id, count: 3, resolved_at: null });
+  expect(alert).toMatchObject({
+    destination_id: route.destination.id,
+    count: 3,
+    resolved_at: null,
+  });
   await route.send();
   await route.events("FAILED", 4);
   await Promise.all([tick(), tick()]);
@@ -88,15 +93,18 @@ test("an alert route that fails does not feed on itself", async () => {
   await pager.turn("disable");
 });
 
-test.each([{ backlog_events: 2 }, { backlog_age: 1000 }])("backlog follows %j", async (settings) => {
-  await watch(settings);
-  const route = await newRoute({ config: { rate_limit: 1, rate_limit_period: "hour" } });
-  await sendEach(route.source, numbered(3));
-  await becomes("open", "backlog", route.destination);
-  await route.configure({ rate_limit: null });
-  await becomes("resolved", "backlog", route.destination);
-  expect(await alertsOf("backlog", route.destination)).toHaveLength(1);
-});
+test.each([{ backlog_events: 2 }, { backlog_age: 1000 }])(
+  "backlog follows %j",
+  async (settings) => {
+    await watch(settings);
+    const route = await newRoute({ config: { rate_limit: 1, rate_limit_period: "hour" } });
+    await sendEach(route.source, numbered(3));
+    await becomes("open", "backlog", route.destination);
+    await route.configure({ rate_limit: null });
+    await becomes("resolved", "backlog", route.destination);
+    expect(await alertsOf("backlog", route.destination)).toHaveLength(1);
+  },
+);
 
 test("breaker_open follows the breaker", async () => {
   await watch();
@@ -116,7 +124,9 @@ test("transformation_failed names the connection", async () => {
   await watch({ failed_transformations: 1 });
   const route = await newRoute({ rules: [await transformRule("throw 1")] });
   await route.send();
-  expect(await becomes("open", "transformation_failed", route.connection)).toMatchObject({ count: 1 });
+  expect(await becomes("open", "transformation_failed", route.connection)).toMatchObject({
+    count: 1,
+  });
 });
 
 test("requests_rejected names the source", async () => {
@@ -155,7 +165,8 @@ test("source_silent resolves when the source is heard from", async () => {
     ([{ status }]) => status === "resolved",
   );
   expect(
-    Date.parse((await alertsOf("source_silent", source))[0].opened_at) - Date.parse(source.created_at),
+    Date.parse((await alertsOf("source_silent", source))[0].opened_at) -
+      Date.parse(source.created_at),
   ).toBeGreaterThanOrEqual(2500);
 });
 

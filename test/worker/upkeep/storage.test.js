@@ -32,7 +32,8 @@ const exists = async (id) => (await call("GET", `/requests/${id}`)).status === 2
 /** Ticks, with the database at 60% of its limit, until a text has left D1. */
 async function pack(text) {
   const variables = { D1_SIZE_LIMIT_BYTES: `${(await databaseSize()) / 0.6}` };
-  const read = () => env.DB.prepare("SELECT count(*) AS n FROM requests WHERE instr(body, ?)").bind(text).first("n");
+  const read = () =>
+    env.DB.prepare("SELECT count(*) AS n FROM requests WHERE instr(body, ?)").bind(text).first("n");
   await tickUntil(read, (rows) => rows === 0, variables);
 }
 
@@ -61,7 +62,9 @@ describe("retention", () => {
     );
     expect(await placesHolding("expired-body")).toEqual([]);
     for (const subject of ["requests", "events", "attempts"]) {
-      expect((await get(`/metrics/${subject}`, { source_id: done.source.id })).totals.count).toBe(0);
+      expect((await get(`/metrics/${subject}`, { source_id: done.source.id })).totals.count).toBe(
+        0,
+      );
     }
     expect(await Promise.all(kept.map(bodyOf))).toEqual(["held", large("held")]);
     await held.turn("unpause");
@@ -73,7 +76,11 @@ describe("retention", () => {
       (total) => total === 0,
       NO_RETENTION,
     );
-    expect([await list("/events"), await list("/attempts"), await objectKeys("bodies/")]).toEqual([[], [], []]);
+    expect([await list("/events"), await list("/attempts"), await objectKeys("bodies/")]).toEqual([
+      [],
+      [],
+      [],
+    ]);
     await held.send("afterwards");
     await held.event("SUCCESSFUL");
   });
@@ -131,10 +138,16 @@ describe("erasing", () => {
       { type: "order", key_fields: ["body.who"] },
     ];
     const echoing = await newRoute({
-      rules: [...rules, await transformRule("console.log(request.body.who); request.body.seen = true")],
+      rules: [
+        ...rules,
+        await transformRule("console.log(request.body.who); request.body.seen = true"),
+      ],
       replies: [{ when: "erase-me", body: "hello erase-me" }],
     });
-    const waiting = await newRoute({ source: echoing.source, rules: [...rules, { type: "delay", delay: 3_600_000 }] });
+    const waiting = await newRoute({
+      source: echoing.source,
+      rules: [...rules, { type: "delay", delay: 3_600_000 }],
+    });
     const id = await echoing.send(
       { who: "erase-me", padding: large("") },
       { path: "/erase-me", headers: { "x-who": "erase-me" } },
@@ -225,7 +238,11 @@ describe("as D1 fills", () => {
       await tick({ D1_SIZE_LIMIT_BYTES: `${(await databaseSize()) / share}` });
       return (await list("/alerts", { type: "storage" })).map(({ status }) => status);
     };
-    expect([await statusAt(0.65), await statusAt(0.72), await statusAt(0.3)]).toEqual([[], ["open"], ["resolved"]]);
+    expect([await statusAt(0.65), await statusAt(0.72), await statusAt(0.3)]).toEqual([
+      [],
+      ["open"],
+      ["resolved"],
+    ]);
   });
 
   test("successful and ignored records are exported, and failed and waiting ones stay", async () => {
@@ -240,7 +257,9 @@ describe("as D1 fills", () => {
     await route.turn("pause");
     staying.push(await route.send("held-body"));
     const left = () => list("/requests", { source_id: route.source.id });
-    expect((await tickUntil(left, ({ length }) => length === 2, NO_ROOM)).map(({ id }) => id)).toEqual(staying);
+    expect(
+      (await tickUntil(left, ({ length }) => length === 2, NO_ROOM)).map(({ id }) => id),
+    ).toEqual(staying);
     expect(await Promise.all(staying.map(bodyOf))).toEqual(["failed-body", "held-body"]);
     for (const text of ["exported-small", "exported-large", "ignored-body", small, ignored]) {
       expect(await placesHolding(text), text).toContain("R2 exports");

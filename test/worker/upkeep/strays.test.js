@@ -37,12 +37,15 @@ test("a body and a pack whose rows were never written go after retention, and th
   const filling = { D1_SIZE_LIMIT_BYTES: `${size_after / 0.6}` };
   const packs = () => objectKeys("packs/");
   await tickUntil(packs, (keys) => keys.length > 0, { ...filling, DB: noWrites });
-  const unpacked = () => env.DB.prepare("SELECT count(*) AS n FROM requests WHERE pack IS NULL").first("n");
+  const unpacked = () =>
+    env.DB.prepare("SELECT count(*) AS n FROM requests WHERE pack IS NULL").first("n");
   await tickUntil(unpacked, (rows) => rows === 0, filling);
   const { results } = await env.DB.prepare("SELECT key FROM packs ORDER BY key").all();
   const usedPacks = results.map(({ key }) => key);
   const usedBodies = await objectKeys("bodies/");
-  const refused = await post(route.source, large("refused"), { bindings: { DB: noWrites, BUCKET: noSpool } });
+  const refused = await post(route.source, large("refused"), {
+    bindings: { DB: noWrites, BUCKET: noSpool },
+  });
   expect(refused.status).toBe(503);
 
   await tickAfterDays(29);
@@ -73,13 +76,18 @@ test("the body of a webhook in the spool stays, however old it is", async () => 
 });
 
 test("a transformation's output and a body shared with a replay stay while their events are held", async () => {
-  const { id } = await newTransformation("return { ...request, body: request.body.toUpperCase() };");
+  const { id } = await newTransformation(
+    "return { ...request, body: request.body.toUpperCase() };",
+  );
   const route = await newRoute({ rules: [{ type: "transform", transformation_id: id }] });
   await route.turn("pause");
   const requestId = await route.send(large("held"), { headers: { "content-type": "text/plain" } });
   const replayId = await retryRequest(requestId);
   await route.events("HOLD", 2);
-  const keys = async () => [...(await objectKeys(`bodies/${requestId}`)), ...(await objectKeys(`bodies/${replayId}`))];
+  const keys = async () => [
+    ...(await objectKeys(`bodies/${requestId}`)),
+    ...(await objectKeys(`bodies/${replayId}`)),
+  ];
   const stored = await keys();
   expect(stored).toHaveLength(3);
 
