@@ -12,6 +12,8 @@ export interface Env {
   DESTINATIONS: DurableObjectNamespace<DestinationObject>;
   FASTHOOK_API_KEY?: string;
   FASTHOOK_ENCRYPTION_KEY?: string;
+  /** Where the database is, as one of Cloudflare's location hints, such as "weur". */
+  DATABASE_REGION?: DurableObjectLocationHint;
   COURIER_LANES?: string;
   RETENTION_DAYS?: string;
   MAX_DEDUP_WINDOW_MS?: string;
@@ -34,8 +36,18 @@ export function numericVariable(env: Env, name: keyof typeof DEFAULTS): number {
   return value;
 }
 
-// After an error a stub is broken, so every call takes a fresh one.
+/**
+ * An object stays where it first starts, so every call asks for the database's region. After an
+ * error a stub is broken, so every call takes a fresh one.
+ */
+export const objectNamed = <Calls extends Rpc.DurableObjectBranded>(
+  env: Env,
+  namespace: DurableObjectNamespace<Calls>,
+  name: string,
+): DurableObjectStub<Calls> =>
+  namespace.getByName(name, { locationHint: env.DATABASE_REGION || undefined });
+
 export const connectionObject = (env: Env, id: string): DurableObjectStub<ConnectionObject> =>
-  env.CONNECTIONS.getByName(id);
+  objectNamed(env, env.CONNECTIONS, id);
 export const destinationObject = (env: Env, id: string): DurableObjectStub<DestinationObject> =>
-  env.DESTINATIONS.getByName(id);
+  objectNamed(env, env.DESTINATIONS, id);

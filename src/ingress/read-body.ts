@@ -1,14 +1,21 @@
 import { type Body, MAX_BODY_BYTES } from "../model/message";
 import { bodyOfBytes } from "../rules/body";
-import { MemoryBudget } from "../runtime/memory-budget";
+import { isolateMemory, type Share } from "../runtime/memory-budget";
+import { within } from "../runtime/waiting";
 import { INLINE_BYTES } from "../store/payloads";
 
-/** Counts a large body twice: as it was read, and as a signature check or R2 copies it. */
-const LARGE_BODIES = new MemoryBudget(48 * 2 ** 20, 5000);
+/** Uploads go at their senders' pace, so they may not take the room that delivery needs. */
+const UPLOADS_CEILING = (isolateMemory.limit * 3) / 8;
+/** Joining the chunks, a signature check and R2 each make a copy, one after the other. */
+const COPIES = 2;
+const ROOM_PATIENCE_MS = 5000;
+/** An upload that holds memory and sends nothing for this long is given up. */
+const STALL_MS = 10_000;
 
 /**
- * Has the body in memory for as long as `use` runs; null if it is over the limit. A large one is left as bytes, and
- * waits for room first: OutOfRoom is thrown if there is none.
+ * Has the body in memory for as long as `use` runs; null if it is over the limit. A large one is
+ * left as bytes, and takes its share of memory as they arrive: a size that is only declared costs
+ * others nothing. Throws OutOfRoom if there is none.
  */
 export async function withBody<Result>(
   request: Request,
@@ -18,24 +25,34 @@ export async function withBody<Result>(
   const size = Number(declared ?? Number.NaN);
   if (size <= INLINE_BYTES) return use(bodyOfBytes(await request.bytes()));
   if (size > MAX_BODY_BYTES) return use(null);
-  if (size > INLINE_BYTES)
-    return LARGE_BODIES.use(2 * size, async () => use(await request.bytes()));
   if (!request.body) return use("");
+  const share = isolateMemory.share(UPLOADS_CEILING);
+  try {
+    return await use(await readStream(request.body.getReader(), share));
+  } finally {
+    share.release();
+  }
+}
 
-  const reader = request.body.getReader();
+async function readStream(
+  reader: ReadableStreamDefaultReader<Uint8Array>,
+  share: Share,
+): Promise<Body | null> {
   const chunks: Uint8Array[] = [];
-  let received = 0;
-  const endsWithin = async (limit: number): Promise<boolean> => {
-    while (received <= limit) {
-      const { done, value } = await reader.read();
-      if (done) return true;
-      chunks.push(value);
-      received += value.byteLength;
+  let [received, reserved] = [0, INLINE_BYTES];
+  while (received <= MAX_BODY_BYTES) {
+    if (received > reserved) {
+      await share.grow(COPIES * INLINE_BYTES, ROOM_PATIENCE_MS);
+      reserved += INLINE_BYTES;
+      continue;
     }
-    return false;
-  };
-  if (await endsWithin(INLINE_BYTES)) return use(bodyOfBytes(Buffer.concat(chunks)));
-  return LARGE_BODIES.use(2 * MAX_BODY_BYTES, async () =>
-    use((await endsWithin(MAX_BODY_BYTES)) ? Buffer.concat(chunks.splice(0)) : null),
-  );
+    const { done, value } = await within(STALL_MS, reader.read());
+    if (done) {
+      const bytes = Buffer.concat(chunks);
+      return received <= INLINE_BYTES ? bodyOfBytes(bytes) : bytes;
+    }
+    chunks.push(value);
+    received += value.byteLength;
+  }
+  return null;
 }

@@ -1,7 +1,7 @@
 import type { Env } from "../env";
 import type { Body, Message, MessageHead } from "../model/message";
 import { base64Of, bodyOfBase64, bodyOfBytes } from "../rules/body";
-import { MemoryBudget } from "../runtime/memory-budget";
+import { isolateMemory } from "../runtime/memory-budget";
 import { seal, unseal } from "./sealing";
 
 /** Larger bodies go to R2. */
@@ -81,8 +81,8 @@ export function inlineBody(env: Env, head: StoredHead, text: string): Body {
 }
 
 /** Its bytes, its text and what is parsed from it: a large body takes a multiple of its size. */
-const OPEN_BODIES = new MemoryBudget(32 * 2 ** 20, 20_000);
 const COPIES = 3;
+const ROOM_PATIENCE_MS = 20_000;
 
 export class BodyGone extends Error {}
 
@@ -96,7 +96,7 @@ export async function withMessage<Result>(
   const { method, path, query, headers } = head;
   if (payload.body !== null)
     return use({ method, path, query, headers, body: inlineBody(env, head, payload.body) }, head);
-  return OPEN_BODIES.use(payload.size * COPIES, async () => {
+  return isolateMemory.use(payload.size * COPIES, ROOM_PATIENCE_MS, async () => {
     const object = await openBody(env, payload);
     const body = head.secret
       ? inlineBody(env, head, await object.text())

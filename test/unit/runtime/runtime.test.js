@@ -46,11 +46,24 @@ test("within stops waiting", async () => {
 });
 
 test("a memory budget refuses what does not fit, until room is given back", async () => {
-  const budget = new MemoryBudget(10, 20);
-  const use = (bytes) => budget.use(bytes, async () => "ran");
-  await budget.use(6, async () => {
+  const budget = new MemoryBudget(10);
+  const use = (bytes) => budget.use(bytes, 20, async () => "ran");
+  await budget.use(6, 20, async () => {
     expect(await use(4)).toBe("ran");
     await expect(use(5)).rejects.toThrow(OutOfRoom);
   });
   expect(await use(50)).toBe("ran");
+});
+
+test("of shares that grow side by side, the largest may pass the ceiling", async () => {
+  const budget = new MemoryBudget(10);
+  const [small, large] = [budget.share(5), budget.share(5)];
+  await small.grow(2, 0);
+  await large.grow(3, 0);
+  await expect(small.grow(1, 0)).rejects.toThrow(OutOfRoom);
+  await large.grow(5, 0);
+  await expect(large.grow(1, 0)).rejects.toThrow(OutOfRoom);
+  large.release();
+  await small.grow(1, 0);
+  expect(budget.held).toBe(3);
 });
