@@ -10,6 +10,7 @@ import {
   uniqueIndex,
 } from "drizzle-orm/sqlite-core";
 import type { AlertType } from "../model/alerts";
+import type { Scope } from "../model/keys";
 import type { BulkStatus, BulkType } from "../model/recovery";
 import type { DestinationConfig, DestinationType, SourceConfig } from "../model/settings";
 
@@ -19,8 +20,10 @@ const named = () => ({
   description: text(),
   created_at: integer().notNull(),
   updated_at: integer().notNull(),
-  /** Goes up with every change. */
+  /** Goes up whenever copies must be read again, as when a record that this one uses changes. */
   version: integer().notNull().default(1),
+  /** Goes up only when this record is edited. The API shows it as `version`. */
+  edit_version: integer().notNull().default(1),
 });
 
 /** Records that something outside D1 holds a copy of, and that history refers to after their deletion. */
@@ -99,9 +102,46 @@ export const apiKeys = sqliteTable("api_keys", {
   hash: text().notNull().unique(),
   /** The key's first characters, to tell keys apart. */
   prefix: text().notNull(),
+  scopes: text({ mode: "json" }).$type<Scope[]>().notNull(),
+  created_at: integer().notNull(),
+  expires_at: integer(),
+  /** Null for every destination. */
+  destination_ids: text({ mode: "json" }).$type<string[]>(),
+  last_used_at: integer(),
+});
+
+/** People who sign in through Cloudflare Access. */
+export const members = sqliteTable("members", {
+  /** In lower case. */
+  email: text().primaryKey(),
   scopes: text({ mode: "json" }).$type<string[]>().notNull(),
   created_at: integer().notNull(),
+  updated_at: integer().notNull(),
 });
+
+/** Who changed what. */
+export const audit = sqliteTable(
+  "audit",
+  {
+    id: text().primaryKey(),
+    created_at: integer().notNull(),
+    actor_type: text().notNull(),
+    actor_id: text(),
+    actor_name: text().notNull(),
+    action: text().notNull(),
+    resource_id: text(),
+    /** JSON, written with stringifyJson. */
+    before: text(),
+    after: text(),
+    /** False while it is not known whether the action took effect. */
+    confirmed: integer({ mode: "boolean" }).notNull().default(true),
+  },
+  (table) => [
+    index("audit_created").on(table.created_at),
+    index("audit_resource").on(table.resource_id, table.created_at),
+    index("audit_action").on(table.action, table.created_at),
+  ],
+);
 
 /** Single values: see state.ts. */
 export const state = sqliteTable("state", { key: text().primaryKey(), value: text().notNull() });

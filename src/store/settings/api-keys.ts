@@ -53,6 +53,9 @@ export async function createApiKey(
     prefix: key.slice(0, 12),
     scopes: [...new Set(scopes)],
     created_at: Date.now(),
+    expires_at: null,
+    destination_ids: null,
+    last_used_at: null,
   };
   await drizzle(db).insert(apiKeys).values(row);
   return { ...modelOf(row), api_key: key };
