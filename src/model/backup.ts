@@ -16,6 +16,8 @@ export const BACKUP_TABLES = [
   "transformations",
   "destinations",
   "api_keys",
+  "members",
+  "audit",
   "alerts",
   "failures",
   "nonces",
@@ -88,6 +90,9 @@ export const BACKUP_FORMAT = 1;
 export const BACKUP_PARTS = [...BACKUP_TABLES, "spool", "objects"] as const;
 export type BackupPart = (typeof BACKUP_PARTS)[number];
 
+const partSummary = z.object({ count: z.number(), sha256 });
+export type PartSummary = z.output<typeof partSummary>;
+
 export const manifestSchema = restoreInput.extend({
   format: z.literal(
     BACKUP_FORMAT,
@@ -95,6 +100,7 @@ export const manifestSchema = restoreInput.extend({
   ),
   id: z.uuid(),
   started_at: z.iso.datetime(),
-  parts: z.record(z.enum(BACKUP_PARTS), z.object({ count: z.number(), sha256 })),
+  /** An older version has fewer tables. */
+  parts: z.partialRecord(z.enum(BACKUP_PARTS), partSummary),
 });
 export type Manifest = z.output<typeof manifestSchema>;

@@ -7,19 +7,32 @@ const SLICE_BYTES = 2 ** 20;
 
 /** Derived, or about this instance and not its data. */
 export const isPortableState = (key: Cell | undefined): boolean =>
-  !/^(counted_.*|generation|restoring)$/.test(`${key}`);
+  !/^(counted_.*|generation|restoring.*)$/.test(`${key}`);
 
 export const list = (parts: Sql[]): Sql => joinSql(parts, ", ");
 export const nameList = (names: string[]): Sql => raw(names.map((name) => `"${name}"`).join(", "));
-export const tuple = (cells: Cell[]): Sql => sql`(${list(cells.map((cell) => sql`${cell}`))})`;
+export const tuple = (cells: (Cell | Sql)[]): Sql =>
+  sql`(${list(cells.map((cell) => sql`${cell}`))})`;
 
-export async function shapeOf(
-  db: D1Database,
-  table: BackupTable,
-): Promise<{ columns: string[]; key: string[] }> {
-  const info = await all<{ name: string; pk: number }>(db, raw(`PRAGMA table_info(${table})`));
+interface Shape {
+  columns: string[];
+  key: string[];
+  /** What a column takes when a row leaves it out, for those that may be left out. */
+  defaults: Map<string, Sql>;
+}
+
+export async function shapeOf(db: D1Database, table: BackupTable): Promise<Shape> {
+  const info = await all<{ name: string; pk: number; notnull: number; dflt_value: string | null }>(
+    db,
+    raw(`PRAGMA table_info(${table})`),
+  );
   const key = info.filter(({ pk }) => pk > 0).sort((a, b) => a.pk - b.pk);
-  return { columns: info.map(({ name }) => name), key: key.map(({ name }) => name) };
+  const optional = info.filter((column) => !column.notnull || column.dflt_value !== null);
+  return {
+    columns: info.map(({ name }) => name),
+    key: key.map(({ name }) => name),
+    defaults: new Map(optional.map(({ name, dflt_value }) => [name, raw(dflt_value ?? "NULL")])),
+  };
 }
 
 export async function appliedMigrations(db: D1Database): Promise<string[]> {

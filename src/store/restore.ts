@@ -3,9 +3,10 @@ import type { BackupTable, Cell, RestoreInput, Row } from "../model/backup";
 import { ALERTS_SOURCE_ID } from "../model/ids";
 import { Refusal } from "../model/refusal";
 import { appliedMigrations, list, nameList, shapeOf, tuple } from "./backup";
+import { upgradeRow } from "./backup-upgrades";
 import { currentSealPrefix } from "./sealing";
 import { batch, first, raw, rowsOf, run, type Sql, sql } from "./sql";
-import { readState, setState, stateValue, writeState } from "./state";
+import { readState, setState, stateValue } from "./state";
 
 const MAX_PARAMETERS = 100;
 
@@ -33,14 +34,18 @@ async function checkEmpty(db: D1Database): Promise<void> {
   throw new Refusal(409, "not_empty", message);
 }
 
-async function checkMigrations(
+/** The instance's migrations that the backup lacks. Refuses a backup that has others. */
+async function migrationsSince(
   db: D1Database,
   { migrations, version }: RestoreInput,
-): Promise<void> {
-  if (`${await appliedMigrations(db)}` === `${migrations}`) return;
+): Promise<string[]> {
+  const applied = await appliedMigrations(db);
+  if (migrations.length > 0 && migrations.every((name, n) => name === applied[n])) {
+    return applied.slice(migrations.length);
+  }
   const message =
-    `The backup's tables are those of version ${version}, and this instance's differ. ` +
-    `Restore into a new instance of fasthook-edge@${version}, then upgrade it.`;
+    `The backup's tables are those of version ${version}, which this instance does not know. ` +
+    `Restore into an instance of fasthook-edge@${version} or later.`;
   throw new Refusal(409, "schema_mismatch", message);
 }
 
@@ -71,9 +76,12 @@ export async function beginRestore(
 ): Promise<{ resumed: boolean }> {
   const resumed = (await unfinishedRestore(env.DB, id)) !== null;
   if (!resumed) await checkEmpty(env.DB);
-  await checkMigrations(env.DB, backup);
+  const missing = await migrationsSince(env.DB, backup);
   checkKeys(env, backup);
-  await writeState(env.DB, "restoring", id);
+  await batch(env.DB, [
+    setState("restoring", sql`${JSON.stringify(id)}`),
+    setState("restoring_without", sql`${JSON.stringify(missing)}`),
+  ]);
   return { resumed };
 }
 
@@ -90,19 +98,27 @@ function halted(table: BackupTable, row: Row, now: number): Row {
   return row;
 }
 
-function cellsOf(table: BackupTable, columns: string[], row: Row): Cell[] {
+function cellsOf(
+  table: BackupTable,
+  columns: string[],
+  row: Row,
+  defaults?: Map<string, Sql>,
+): (Cell | Sql)[] {
+  const invalid = (problem: string): Refusal =>
+    new Refusal(400, "invalid_request", `A row of ${table} ${problem}.`);
+  const unknown = Object.keys(row).find((name) => !columns.includes(name));
+  if (unknown) throw invalid(`has the unknown column ${unknown}`);
   return columns.map((name) => {
-    const cell = row[name];
-    if (cell === undefined)
-      throw new Refusal(400, "invalid_request", `A row of ${table} has no ${name}.`);
+    const cell = name in row ? row[name] : defaults?.get(name);
+    if (cell === undefined) throw invalid(`has no ${name}`);
     return cell;
   });
 }
 
 function onConflict(table: BackupTable, key: string[]): Sql {
-  // A new instance may have made its own signing secret, and opened an alert of its own.
+  // A new instance may have a signing secret, an alert or a member of its own.
   if (table === "state") return raw("DO UPDATE SET value = excluded.value");
-  if (table === "alerts") return raw("DO NOTHING");
+  if (table === "alerts" || table === "members") return raw("DO NOTHING");
   return sql`(${nameList(key)}) DO NOTHING`;
 }
 
@@ -113,9 +129,12 @@ export async function loadSlice(
   rows: Row[],
   now: number,
 ): Promise<void> {
-  const { columns, key } = await shapeOf(db, table);
+  const { columns, key, defaults } = await shapeOf(db, table);
+  const missing = (await readState<string[]>(db, "restoring_without")) ?? [];
   const names = nameList(columns);
-  const tuples = rows.map((row) => tuple(cellsOf(table, columns, halted(table, row, now))));
+  const tuples = rows
+    .map((row) => halted(table, upgradeRow(table, row, missing), now))
+    .map((row) => tuple(cellsOf(table, columns, row, missing.length > 0 ? defaults : undefined)));
   const rowsPerStatement = Math.floor(MAX_PARAMETERS / columns.length);
   const statements: Sql[] = [];
   while (tuples.length > 0) {
@@ -132,6 +151,7 @@ async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<n
     ...also,
     sql`UPDATE connections SET paused_at = ${now} WHERE paused_at IS NULL`,
     sql`UPDATE bulk_operations SET status = 'CANCELLED', finished_at = ${now} WHERE finished_at IS NULL`,
+    sql`DELETE FROM bulk_slices`,
     setState("generation", sql`${JSON.stringify(crypto.randomUUID())}`),
     ...["sources", "destinations", "connections"].map((table) =>
       raw(`UPDATE ${table} SET version = version + 1, synced_version = 0`),
@@ -158,7 +178,7 @@ export const activateRestore = (db: D1Database, now: number): Promise<number> =>
   );
 
 export async function endRestore(db: D1Database): Promise<void> {
-  await run(db, sql`DELETE FROM state WHERE key = 'restoring'`);
+  await run(db, sql`DELETE FROM state WHERE key GLOB 'restoring*'`);
 }
 
 /** For after D1 alone was wound back. */

@@ -7,6 +7,8 @@ export type StateKey =
   | "generation"
   /** The id of the backup being restored. Retention waits while it exists. */
   | "restoring"
+  /** The migrations that the backup being restored lacks. */
+  | "restoring_without"
   | "alert_settings"
   | "retention"
   | "packed_through"

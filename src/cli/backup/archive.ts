@@ -13,6 +13,7 @@ import {
   type Manifest,
   manifestSchema,
   type ObjectRecord,
+  type PartSummary,
 } from "../../model/backup";
 import { readIfPresent, writePrivateFile } from "../files";
 
@@ -39,10 +40,7 @@ export class Archive {
   }
 
   /** Each batch becomes one line, so a restore sends the same bounded slices that were read. */
-  async writePart(
-    part: BackupPart,
-    batches: AsyncIterable<object[]>,
-  ): Promise<Manifest["parts"][BackupPart]> {
+  async writePart(part: BackupPart, batches: AsyncIterable<object[]>): Promise<PartSummary> {
     let count = 0;
     async function* lines(): AsyncGenerator<string> {
       for await (const batch of batches) {
@@ -106,7 +104,12 @@ export class Archive {
         throw new Error(`The backup is damaged: ${path} fails its checksum.`);
     };
     const manifest = this.readManifest();
-    for (const part of BACKUP_PARTS) await check(this.partFile(part), manifest.parts[part].sha256);
+    for (const part of BACKUP_PARTS) {
+      const summary = manifest.parts[part];
+      if (summary) await check(this.partFile(part), summary.sha256);
+      else if (existsSync(this.partFile(part)))
+        throw new Error(`The backup is damaged: its manifest leaves out ${part}.`);
+    }
     for (const part of ["spool", "objects"] as const) {
       for await (const records of this.readPart<ObjectRecord>(part)) {
         for (const { sha256 } of records) await check(this.objectFile(sha256), sha256);

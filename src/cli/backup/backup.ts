@@ -19,6 +19,11 @@ import { Archive } from "./archive";
 import { LatePacks } from "./late-packs";
 import { mapObjects, patiently } from "./transfer";
 
+function nullIfNotFound(error: unknown): null {
+  if (error instanceof ApiError && error.code === "not_found") return null;
+  throw error;
+}
+
 /** Reads one instance, part by part. */
 class Reader {
   readonly keyIds = new Set<string>();
@@ -36,7 +41,9 @@ class Reader {
     do {
       const slice = await patiently(() =>
         this.client.get<Slice>(`/backup/tables/${table}`, { after }),
-      );
+      ).catch(nullIfNotFound);
+      // The instance runs an older version, without this table.
+      if (!slice) return;
       for (const id of slice.key_ids) this.keyIds.add(id);
       if (table === "connections")
         for (const row of slice.rows) this.routed.set(row.id, Number(row.routed_seq));
@@ -77,8 +84,7 @@ class Reader {
       );
       return await this.archive.writeObject(key, this.latePacks.withoutUnusedLines(key, body));
     } catch (error) {
-      if (error instanceof ApiError && error.code === "not_found") return null;
-      throw error;
+      return nullIfNotFound(error);
     }
   }
 }
@@ -90,7 +96,7 @@ export async function backUp(client: Client, folder?: string): Promise<void> {
   await archive.create();
 
   const reader = new Reader(client, archive);
-  const parts = {} as Manifest["parts"];
+  const parts: Manifest["parts"] = {};
   const copy = async (part: BackupPart, batches: AsyncIterable<object[]>): Promise<void> => {
     parts[part] = await archive.writePart(part, batches);
     if (parts[part].count > 0) console.log(`${part}: ${parts[part].count}`);

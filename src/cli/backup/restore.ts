@@ -1,30 +1,23 @@
 import type { Command } from "commander";
-import type {
-  BackupPart,
-  Manifest,
-  ObjectRecord,
-  Paused,
-  RestoreInput,
-  Row,
+import {
+  BACKUP_PARTS,
+  type BackupPart,
+  type Manifest,
+  type ObjectRecord,
+  type Paused,
+  type RestoreInput,
+  type Row,
 } from "../../model/backup";
 import { ApiError, type Client, withQuery } from "../client";
 import { Archive } from "./archive";
 import { type OpenInstance, withInstance } from "./instance";
 import { mapObjects, patiently } from "./transfer";
 
-/** Lower goes first. Upkeep runs meanwhile, so nothing arrives before what it refers to. */
-const LOAD_RANK: Record<BackupPart, number> = {
-  // From here on their URLs accept webhooks again.
-  sources: 0,
-  destinations: 0,
-  transformations: 0,
-  api_keys: 0,
-  alerts: 0,
-  failures: 0,
-  nonces: 0,
-  rejection_budgets: 0,
-  bulk_operations: 0,
-  bulk_slices: 0,
+/**
+ * Lower goes first. Upkeep runs meanwhile, so nothing arrives before what it refers to. Tables that
+ * are not listed, the settings among them, go before all of these.
+ */
+const LOAD_RANK: Partial<Record<BackupPart, number>> = {
   objects: 1,
   requests: 2,
   packs: 3,
@@ -38,9 +31,7 @@ const LOAD_RANK: Record<BackupPart, number> = {
   // They start routing as soon as they exist.
   connections: 5,
 };
-const LOAD_ORDER = (Object.keys(LOAD_RANK) as BackupPart[]).sort(
-  (a, b) => LOAD_RANK[a] - LOAD_RANK[b],
-);
+const LOAD_ORDER = [...BACKUP_PARTS].sort((a, b) => (LOAD_RANK[a] ?? 0) - (LOAD_RANK[b] ?? 0));
 
 async function begin({ client, keyAdvice = "" }: OpenInstance, manifest: Manifest): Promise<void> {
   const { id, version, migrations, key_ids } = manifest;
@@ -96,9 +87,9 @@ export async function restore(
     const base = `/restores/${manifest.id}`;
     await begin(instance, manifest);
     try {
-      for (const part of LOAD_ORDER.filter((part) => manifest.parts[part].count > 0)) {
+      for (const part of LOAD_ORDER.filter((part) => manifest.parts[part]?.count)) {
         await load(instance.client, base, archive, part);
-        console.log(`${part}: ${manifest.parts[part].count}`);
+        console.log(`${part}: ${manifest.parts[part]?.count}`);
       }
       reportPaused(
         `Restored the backup of ${manifest.started_at}.`,

@@ -5,11 +5,12 @@ import {
   existsSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { resolve } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BACKUP_TABLES } from "../../../src/model/backup";
 import { countBecomes, refused, send, succeeded, TOKEN, useMachine } from "./fixtures.js";
@@ -216,14 +217,18 @@ describe("an instance with finished, held and retrying events", () => {
       await machine.run(`login --profile acme --url ${url} --api-key ${tenant.key}`),
     ).toMatchObject({ status: 0 });
 
-    cpSync(machine.path("live"), machine.path("older"), { recursive: true });
-    const manifest = JSON.parse(readFileSync(machine.path("older/manifest.json"), "utf8"));
+    cpSync(machine.path("live"), machine.path("newer"), { recursive: true });
+    const manifest = JSON.parse(readFileSync(machine.path("newer/manifest.json"), "utf8"));
     writeFileSync(
-      machine.path("older/manifest.json"),
-      JSON.stringify({ ...manifest, version: "0.0.1", migrations: [] }),
+      machine.path("newer/manifest.json"),
+      JSON.stringify({
+        ...manifest,
+        version: "9.0.0",
+        migrations: [...manifest.migrations, "9_x.sql"],
+      }),
     );
-    expect(await machine.run("restore acme --from older")).toMatchObject(
-      refused("fasthook-edge@0.0.1"),
+    expect(await machine.run("restore acme --from newer")).toMatchObject(
+      refused("fasthook-edge@9.0.0"),
     );
 
     expect(await machine.run("restore acme --from live")).toMatchObject(
@@ -238,6 +243,28 @@ describe("an instance with finished, held and retrying events", () => {
     );
     expect(await machine.run("restore acme --from live")).toMatchObject(succeeded);
     await expectPausedThenDelivered(tenant);
+  });
+
+  test("a backup with fewer migrations, tables and columns is restored with defaults", async () => {
+    cpSync(machine.path("live"), machine.path("older"), { recursive: true });
+    const file = (name) => machine.path("older", name);
+    const manifest = JSON.parse(readFileSync(file("manifest.json"), "utf8"));
+    const rows = JSON.parse(gunzipSync(readFileSync(file("connections.jsonl.gz"))));
+    const narrower = rows.map(
+      ({ description: _nullable, replayed_seq: _defaulted, ...row }) => row,
+    );
+    const bytes = gzipSync(`${JSON.stringify(narrower)}\n`);
+    writeFileSync(file("connections.jsonl.gz"), bytes);
+    manifest.parts.connections.sha256 = digest(bytes);
+    manifest.migrations.pop();
+    delete manifest.parts.nonces;
+    writeFileSync(file("manifest.json"), JSON.stringify(manifest));
+    folderWithKeyOf("original", "upgraded");
+    const restore = () => machine.run("restore --data upgraded --from older");
+    expect(await restore()).toMatchObject(refused("leaves out nonces"));
+    rmSync(file("nonces.jsonl.gz"));
+    expect(await restore()).toMatchObject(succeeded);
+    await expectPausedThenDelivered(await machine.serve("upgraded"));
   });
 
   test("--rebuild pauses an instance and loses nothing that waits", async () => {
@@ -284,7 +311,11 @@ describe("an instance with finished, held and retrying events", () => {
     await bare.call("PUT", "/restores/one/tables/packs", {
       rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }],
     });
+    await bare.call("PUT", "/restores/one/tables/bulk_slices", {
+      rows: [{ operation_id: "bch_1", number: 0, items: "[]" }],
+    });
     await bare.call("POST", "/restores/one/finish");
+    expect(await rowsOf("bulk_slices")).toEqual([]);
     expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
   });
 });
