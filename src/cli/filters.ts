@@ -3,6 +3,7 @@ import { looksLikeId } from "../model/ids";
 import { isJsonObject, type JsonObject } from "../model/json";
 import { type Client, pathSegment } from "./client";
 import type { Flag } from "./flags.static";
+import { repeatable } from "./strict-command";
 
 const PLACEHOLDERS = { boolean: "[true|false]", list: "<list>", value: "<value>" };
 
@@ -22,9 +23,9 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
   const given: Record<string, string> = {};
   for (const { name, kind, description } of flags) {
     for (const [index, spelling] of spellings(name).entries()) {
-      command.addOption(
-        new Option(`--${spelling} ${PLACEHOLDERS[kind]}`, description).hideHelp(index > 0),
-      );
+      const option = new Option(`--${spelling} ${PLACEHOLDERS[kind]}`, description);
+      if (kind === "list") option.argParser(repeatable);
+      command.addOption(option.hideHelp(index > 0));
       command.on(`option:${spelling}`, (value: string | null) => {
         given[name] =
           kind === "list" && name in given ? `${given[name]},${value}` : (value ?? "true");

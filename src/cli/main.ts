@@ -1,4 +1,3 @@
-import { Command, Option } from "commander";
 import { version } from "../../package.json";
 import { examples } from "./arguments";
 import { registerBackup } from "./backup/command";
@@ -9,24 +8,16 @@ import { registerSend } from "./commands/send";
 import { registerSettings } from "./commands/settings";
 import { registerDeploy } from "./deploy/command";
 import { errorCode } from "./files";
+import { addGlobalOptions } from "./global-options";
 import { registerRoutes } from "./routes/command";
 import { registerServe } from "./serve/command";
+import { StrictCommand } from "./strict-command";
 import { warn } from "./terminal/output";
 import { registerTunnel } from "./tunnel/command";
 
-const program = new Command("fasthook")
+const program = new StrictCommand("fasthook")
   .description("FastHook Edge, a webhook gateway for your own Cloudflare account")
   .version(version)
-  .option("--url <url>", "the instance (or FASTHOOK_URL)")
-  .option("--api-key <key>", "its key (or FASTHOOK_API_KEY)")
-  .option("--profile <name>", "a URL and key that `login` or `deploy` saved")
-  .addOption(
-    new Option("-o, --output <format>", "table on a terminal, json when piped").choices([
-      "json",
-      "table",
-    ]),
-  )
-  .configureHelp({ showGlobalOptions: true })
   .addHelpText(
     "after",
     examples(
@@ -37,6 +28,7 @@ const program = new Command("fasthook")
     ),
   );
 
+addGlobalOptions(program);
 program.commandsGroup("Run:");
 registerServe(program);
 registerDeploy(program);

@@ -1,15 +1,10 @@
 import type { Command } from "commander";
 import { Client } from "./client";
 import { readIfPresent } from "./files";
+import type { GlobalOptions } from "./global-options";
 import { DEFAULT_PROFILE, readLocalInstance, readProfiles } from "./profiles";
-import { warn } from "./terminal/output";
 
-export interface GlobalOptions {
-  url?: string;
-  apiKey?: string;
-  profile?: string;
-  output?: "json" | "table";
-}
+export type { GlobalOptions };
 
 /** Which instance a command talks to, and where each half of that came from. */
 export interface Target {
@@ -29,28 +24,31 @@ interface Layer {
 }
 
 export function instanceUrl(text: string): string {
-  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
-    throw new Error(
-      `"${text}" is not an instance's URL. Write one like https://hooks.example.com.`,
-    );
-  }
-  const { origin, pathname } = new URL(text);
-  return origin + pathname.replace(/(\/v1)?\/*$/, "");
+  const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  const advice = "Write one like https://hooks.example.com.";
+  // The text is not quoted here, since these parts may hold a key.
+  if (url && (url.username || url.password || url.search || url.hash))
+    throw new Error(`An instance's URL has no user, password, ? or #. ${advice}`);
+  if (!url) throw new Error(`"${text}" is not an instance's URL. ${advice}`);
+  return url.origin + url.pathname.replace(/(\/v1)?\/*$/, "");
 }
 
+function profileLayer(name: string): Layer {
+  const source = `the profile "${name}"`;
+  return { ...readProfiles().get(name), urlSource: source, keySource: source, stored: true };
+}
+
+/** In order of precedence: whatever is on the command line comes before the environment. */
 function* layers({ url, apiKey, profile }: GlobalOptions): Generator<Layer> {
-  const { FASTHOOK_URL, FASTHOOK_API_KEY } = process.env;
   yield { url, apiKey, urlSource: "--url", keySource: "--api-key" };
+  if (profile !== undefined) yield profileLayer(profile);
   yield {
-    url: FASTHOOK_URL,
-    apiKey: FASTHOOK_API_KEY,
+    url: process.env.FASTHOOK_URL,
+    apiKey: process.env.FASTHOOK_API_KEY,
     urlSource: "FASTHOOK_URL",
     keySource: "FASTHOOK_API_KEY",
   };
-
-  const name = profile ?? DEFAULT_PROFILE;
-  const source = `the profile "${name}"`;
-  yield { ...readProfiles().get(name), urlSource: source, keySource: source, stored: true };
+  if (profile === undefined) yield profileLayer(DEFAULT_PROFILE);
 
   const local = readLocalInstance();
   const localKey = local?.keyFile && readIfPresent(local.keyFile)?.trim();
@@ -62,22 +60,15 @@ const LOCAL = "the local instance";
 function checkProfile({ url, profile }: GlobalOptions): void {
   if (profile === undefined) return;
   const saved = readProfiles().get(profile);
-  if (!saved)
-    throw new Error(
-      `There is no profile "${profile}". Save it with \`fasthook login --profile ${profile}\`.`,
-    );
-  const { FASTHOOK_URL } = process.env;
-  if (!url && FASTHOOK_URL && instanceUrl(FASTHOOK_URL) !== instanceUrl(saved.url)) {
-    warn(
-      `FASTHOOK_URL overrides the profile "${profile}": talking to ${instanceUrl(FASTHOOK_URL)}.`,
-    );
+  if (!saved) {
+    const advice = `Save it with \`fasthook login --profile ${profile}\`.`;
+    throw new Error(`There is no profile "${profile}". ${advice}`);
   }
+  if (url !== undefined && instanceUrl(url) !== instanceUrl(saved.url))
+    throw new Error(`The profile "${profile}" is for ${saved.url}. Pass --url or --profile.`);
 }
 
 export function resolveTarget(options: GlobalOptions): Target {
-  // An unset shell variable must not send a command to some other instance.
-  if (options.url === "" || options.apiKey === "")
-    throw new Error("--url and --api-key must not be empty.");
   checkProfile(options);
   const all = [...layers(options)];
   const withUrl = all.find((layer) => layer.url);

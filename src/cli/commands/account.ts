@@ -4,7 +4,7 @@ import { Client } from "../client";
 import { readText } from "../input";
 import { configDir, DEFAULT_PROFILE, deleteProfile, readProfiles, saveProfile } from "../profiles";
 import { type GlobalOptions, instanceUrl, resolveTarget } from "../target";
-import { printJson, warn } from "../terminal/output";
+import { show, warn } from "../terminal/output";
 import { endpoint, group } from "./define";
 
 async function askForKey(url: string): Promise<string> {
@@ -12,28 +12,29 @@ async function askForKey(url: string): Promise<string> {
   return (await import("../terminal/prompt")).ask(`API key for ${url}: `, { hidden: true });
 }
 
-async function login(options: GlobalOptions): Promise<void> {
+async function login(options: GlobalOptions): Promise<object> {
+  const { FASTHOOK_URL, FASTHOOK_API_KEY } = process.env;
   const name = options.profile ?? DEFAULT_PROFILE;
-  const given = options.url ?? (process.env.FASTHOOK_URL || readProfiles().get(name)?.url);
+  const saved = readProfiles().get(name)?.url;
+  const given = options.url ?? ((options.profile && saved) || FASTHOOK_URL || saved);
   if (!given) throw new Error("Say which instance: fasthook login --url https://hooks.example.com");
   const url = instanceUrl(given);
-  const apiKey = (
-    options.apiKey ??
-    (process.env.FASTHOOK_API_KEY || (await askForKey(url)))
-  ).trim();
+  // With FASTHOOK_URL naming another instance, the variable holds that one's key.
+  const inherited = (!FASTHOOK_URL || instanceUrl(FASTHOOK_URL) === url) && FASTHOOK_API_KEY;
+  const apiKey = (options.apiKey ?? (inherited || (await askForKey(url)))).trim();
   if (!apiKey)
     throw new Error("No key was given. Type it at the prompt, pipe it in, or pass --api-key.");
   const { scopes } = await new Client({ url, apiKey }).get<Identity>("/auth/me");
   saveProfile(name, { url, apiKey });
-  printJson({ profile: name, url, scopes });
+  return { profile: name, url, scopes };
 }
 
-function logout({ profile = DEFAULT_PROFILE }: GlobalOptions): void {
+function logout({ profile = DEFAULT_PROFILE }: GlobalOptions): object {
   if (!deleteProfile(profile)) throw new Error(`There is no profile "${profile}".`);
-  printJson({ profile, deleted: true });
+  return { profile, deleted: true };
 }
 
-function showConfig(options: GlobalOptions): void {
+function showConfig(options: GlobalOptions): object {
   const profiles = [...readProfiles()].map(([name, { url }]) => ({ name, url }));
   let target: Partial<ReturnType<typeof resolveTarget>> = {};
   try {
@@ -42,7 +43,7 @@ function showConfig(options: GlobalOptions): void {
     warn((error as Error).message);
   }
   const { url = null, urlSource = null, keySource = null } = target;
-  printJson({ url, url_from: urlSource, api_key_from: keySource, profiles, folder: configDir() });
+  return { url, url_from: urlSource, api_key_from: keySource, profiles, folder: configDir() };
 }
 
 export function registerAccount(program: Command): void {
@@ -50,8 +51,11 @@ export function registerAccount(program: Command): void {
     name: string,
     description: string,
     usage: string,
-    work: (options: GlobalOptions) => void | Promise<void>,
-  ): Command => group(program, name, description, usage).action(() => work(program.opts()));
+    work: (options: GlobalOptions) => object | Promise<object>,
+  ): Command =>
+    group(program, name, description, usage).action(async () =>
+      show(program, await work(program.opts())),
+    );
   local(
     "login",
     "Check a key and save it, with its URL, as a profile",

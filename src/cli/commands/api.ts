@@ -19,6 +19,8 @@ export function registerApi(program: Command): void {
       );
     }
     const json = await readJsonOption(command);
+    if (json && /^(get|head)$/i.test(method))
+      throw new Error(`A ${method} has no body. Put its parameters in the path: /events?limit=5`);
     const route = path.replace(/^\/?(v1\/)?/, "/");
     const { headers, body } = await client.raw(
       method.toUpperCase(),

@@ -1,21 +1,34 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { isJsonObject, type JsonObject } from "../../model/json";
-import type { BulkOperation, BulkSubject } from "../../model/recovery";
+import type { BulkOperation, BulkSubject, DryRun } from "../../model/recovery";
 import { type Client, pathSegment } from "../client";
 import { addFlags, resolveNames } from "../filters";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
-import { print, wantsTables, warn } from "../terminal/output";
+import { counted, print, wantsTables, warn } from "../terminal/output";
 import { endpoint, group, runs } from "./define";
 
 const POLL_MS = 500;
+
+const isDryRun = ({ dry_run }: JsonObject): boolean =>
+  /^(true|1|yes|on|y|enabled)$/i.test(`${dry_run}`);
 
 /** Flags join the filter in whichever of the two shapes the body has. */
 function withFlags(body: JsonObject, flags: Record<string, string>): JsonObject {
   if (!isJsonObject(body.filter)) return { ...body, ...flags };
   const { type = body.type, dry_run = body.dry_run, ...filter } = flags;
   return { ...body, type, dry_run, filter: { ...body.filter, ...filter } } as JsonObject;
+}
+
+/** A script that has no terminal to answer on goes ahead. */
+async function confirmErasure(client: Client, path: string, body: JsonObject): Promise<void> {
+  const isErasure = `${body.type}`.trim().toLowerCase() === "request_bulk_erase";
+  if (!isErasure || isDryRun(body) || !process.stdin.isTTY) return;
+  const { total_count, partial } = await client.post<DryRun>(path, { ...body, dry_run: true });
+  const { confirm } = await import("../terminal/prompt");
+  const requests = `${partial ? "more than " : ""}${counted(total_count, "request")}`;
+  await confirm(`Erase ${requests} on ${client.url}, with all that came of them, for good?`);
 }
 
 /** Draws a progress bar on a terminal; otherwise returns the finished operation. */
@@ -65,9 +78,13 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
     bulk.command("create").description("Start one: a retry, unless --type says otherwise"),
   );
   create.option("--watch", "wait for it to finish");
+  if (subject === "requests") create.option("--yes", "erase without asking");
   const given = addFlags(create, FLAGS[subject].bulk);
   runs(create, async (client) => {
     const body = await resolveNames(client, withFlags(await readBody(create), given()));
+    if (create.opts().watch && isDryRun(body))
+      throw new Error("A dry run starts nothing to watch. Pass --dry-run or --watch.");
+    if (!create.opts().yes) await confirmErasure(client, path, body);
     const started = await client.post<{ id?: string }>(path, body);
     return create.opts().watch && started.id
       ? watch(create, client, `${path}/${started.id}`)

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { TestSendResult } from "../../model/test-send";
 import { apiPath, withQuery } from "../client";
 import { addBodyOptions, readBytes, readJsonOption } from "../input";
+import { repeatable } from "../strict-command";
 import { warn } from "../terminal/output";
 import { group, runs } from "./define";
 
@@ -16,6 +17,14 @@ function parseHeader(line: string): [string, string] {
   const [, name, value = ""] = /^([^:\s]+):(.*)$/.exec(line) ?? [];
   if (!name) throw new Error(`--header "${line}" must look like "X-Event: push".`);
   return [name.toLowerCase(), value.trim()];
+}
+
+/** A name that comes twice has its values joined, as HTTP does. */
+function headersOf(lines: string[]): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (const [name, value] of lines.map(parseHeader))
+    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${value}` : value);
+  return { "content-type": "application/json", ...Object.fromEntries(headers) };
 }
 
 /** Each is new, so that a deduplicate rule lets it through. */
@@ -36,19 +45,13 @@ export function registerSend(program: Command): void {
         .createOption("--file <file>", "a body of any kind, byte for byte")
         .conflicts(["json", "jsonFile"]),
     )
-    .option(
-      "-H, --header <line>",
-      '"Name: value"; may be repeated',
-      (line, lines: string[] = []) => [...lines, line],
-    )
+    .option("-H, --header <line>", '"Name: value"; may be repeated', repeatable)
     .option("--path <path>", "what follows the source's URL, with any query")
     .option("--method <method>", "POST by default");
 
   runs(command, async (client, source) => {
     const { file, header = [], path, method } = command.opts<SendOptions>();
-    const headers = JSON.stringify(
-      Object.fromEntries([["content-type", "application/json"], ...header.map(parseHeader)]),
-    );
+    const headers = JSON.stringify(headersOf(header));
     const body =
       file === undefined
         ? Buffer.from((await readJsonOption(command))?.text ?? sample())

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
 import type { JsonObject } from "../../model/json";
 import { apiPath, type Client, pathSegment } from "../client";
 import { FLAGS } from "../flags.static";
@@ -55,6 +56,9 @@ function addRecordCommands(parent: Command, kind: Kind): void {
     for (const [flag, help] of SHORTCUTS[kind]) command.option(flag, help);
     runs(command, async (client: Client, id?: string) => {
       const body = await bodyOf(command);
+      const { json, jsonFile } = command.opts();
+      if (kind === "connections" && method !== "PATCH" && (json ?? jsonFile) === undefined)
+        body.rules = [DEFAULT_RETRY_RULE];
       const write = <T>(): Promise<T> =>
         client.call(method, id === undefined ? `/${kind}` : `/${kind}/${pathSegment(id)}`, body);
       return kind === "connections" && method !== "POST"

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { examples } from "../arguments";
+import { repeatable } from "../strict-command";
 import { type DeployOptions, LOCATIONS, ordersOf, TENANT_PLACEHOLDER } from "./options";
 
 const SIGN_IN =
@@ -25,11 +26,7 @@ export function registerDeploy(program: Command): void {
         LOCATIONS,
       ),
     )
-    .option(
-      "--var <NAME=value>",
-      "set a variable, which later deploys keep",
-      (text, all: string[] = []) => [...all, text],
-    )
+    .option("--var <NAME=value>", "set a variable, which later deploys keep", repeatable)
     .option("--wait <seconds>", "how long /health may take to answer", "180")
     .addHelpText("after", SIGN_IN)
     .addHelpText("after", EXAMPLES)

@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from "../../model/json";
 import type { Client } from "../client";
 import { inputName } from "../input";
 import { print, safeLine } from "../terminal/output";
-import { ask } from "../terminal/prompt";
+import { confirm } from "../terminal/prompt";
 import { describe, heading } from "./diff";
 import { RouteDocument } from "./document";
 import { type Item, itemKey, type Kind, keyOf, label, type StoredItem } from "./items";
@@ -29,8 +29,7 @@ async function confirmSources(doomed: StoredItem[]): Promise<void> {
   );
   if (!process.stdin.isTTY)
     throw new Error(`${warning} Add --yes to go ahead. Nothing was changed.`);
-  if (!/^y(es)?$/i.test(await ask(`${warning} Delete them? [y/N] `)))
-    throw new Error("Nothing was changed.");
+  await confirm(`${warning} Delete them?`);
 }
 
 /** The API's body for an item: it refers to other records by id. */

@@ -37,14 +37,20 @@ export class RouteDocument {
     const document = new RouteDocument(file, text);
     // JSON is YAML too, which gives it line numbers. Its own parser knows better what is wrong with it.
     document.data = /\.json$/i.test(file) ? await parseJsonInput(text, file) : document.#yamlData();
+    // JSON.parse keeps only the last of two equal keys.
+    for (const { code, pos } of document.#yaml.errors)
+      if (code === "DUPLICATE_KEY") document.#reportAt(pos[0], "this key is there twice");
     return document;
+  }
+
+  #reportAt(offset: number, text: string): void {
+    this.#problems.push({ line: this.#lines.linePos(offset).line, text });
   }
 
   #yamlData(): Json {
     // Later errors mostly follow from the first.
     const [error] = [...this.#yaml.errors, ...this.#yaml.warnings];
-    if (error)
-      this.#problems.push({ line: this.#lines.linePos(error.pos[0]).line, text: error.message });
+    if (error) this.#reportAt(error.pos[0], error.message);
     this.throwProblems();
     try {
       return this.#yaml.toJS({ maxAliasCount: 10_000 });

@@ -1,5 +1,6 @@
 import { parse } from "yaml";
 import { wordInput } from "../../model/common";
+import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
 import { stringifyJson } from "../../model/json";
 import { PROVIDERS } from "../../model/providers";
 import { urlInput } from "../../model/resource";
@@ -45,11 +46,11 @@ connections:
   - source: ${name}
     destination: app
     rules:
-${deduplicate}      # The waits double from 16 s, and add up to just over three days.
+${deduplicate}      # The waits double, and add up to three days.
       - type: retry
-        strategy: exponential
-        interval: 16000
-        count: 14
+        strategy: ${DEFAULT_RETRY_RULE.strategy}
+        interval: ${DEFAULT_RETRY_RULE.interval}
+        count: ${DEFAULT_RETRY_RULE.count}
 `;
   return { text, variables };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { destinationInput } from "../../model/destinations";
 import { namedInput, nameInput } from "../../model/resource";
-import { ruleSchema } from "../../model/rules";
+import { ruleSchema, type TransformRule } from "../../model/rules";
 import { sourceInput } from "../../model/sources";
 import { transformationInput } from "../../model/transformations";
 
@@ -23,15 +23,11 @@ const transformationEntry = z
   );
 
 const transformByName = z.strictObject({ type: z.literal("transform"), transformation: nameInput });
-const [filter, deduplicate, , delay, retry, order] = ruleSchema.options;
-const ruleEntry = z.discriminatedUnion("type", [
-  filter,
-  deduplicate,
-  transformByName,
-  delay,
-  retry,
-  order,
-]);
+type OtherRule = Exclude<(typeof ruleSchema.options)[number], z.ZodType<TransformRule>>;
+const otherRules = ruleSchema.options.filter(
+  (rule): rule is OtherRule => rule.shape.type.value !== "transform",
+);
+const ruleEntry = z.discriminatedUnion("type", [transformByName, ...otherRules]);
 
 const connectionEntry = z.strictObject({
   ...namedInput,

@@ -59,6 +59,8 @@ export function expandVariables(document: RouteDocument, keepSecrets: boolean): 
       document.report(path, "must be a finite number");
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
     if (!isJsonObject(value)) return value;
+    for (const key of Object.keys(value))
+      if (/\$\{\w+\}/.test(key)) document.report([...path, key], "a variable cannot be a key");
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]),
     );

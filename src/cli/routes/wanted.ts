@@ -69,6 +69,10 @@ function destinationFields(document: RouteDocument, path: Path, entry: Destinati
   const auth = auth_type && document.check(at, DESTINATION_AUTH_SCHEMAS[auth_type], fields);
 
   if (!auth_type && given) document.report(at, "needs an auth_type");
+  if (method && rest.http_method && method !== rest.http_method)
+    document.report([...path, "config", "method"], "differs from http_method; give only one");
+  if (header_value && credentials.value && header_value !== credentials.value)
+    document.report([...at, "header_value"], "differs from value; give only one");
   if (type === "HTTP" && !rest.url) document.report([...path, "config", "url"], "is missing");
   return {
     type,

@@ -19,11 +19,6 @@ export function registerServe(program: Command): void {
       examples("serve", "serve --port 9000 --data /var/lib/fasthook", "serve --demo"),
     )
     .action(async (options: ServeOptions) => {
-      const { url, apiKey } = program.opts();
-      if (url || apiKey)
-        throw new Error(
-          "serve takes its address from --host and --port, and its key from FASTHOOK_API_KEY.",
-        );
       process.env.WRANGLER_SEND_METRICS = "false";
       const { serve } = await import("./serve");
       await serve(options);

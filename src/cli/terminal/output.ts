@@ -14,6 +14,9 @@ export const safeLine = (text: string): string =>
 
 export const safeText = (text: string): string => text.split("\n").map(safeLine).join("\n");
 
+export const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 export const print = (text: string): void => void process.stdout.write(`${text}\n`);
 export const warn = (text: string): void => void process.stderr.write(`${safeText(text)}\n`);
 export const printJson = (value: unknown): void => print(safeText(stringifyJson(value, 2)));
@@ -27,7 +30,8 @@ export type View = keyof typeof views;
 
 /** The API's JSON when piped, and the named view of it on a terminal. */
 export async function show(command: Command, value: unknown, view?: View): Promise<void> {
-  if (view && wantsTables(command)) print((await import("./views"))[view](value as never));
+  const chosen = view ?? (command.optsWithGlobals().output === "table" ? "fields" : undefined);
+  if (chosen && wantsTables(command)) print((await import("./views"))[chosen](value as never));
   else printJson(value);
 }
 

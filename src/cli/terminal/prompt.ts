@@ -18,3 +18,8 @@ export async function ask(question: string, { hidden = false } = {}): Promise<st
     if (hidden) process.stderr.write("\n");
   }
 }
+
+/** Throws unless the person answers yes. */
+export async function confirm(question: string): Promise<void> {
+  if (!/^y(es)?$/i.test(await ask(`${question} [y/N] `))) throw new Error("Nothing was changed.");
+}

@@ -11,6 +11,7 @@ import type {
   RequestRecord,
   Trace,
 } from "../../model/history";
+import { isJsonObject, type Json, stringifyJson } from "../../model/json";
 import type { BulkOperation } from "../../model/recovery";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
@@ -120,6 +121,18 @@ export const alerts = list<Alert>({
   TYPE: (row) => row.type,
   MESSAGE: (row) => row.message,
 });
+
+function leaves(value: Json, path: string): [path: string, text: string][] {
+  if (!isJsonObject(value) || Object.keys(value).length === 0)
+    return [[path, typeof value === "string" ? value : stringifyJson(value)]];
+  return Object.entries(value).flatMap(([key, item]) =>
+    leaves(item, path ? `${path}.${key}` : key),
+  );
+}
+
+/** Any answer, a field to a line. */
+export const fields = (value: Json): string =>
+  table(leaves(value, ""), { FIELD: ([path]) => path, VALUE: ([, text]) => text });
 
 export const count = ({ count, partial }: Count): string =>
   `${count}${partial ? " so far: the search was cut short" : ""}`;

@@ -35,6 +35,36 @@ test("settings are made, changed and removed by name", async () => {
   expect((await gateway.run(["connections", "get", name])).code).toBe(1);
 });
 
+test("a connection made with flags retries, and one made from JSON is as given", async () => {
+  const { source, destination } = await gateway.route();
+  const ends = `--source ${source.name} --destination ${destination.name}`;
+  for (const verb of ["create", "upsert"]) {
+    const { rules } = await gateway.json(`connections ${verb} --name flags ${ends}`);
+    expect(rules).toMatchObject([{ type: "retry", count: 15 }]);
+  }
+  const given = await gateway.json(withJson(`connections create ${ends}`, { name: "json" }));
+  expect(given.rules).toEqual([]);
+});
+
+test("on a terminal, a bulk erasure says how much it covers and asks first", async () => {
+  const { source, post, events } = await gateway.route();
+  await post({ n: 1 });
+  await events("SUCCESSFUL", 1);
+  const line = `requests bulk-operations create --type request_bulk_erase --source-id ${source.id}`;
+  const left = async () =>
+    (await gateway.api("GET", `/requests/count?source_id=${source.id}`)).count;
+  const answer = async (text) => {
+    const run = gateway.spawn(line.split(" "), { terminal: true });
+    await until(() => run.out.includes("[y/N]"));
+    expect(run.out).toContain(`Erase 1 request on ${gateway.url}`);
+    run.child.stdin.write(text);
+    return run.done;
+  };
+  expect([await answer("\r"), await left()]).toEqual([1, 1]);
+  expect(await answer("y\r")).toBe(0);
+  await until(async () => (await left()) === 0);
+});
+
 test("long integers keep their digits, and an update says which rules it dropped", async () => {
   const { connection } = await gateway.route();
   const filter = '{"type":"filter","body":{"id":820982911946154509}}';
@@ -219,6 +249,7 @@ test("tables and charts are readable, and no payload steers the terminal", async
     "events list --limit 1": /1 of \d+ shown\. For more, add --cursor \S+/,
     [`events count --source-id ${source.name}`]: /^1\n$/,
     [`metrics attempts --destination-id ${destination.name}`]: /failed_count +1 │ *█ *│ peak 1/,
+    [`sources get ${source.name}`]: /^FIELD +VALUE\n.*config\.auth_type +null/s,
     "sources list": /^ID +NAME +TYPE +STATUS +URL\n/,
     "destinations list": new RegExp(receiver.url),
     "connections list": new RegExp(`${source.name} +${destination.name} +enabled`),

@@ -26,6 +26,16 @@ test.each([
   ["sources create", "Nothing to send"],
   ["sources create --json []", "must be a JSON object"],
   ["sources create --json-file nowhere.json", "Cannot read nowhere.json: there is no such file"],
+  ["requests list --q anna --q bob", "--q takes one value, and was given twice"],
+  ["requests list --is-retry true --is_retry false", "--is-retry takes one value"],
+  ["sources list --url ", "--url must not be empty"],
+  ["serve --host ", "--host must not be empty"],
+  ["serve --profile prod", "serve does not take --profile"],
+  ["deploy acme --dry-run --url http://127.0.0.1:9", "deploy does not take --url"],
+  ["export --output json", "export does not take --output"],
+  ["sources list --url http://127.0.0.1:9/ui#key=k", "has no user, password, ? or #"],
+  ["api GET /events --json {}", "has no body"],
+  ["events bulk-operations create --status failed --dry-run --watch", "nothing to watch"],
   ["sources delete ..", '".." is not an id or a name'],
 ])("%s fails in one line", async (line, message) => {
   expect(await failure(line)).toContain(message);
@@ -56,7 +66,7 @@ test("bodies are read as people save them, and a broken one gets its line", asyn
   expect(await failure("sources create --json-file latin.json")).toContain("is not UTF-8");
 });
 
-test("flags beat the environment, which beats the profile, which beats the local instance", async () => {
+test("flags beat the environment, which beats the default profile, which beats the local instance", async () => {
   const config = (line, env) => gateway.json(`config${line}`, { env });
   expect(await config("")).toMatchObject({ url: gateway.url, url_from: "the local instance" });
   await gateway.json(`login --url ${gateway.url}/v1/`, { input: `${gateway.key}\n` });
@@ -85,7 +95,7 @@ test("a saved or local key goes to no other URL, and a wrong key is not saved", 
   const other = await gateway.receiver();
   await gateway.json(`login --profile work --url ${gateway.url} --api-key ${gateway.key}`);
   expect(await failure(`sources list --profile work --url ${other.url}`)).toContain(
-    "No API key for",
+    "Pass --url or --profile",
   );
   expect(await failure("sources list", { env: { FASTHOOK_URL: other.url } })).toContain(
     "No API key for",
@@ -93,6 +103,18 @@ test("a saved or local key goes to no other URL, and a wrong key is not saved", 
   expect(other.calls).toEqual([]);
   await failure(`login --profile bad --url ${gateway.url} --api-key fhp_wrong`);
   expect((await gateway.json("config")).profiles).toEqual([{ name: "work", url: gateway.url }]);
+});
+
+test("--profile beats the environment, for its URL and its key", async () => {
+  const other = await gateway.receiver();
+  const env = { FASTHOOK_URL: other.url, FASTHOOK_API_KEY: "fhp_other" };
+  await gateway.json(`login --profile dev --url ${gateway.url}`, { env, input: gateway.key });
+  expect(await gateway.json("login --profile dev", { env, input: gateway.key })).toMatchObject({
+    url: gateway.url,
+  });
+  await gateway.json("sources create --name for-dev --profile dev", { env });
+  expect((await gateway.api("GET", "/sources?name=for-dev")).count).toBe(1);
+  expect(other.calls).toEqual([]);
 });
 
 test("help lists the API's filters, with examples", async () => {

@@ -13,6 +13,12 @@ const INHERITED = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(FASTHOOK_|npm_)/.test(name)),
 );
 
+const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
+const onTerminal = (line) =>
+  process.platform === "linux"
+    ? ["script", "-qec", `exec ${line.map(quoted).join(" ")}`, "/dev/null"]
+    : ["script", "-q", "/dev/null", ...line];
+
 /** Waits for `check` to return something truthy, and returns that. */
 export const until = (check, timeout = 20_000) => vi.waitUntil(check, { timeout, interval: 50 });
 
@@ -22,16 +28,22 @@ export class Gateway {
   #cleanups = [];
   #routes = 0;
 
-  /** Starts the command. Its `out` and `err` grow as it prints, and `done` resolves to its exit status. */
-  spawn(args, { env, input, cwd = this.folder, nodeArgs = [] } = {}) {
-    const child = spawn(process.execPath, [...nodeArgs, BIN, ...args], {
+  /**
+   * Starts the command. Its `out` and `err` grow as it prints, and `done` resolves to its exit
+   * status. With `terminal` it runs on a pseudo-terminal, and `child.stdin` is the keyboard.
+   */
+  spawn(args, { env, input, cwd = this.folder, nodeArgs = [], terminal } = {}) {
+    const line = [process.execPath, ...nodeArgs, BIN, ...args];
+    const [program, ...rest] = terminal ? onTerminal(line) : line;
+    const child = spawn(program, rest, {
       cwd,
       env: { ...INHERITED, XDG_CONFIG_HOME: join(this.folder, "config"), ...env },
     });
     const run = { child, out: "", err: "", done: once(child, "close").then(([code]) => code) };
     child.stdout.setEncoding("utf8").on("data", (text) => (run.out += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (run.err += text));
-    child.stdin.on("error", () => {}).end(input);
+    child.stdin.on("error", () => {});
+    if (!terminal) child.stdin.end(input);
     this.#cleanups.push(() => child.kill() && run.done);
     return run;
   }
