@@ -24,6 +24,8 @@ export const BACKUP_TABLES = [
   "rejection_budgets",
   "bulk_operations",
   "bulk_slices",
+  "erasures",
+  "idempotency_keys",
   "events",
   "attempts",
   "executions",

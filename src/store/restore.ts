@@ -116,9 +116,9 @@ function cellsOf(
 }
 
 function onConflict(table: BackupTable, key: string[]): Sql {
-  // A new instance may have a signing secret, an alert or a member of its own.
+  // A new instance may have a signing secret and an alert of its own.
   if (table === "state") return raw("DO UPDATE SET value = excluded.value");
-  if (table === "alerts" || table === "members") return raw("DO NOTHING");
+  if (table === "alerts") return raw("DO NOTHING");
   return sql`(${nameList(key)}) DO NOTHING`;
 }
 

@@ -336,6 +336,13 @@ export const bulkOperations = sqliteTable(
     done_count: integer().notNull().default(0),
     failed_count: integer().notNull().default(0),
     failure_message: text(),
+    /** The first items that failed, as a JSON array of `{id, message}`. */
+    failed_items: text().notNull().default("[]"),
+    /** Goes up when upkeep finds the operation at a standstill, and down with each step. */
+    stalls: integer().notNull().default(0),
+    /** Why the latest step broke off; null once one has succeeded. */
+    last_error: text(),
+    new_delivery_id: integer().notNull().default(0),
     created_at: integer().notNull(),
     started_at: integer(),
     advanced_at: integer().notNull(),
@@ -353,6 +360,23 @@ export const bulkSlices = sqliteTable(
   { operation_id: text().notNull(), number: integer().notNull(), items: text().notNull() },
   (table) => [primaryKey({ columns: [table.operation_id, table.number] })],
 );
+
+/** Original requests whose erasure has begun. Nothing may replay them any more. */
+export const erasures = sqliteTable("erasures", {
+  request_seq: integer().primaryKey(),
+  created_at: integer().notNull(),
+});
+
+/** Calls that came with an Idempotency-Key, and what each made. */
+export const idempotencyKeys = sqliteTable("idempotency_keys", {
+  /** A hash of the caller and the key. */
+  id: text().primaryKey(),
+  /** A hash of the key and the call. */
+  fingerprint: text().notNull(),
+  /** JSON, from which the answer is made. */
+  result: text().notNull(),
+  created_at: integer().notNull(),
+});
 
 export const alerts = sqliteTable(
   "alerts",

@@ -285,7 +285,16 @@ describe("an instance with finished, held and retrying events", () => {
       await bare.call("PUT", `/restores/one/tables/${table}`, { rows });
       expect(await rowsOf(table)).toEqual([]);
     }
-    const unset = { plan_cursor: null, failure_message: null, started_at: null, finished_at: null };
+    const unset = {
+      failed_items: "[]",
+      stalls: 0,
+      last_error: null,
+      new_delivery_id: 0,
+      plan_cursor: null,
+      failure_message: null,
+      started_at: null,
+      finished_at: null,
+    };
     const counts = {
       planned_slices: 0,
       done_slices: 0,
