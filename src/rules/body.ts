@@ -1,38 +1,107 @@
+// The one place where a body is decoded for rules, search and the API. Decoding has three steps:
+// undo the content encoding, turn the bytes into text by the declared charset, and parse the text.
+// It never changes the message, so a receiver gets the sender's bytes.
 import { Buffer, isUtf8 } from "node:buffer";
-import { gunzipSync } from "node:zlib";
-import { type Json, parseJson } from "../model/json";
+import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
+import { type Json, type JsonObject, nestsTooDeep, readJson } from "../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../model/message";
-import { parseQuery } from "./query";
+import { claimsJson, foreignCharsetOf, isForm } from "./content-type";
+import { multipartFields } from "./multipart";
+import { parseFormIn, parseQuery } from "./query";
 
-const MAX_DEPTH = 200;
-const STARTS_LIKE_JSON = /^\s*[{["\dtfn-]/;
+const INFLATERS = new Map([
+  ["gzip", gunzipSync],
+  ["x-gzip", gunzipSync],
+  ["deflate", inflateSync],
+  ["br", brotliDecompressSync],
+]);
 
-/** `text` is what was parsed: inflated, and without a byte-order mark. */
-export type ParsedBody =
+/** `text` is what was parsed: inflated, decoded, and without a byte-order mark. */
+type Content =
   | { kind: "json" | "form" | "text"; value: Json; text: string }
   | { kind: "opaque"; value: Uint8Array };
 
-export const isGzip = (headers: HeaderMap): boolean =>
-  /^(x-)?gzip$/i.test(headers["content-encoding"] ?? "");
-export const isForm = (headers: HeaderMap): boolean =>
-  /^application\/x-www-form-urlencoded\b/i.test(headers["content-type"] ?? "");
-const claimsJson = (headers: HeaderMap): boolean =>
-  /^[^;]*[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "");
+export type ParsedBody = Content & {
+  /** Bytes once inflated, or characters if the body was text already. */
+  size: number;
+  /** A multipart form's fields, which paths descend into. `value` stays the whole body. */
+  fields?: JsonObject;
+};
+
+const inflaterOf = (headers: HeaderMap): typeof gunzipSync | undefined =>
+  INFLATERS.get(headers["content-encoding"]?.toLowerCase() ?? "");
+
+export const isCompressed = (headers: HeaderMap): boolean => inflaterOf(headers) !== undefined;
 
 /** The body as rules see it. Never throws. */
-export function parseBody({ headers, body }: Message): ParsedBody {
-  const text = readText(body, headers);
-  if (text === null || nestsTooDeep(text)) return opaque(body);
+export function parseBody(message: Message): ParsedBody {
+  const { headers, body } = message;
+  const plain = inflate(message);
+  const content = (plain !== null && parseContent(plain, headers)) || opaque(body);
+  if (plain === null) return { ...content, size: body.length };
+  return { ...content, size: plain.length, fields: multipartFields(plain, headers) };
+}
+
+/** `parseBody(message).size` without the parsing, to bound a batch or a page beforehand. */
+export function inflatedSize(message: Pick<Message, "headers" | "body">): number {
+  return (inflate(message) ?? message.body).length;
+}
+
+/** Whether `inflatedSize` would pass `bytes`. It inflates no further than that. */
+export function inflatesBeyond(message: Pick<Message, "headers" | "body">, bytes: number): boolean {
+  const { headers, body } = message;
+  try {
+    return (inflaterOf(headers)?.(body, { maxOutputLength: bytes + 1 }) ?? body).length > bytes;
+  } catch (error) {
+    return error instanceof RangeError || body.length > bytes;
+  }
+}
+
+/** The body without its content encoding; null if that is broken or inflates past the limit. */
+export function inflate({ headers, body }: Pick<Message, "headers" | "body">): Body | null {
+  const inflater = inflaterOf(headers);
+  if (!inflater || body.length === 0) return body;
+  try {
+    return inflater(body, { maxOutputLength: MAX_BODY_BYTES });
+  } catch {
+    return null;
+  }
+}
+
+function parseContent(plain: Body, headers: HeaderMap): Content | null {
+  const charset = foreignCharsetOf(headers);
+  const text = readText(plain, charset);
+  if (text === null) return null;
   const json = readJson(text);
   if (json !== undefined) return { kind: "json", value: json, text };
+  if (nestsTooDeep(text)) return null;
   if (text === "") return { kind: "text", value: text, text };
-  if (isForm(headers)) return { kind: "form", value: parseQuery(text), text };
-  return claimsJson(headers) ? opaque(body) : { kind: "text", value: text, text };
+  if (!isForm(headers)) return claimsJson(headers) ? null : { kind: "text", value: text, text };
+  const form = charset ? parseFormIn(charset, bytesOf(plain)) : parseQuery(text);
+  return form && { kind: "form", value: form, text };
+}
+
+/** Null if the bytes are not text in that charset: a lossy reading could make two bodies equal. */
+function readText(plain: Body, charset: string | undefined): string | null {
+  if (typeof plain === "string" && !charset)
+    return plain.startsWith("\ufeff") ? plain.slice(1) : plain;
+  try {
+    return new TextDecoder(charset, { fatal: true, ignoreBOM: false }).decode(bytesOf(plain));
+  } catch {
+    return null;
+  }
+}
+
+function opaque(body: Body): Content {
+  return {
+    kind: "opaque",
+    value: typeof body === "string" ? new TextEncoder().encode(body) : body,
+  };
 }
 
 /** Bytes that are UTF-8 become text, as `Body` asks. */
 export function bodyOfBytes(bytes: Uint8Array): Body {
-  return isUtf8(bytes) ? bufferOf(bytes).toString() : bytes;
+  return isUtf8(bytes) ? bytesOf(bytes).toString() : bytes;
 }
 
 export function bodyOfBase64(base64: string): Body {
@@ -40,79 +109,11 @@ export function bodyOfBase64(base64: string): Body {
 }
 
 export function base64Of(body: Body): string {
-  return (typeof body === "string" ? Buffer.from(body) : bufferOf(body)).toString("base64");
+  return bytesOf(body).toString("base64");
 }
 
-function bufferOf(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}
-
-function opaque(body: Body): ParsedBody {
-  return {
-    kind: "opaque",
-    value: typeof body === "string" ? new TextEncoder().encode(body) : body,
-  };
-}
-
-function readText(body: Body, headers: HeaderMap): string | null {
-  const plain = isGzip(headers) && body.length > 0 ? inflate(body) : body;
-  const text = plain instanceof Uint8Array ? bodyOfBytes(plain) : plain;
-  if (typeof text !== "string") return null;
-  return text.startsWith("\ufeff") ? text.slice(1) : text;
-}
-
-function inflate(body: Body): Uint8Array | null {
-  try {
-    return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES });
-  } catch {
-    return null;
-  }
-}
-
-function readJson(text: string): Json | undefined {
-  if (!STARTS_LIKE_JSON.test(text)) return undefined;
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Decided on the text, because parsing megabytes of "[" would exhaust the isolate's memory. */
-function nestsTooDeep(text: string): boolean {
-  if (countPastLimit(text, "{") + countPastLimit(text, "[") <= MAX_DEPTH || !/^\s*[{[]/.test(text))
-    return false;
-  // Declared here because a bundle turns a module's constants into variables, which slows the loop.
-  const quote = 0x22;
-  const backslash = 0x5c;
-  const openBrace = 0x7b;
-  const closeBrace = 0x7d;
-  const openBracket = 0x5b;
-  const closeBracket = 0x5d;
-  const { length } = text;
-  let depth = 0;
-  for (let at = 0; at < length; at++) {
-    const char = text.charCodeAt(at);
-    if (char === quote) {
-      for (at++; at < length; at++) {
-        const inString = text.charCodeAt(at);
-        if (inString === quote) break;
-        if (inString === backslash) at++;
-      }
-    } else if (char === closeBrace || char === closeBracket) depth--;
-    else if ((char === openBrace || char === openBracket) && ++depth > MAX_DEPTH) return true;
-  }
-  return false;
-}
-
-/** Counts no further than one past the limit. Most bodies have too few brackets to need a scan. */
-function countPastLimit(text: string, bracket: string): number {
-  let count = 0;
-  for (
-    let at = text.indexOf(bracket);
-    at >= 0 && count <= MAX_DEPTH;
-    at = text.indexOf(bracket, at + 1)
-  )
-    count++;
-  return count;
+export function bytesOf(body: Body): Buffer {
+  return typeof body === "string"
+    ? Buffer.from(body)
+    : Buffer.from(body.buffer, body.byteOffset, body.byteLength);
 }

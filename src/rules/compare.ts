@@ -1,4 +1,4 @@
-import { isJsonObject } from "../model/json";
+import { isJsonObject, MAX_INTEGER_DIGITS } from "../model/json";
 import { childOf } from "./fields";
 
 type Numeric = number | bigint;
@@ -6,17 +6,18 @@ type Numeric = number | bigint;
 const INTEGER = /^[+-]?\d+$/;
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
-const isNumeric = (value: unknown): value is Numeric =>
+export const isNumeric = (value: unknown): value is Numeric =>
   typeof value === "number" || typeof value === "bigint";
 
-function numberIn(text: string): Numeric | undefined {
-  if (INTEGER.test(text)) return BigInt(text);
+export function numberIn(text: string): Numeric | undefined {
+  if (text.length <= MAX_INTEGER_DIGITS && INTEGER.test(text)) return BigInt(text);
   return DECIMAL.test(text) ? Number(text) : undefined;
 }
 
 /**
- * -1, 0 or 1 for two numbers or two strings. Any other pair gives NaN, which fails every comparison.
- * `fromText` says that the value comes from a header, query or form, where a number can only be written as text.
+ * -1, 0 or 1 for two numbers or two strings. Any other pair gives NaN, which fails every
+ * comparison. `fromText` says that the value comes from a header, query or form, where a number can
+ * only be written as text.
  */
 export function compare(value: unknown, operand: unknown, fromText: boolean): number {
   if (typeof operand === "string")

@@ -1,7 +1,17 @@
+import type { EnvelopePart } from "../model/field-path";
 import type { Json } from "../model/json";
 import type { HeaderMap, Message, MessageHead } from "../model/message";
-import { base64Of, bodyOfBase64, isForm, isGzip, type ParsedBody, parseBody } from "./body";
+import { base64Of, bodyOfBase64, isCompressed, type ParsedBody, parseBody } from "./body";
+import { declareUtf8, isForm } from "./content-type";
 import { formatQuery, isQuery, parseQuery, type Query, textOf } from "./query";
+import {
+  AS_JSON,
+  AS_TEXT,
+  formReading,
+  multipartReading,
+  type Place,
+  type Reading,
+} from "./reading";
 
 export { parseQuery, type Query } from "./query";
 
@@ -13,8 +23,11 @@ export interface Envelope {
   readonly headers: HeaderMap;
   /** Parsed JSON, a form's fields, text, or opaque bytes. */
   readonly body: Json | Uint8Array;
-  /** A form's values are text, like a query's. */
-  readonly bodyIsForm?: boolean;
+  readonly parsedBody: ParsedBody;
+  /** The body's inflated size once a rule has read it, and 0 until then. */
+  readonly decodedSize: number;
+  /** A part with the way to read it, for following a path or a pattern. */
+  place(part: EnvelopePart): Place;
 }
 
 /** A webhook as the API shows it. */
@@ -41,6 +54,7 @@ class LazyEnvelope implements Envelope {
   readonly #message: Message;
   #query?: Query;
   #body?: ParsedBody;
+  #bodyReading?: Reading;
 
   constructor(message: Message) {
     this.method = message.method;
@@ -55,17 +69,28 @@ class LazyEnvelope implements Envelope {
   }
 
   get body(): Json | Uint8Array {
-    return this.#parsedBody().value;
+    return this.parsedBody.value;
   }
 
-  get bodyIsForm(): boolean {
-    return this.#parsedBody().kind === "form";
-  }
-
-  #parsedBody(): ParsedBody {
+  get parsedBody(): ParsedBody {
     this.#body ??= parseBody(this.#message);
     return this.#body;
   }
+
+  get decodedSize(): number {
+    return this.#body?.size ?? 0;
+  }
+
+  place(part: EnvelopePart): Place {
+    if (part !== "body") return { value: this[part], reading: AS_TEXT };
+    this.#bodyReading ??= readingOf(this.parsedBody);
+    return { value: this.body, reading: this.#bodyReading };
+  }
+}
+
+function readingOf({ kind, fields }: ParsedBody): Reading {
+  if (fields) return multipartReading(fields);
+  return kind === "form" ? formReading() : AS_JSON;
 }
 
 /** Parses the body and the query once, and only if a rule reads them. Never throws. */
@@ -73,10 +98,12 @@ export function envelopeOf(message: Message): Envelope {
   return new LazyEnvelope(message);
 }
 
-export function describeMessage(message: Message): MessageDescription {
+export function describeMessage(
+  message: Message,
+  parsed: ParsedBody = parseBody(message),
+): MessageDescription {
   const { method, path, query, headers } = message;
   const head = { method, path, query, parsed_query: parseQuery(query), headers };
-  const parsed = parseBody(message);
   if (parsed.kind !== "opaque") return { ...head, body: parsed.value, body_encoding: null };
   if (typeof message.body === "string") return { ...head, body: message.body, body_encoding: null };
   return { ...head, body: base64Of(message.body), body_encoding: "base64" };
@@ -96,7 +123,8 @@ export function messageOf(input: MessageInput): Message {
   };
   const body = input.body ?? "";
   if (input.body_encoding === "base64") return { ...head, body: bodyOfBase64(textOf(body)) };
-  // The body is given as rules see it, that is, already inflated.
-  if (isGzip(headers)) delete headers["content-encoding"];
+  // The body is given as rules see it, that is, already decoded.
+  if (isCompressed(headers)) delete headers["content-encoding"];
+  declareUtf8(headers);
   return { ...head, body: isForm(headers) && isQuery(body) ? formatQuery(body) : textOf(body) };
 }

@@ -1,5 +1,6 @@
 import { EVERY_ITEM, type PathStep } from "../model/field-path";
 import { isJsonObject } from "../model/json";
+import type { Place } from "./reading";
 
 export const isIndex = (key: string): boolean => /^\d+$/.test(key);
 
@@ -9,26 +10,36 @@ export function childOf(value: unknown, key: string): unknown {
   return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
 
-/** What the steps lead to; undefined if nothing. `[*]` gives an array in which each item keeps its place. */
-export function readField(value: unknown, steps: PathStep[], from = 0): unknown {
+const opened = (place: Place): Place => place.reading.open?.(place.value) ?? place;
+
+/**
+ * What the steps lead to; undefined if nothing. `[*]` gives an array in which each item keeps its
+ * place.
+ */
+export function readField(place: Place, steps: PathStep[], from = 0): unknown {
   const step = steps[from];
-  if (step === undefined) return value;
-  if (step !== EVERY_ITEM) return readField(childOf(value, step), steps, from + 1);
+  if (step === undefined) return place.value;
+  const { value, reading } = opened(place);
+  const read = (child: unknown): unknown => readField({ value: child, reading }, steps, from + 1);
+  if (step !== EVERY_ITEM) return read(childOf(value, step));
   if (!Array.isArray(value)) return undefined;
-  const items = value.map((item) => readField(item, steps, from + 1));
+  const items = value.map(read);
   return items.some((item) => item !== undefined) ? items : undefined;
 }
 
 /** A copy in which whatever the steps lead to is undefined. */
-export function withoutField(value: unknown, steps: PathStep[], from = 0): unknown {
+export function withoutField(place: Place, steps: PathStep[], from = 0): unknown {
   const step = steps[from];
   if (step === undefined) return undefined;
-  const strip = (child: unknown): unknown => withoutField(child, steps, from + 1);
+  const { value, reading } = opened(place);
+  const strip = (child: unknown): unknown =>
+    withoutField({ value: child, reading }, steps, from + 1);
   if (step === EVERY_ITEM) {
-    return Array.isArray(value) ? value.map(strip).filter((item) => item !== undefined) : value;
+    if (!Array.isArray(value)) return place.value;
+    return value.map(strip).filter((item) => item !== undefined);
   }
   const child = childOf(value, step);
-  if (child === undefined) return value;
+  if (child === undefined) return place.value;
   if (Array.isArray(value)) return value.with(Number(step), strip(child));
   return { ...(value as object), [step]: strip(child) };
 }

@@ -6,9 +6,10 @@ import type { Filter } from "../model/rules";
 import { compare, equals } from "./compare";
 import type { Envelope } from "./envelope";
 import { childOf, isIndex } from "./fields";
+import type { Reading } from "./reading";
 
-/** A missing field is undefined. For `fromText`, see `compare`. */
-type Test = (value: unknown, fromText: boolean) => boolean;
+/** A missing field is undefined. */
+type Test = (value: unknown, reading: Reading) => boolean;
 
 /** Turns a filter that passed `filterSchema` into a test. */
 export function compileFilter(filter: Filter): (envelope: Envelope) => boolean {
@@ -21,16 +22,19 @@ export function compileFilter(filter: Filter): (envelope: Envelope) => boolean {
 
 function compileTarget(part: EnvelopePart, pattern: unknown): (envelope: Envelope) => boolean {
   const test = compilePattern(pattern, part === "headers");
-  if (part !== "body") return (envelope) => test(envelope[part], true);
-  return ({ body, bodyIsForm }) => !(body instanceof Uint8Array) && test(body, bodyIsForm === true);
+  return (envelope) => {
+    const { value, reading } = envelope.place(part);
+    const isOpaque = value instanceof Uint8Array && !reading.open;
+    return !isOpaque && test(value, reading);
+  };
 }
 
 function compilePattern(pattern: unknown, anyCase: boolean): Test {
   if (isJsonObject(pattern)) return compileObject(pattern, anyCase);
   if (!Array.isArray(pattern))
-    return selfOrElement((value, fromText) => equals(value, pattern, fromText));
+    return selfOrElement((value, reading) => equals(value, pattern, reading.fromText));
   const entries = pattern.map((entry) => someElement(compilePattern(entry, anyCase)));
-  return allOf([(value) => Array.isArray(value), ...entries]);
+  return inside(allOf([(value) => Array.isArray(value), ...entries]));
 }
 
 function compileObject(pattern: JsonObject, anyCase: boolean): Test {
@@ -49,20 +53,20 @@ function compileObject(pattern: JsonObject, anyCase: boolean): Test {
 function compileFields(fields: [string, Test][]): Test {
   const hasAll = allOf(fields.map(([key, test]) => compileField(key, test)));
   const byIndex = fields.every(([key]) => isIndex(key.split(".", 1)[0] as string));
-  return byIndex ? hasAll : selfOrElement(hasAll);
+  if (byIndex) return inside(hasAll);
+  // The outer search is for a repeated form field, the inner one for an array in its JSON.
+  return selfOrElement(inside(selfOrElement(hasAll)));
 }
 
 /** A dotted key names a nested field, unless the object has that very key. */
 function compileField(key: string, test: Test): Test {
   const dot = key.indexOf(".");
-  if (dot < 0) return (value, fromText) => test(childOf(value, key), fromText);
+  if (dot < 0) return (value, reading) => test(childOf(value, key), reading);
   const parent = key.slice(0, dot);
   const nested = compileFields([[key.slice(dot + 1), test]]);
-  return (value, fromText) => {
+  return (value, reading) => {
     const literal = childOf(value, key);
-    return literal === undefined
-      ? nested(childOf(value, parent), fromText)
-      : test(literal, fromText);
+    return literal === undefined ? nested(childOf(value, parent), reading) : test(literal, reading);
   };
 }
 
@@ -71,20 +75,20 @@ function compileOperator(operator: Operator, operand: unknown, anyCase: boolean)
     (operand as unknown[]).map((entry) => compilePattern(entry, anyCase));
   switch (operator) {
     case "$eq":
-      return (value, fromText) => equals(value, operand, fromText);
+      return (value, reading) => equals(value, operand, reading.fromText);
     case "$neq":
       return not(compileOperator("$eq", operand, anyCase));
     case "$gt":
-      return (value, fromText) => compare(value, operand, fromText) > 0;
+      return (value, reading) => compare(value, operand, reading.fromText) > 0;
     case "$gte":
-      return (value, fromText) => compare(value, operand, fromText) >= 0;
+      return (value, reading) => compare(value, operand, reading.fromText) >= 0;
     case "$lt":
-      return (value, fromText) => compare(value, operand, fromText) < 0;
+      return (value, reading) => compare(value, operand, reading.fromText) < 0;
     case "$lte":
-      return (value, fromText) => compare(value, operand, fromText) <= 0;
+      return (value, reading) => compare(value, operand, reading.fromText) <= 0;
     case "$in":
       if (!Array.isArray(operand)) return compileOperator("$contains", operand, anyCase);
-      return (value, fromText) => operand.some((entry) => equals(value, entry, fromText));
+      return (value, reading) => operand.some((entry) => equals(value, entry, reading.fromText));
     case "$nin":
       return not(compileOperator("$in", operand, anyCase));
     case "$contains":
@@ -115,16 +119,24 @@ function compileOperator(operator: Operator, operand: unknown, anyCase: boolean)
   }
 }
 
+/** Tests the fields inside a form's JSON field or a multipart body, and other values as they are. */
+function inside(test: Test): Test {
+  return (value, reading) => {
+    const inner = reading.open?.(value);
+    return inner ? test(inner.value, inner.reading) : test(value, reading);
+  };
+}
+
 function allOf(tests: Test[]): Test {
-  return (value, fromText) => tests.every((test) => test(value, fromText));
+  return (value, reading) => tests.every((test) => test(value, reading));
 }
 
 function anyOf(tests: Test[]): Test {
-  return (value, fromText) => tests.some((test) => test(value, fromText));
+  return (value, reading) => tests.some((test) => test(value, reading));
 }
 
 function not(test: Test): Test {
-  return (value, fromText) => !test(value, fromText);
+  return (value, reading) => !test(value, reading);
 }
 
 function onText(test: (text: string) => boolean): Test {
@@ -132,14 +144,12 @@ function onText(test: (text: string) => boolean): Test {
 }
 
 function someElement(test: Test): Test {
-  return (value, fromText) =>
-    Array.isArray(value) && value.some((element) => test(element, fromText));
+  return (value, reading) =>
+    Array.isArray(value) && value.some((element) => test(element, reading));
 }
 
 function selfOrElement(test: Test): Test {
-  const search: Test = (value, fromText) =>
-    Array.isArray(value)
-      ? value.some((element) => search(element, fromText))
-      : test(value, fromText);
+  const search: Test = (value, reading) =>
+    Array.isArray(value) ? value.some((element) => search(element, reading)) : test(value, reading);
   return search;
 }

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
-import { type FieldPath, parseFieldPath } from "../model/field-path";
+import { type EnvelopePart, type FieldPath, parseFieldPath } from "../model/field-path";
 import type { JsonObject } from "../model/json";
 import type { DeduplicateRule, OrderRule } from "../model/rules";
 import type { Envelope } from "./envelope";
 import { readField, withoutField } from "./fields";
+import { sha256 } from "./hash";
+import type { Place } from "./reading";
 
 const MAX_KEY_LENGTH = 64;
 
@@ -17,7 +18,7 @@ export function compileDedupKey(rule: DeduplicateRule): (envelope: Envelope) => 
   return (envelope) => {
     const fields = readFields(envelope, included);
     if (fields.some((field) => field !== undefined)) return keyOf(fieldsScope, fields);
-    const body = excluded.reduce((rest, { steps }) => withoutField(rest, steps), bodyOf(envelope));
+    const body = bodyWithout(envelope, excluded);
     if (body !== undefined) return keyOf(bodyScope, body);
     return keyOf(headScope, [envelope.method, envelope.path, envelope.query]);
   };
@@ -38,30 +39,37 @@ function parsePaths(paths: string[] = []): FieldPath[] {
 }
 
 /** An empty body counts as missing. */
-function bodyOf({ body }: Envelope): unknown {
-  return body === "" ? undefined : body;
+function placeOf(envelope: Envelope, part: EnvelopePart): Place {
+  const place = envelope.place(part);
+  return part === "body" && place.value === "" ? { ...place, value: undefined } : place;
+}
+
+function bodyWithout(envelope: Envelope, excluded: FieldPath[]): unknown {
+  const body = placeOf(envelope, "body");
+  // A multipart body is opened once, so that each exclusion adds to those before it.
+  const start = (excluded.length > 0 && body.reading.open?.(body.value)) || body;
+  const { reading } = start;
+  const rest = excluded.reduce(
+    (value, { steps }) => withoutField({ value, reading }, steps),
+    start.value,
+  );
+  return rest === start.value ? body.value : rest;
 }
 
 function readFields(envelope: Envelope, paths: FieldPath[]): unknown[] {
-  return paths.map(({ part, steps }) =>
-    readField(part === "body" ? bodyOf(envelope) : envelope[part], steps),
-  );
+  return paths.map(({ part, steps }) => readField(placeOf(envelope, part), steps));
 }
 
-/** Leads every key, so that after a change of rule `body.order` 7 is no duplicate of an earlier `body.id` 7. */
+/** Leads every key, so that after a change of rule `body.order` 7 is not an earlier `body.id` 7. */
 function scopeOf(kind: string, paths: string[] = []): string {
-  return sha256(JSON.stringify([kind, paths.toSorted()])).slice(0, 8);
+  return sha256(JSON.stringify([kind, paths.toSorted()]), "base64url").slice(0, 8);
 }
 
 function keyOf(scope: string, value: unknown): string {
   const text = canonical(value);
   return scope.length + 1 + text.length <= MAX_KEY_LENGTH
     ? `${scope}=${text}`
-    : `${scope}#${sha256(text)}`;
-}
-
-function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("base64url");
+    : `${scope}#${sha256(text, "base64url")}`;
 }
 
 /** Like JSON with sorted keys: two values have the same form only if they are equal. */
@@ -69,7 +77,7 @@ function canonical(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value !== "object" || value === null) return String(value);
   if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
-  if (value instanceof Uint8Array) return `<${sha256(value)}>`;
+  if (value instanceof Uint8Array) return `<${sha256(value, "base64url")}>`;
   const object = value as JsonObject;
   const keys = Object.keys(object).filter((key) => object[key] !== undefined);
   const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(object[key])}`);

@@ -1,21 +1,70 @@
+import { Buffer, isUtf8 } from "node:buffer";
 import { isJsonObject, stringifyJson } from "../model/json";
 
 /** A repeated name is an array. */
 export type Query = Record<string, string | string[]>;
 
+const ESCAPES = /(?:%[\da-f]{2})+/gi;
+const NON_ASCII_ESCAPES = /(?:%[89a-f][\da-f])+/gi;
+
 /** Reads a query string (without its "?") or a form body. */
 export function parseQuery(raw: string): Query {
-  const query = new Map<string, string | string[]>();
-  // The constructor drops one leading "?", which must not be the sender's.
-  for (const [name, value] of new URLSearchParams(`?${raw}`)) {
-    const earlier = query.get(name);
-    if (Array.isArray(earlier)) earlier.push(value);
-    else query.set(name, earlier === undefined ? value : [earlier, value]);
-  }
-  return Object.fromEntries(query);
+  return groupByName(pairsOf(raw.replace(NON_ASCII_ESCAPES, asUtf8Escapes)));
 }
 
-/** The inverse of `parseQuery`. A value that is not text is written as JSON, and null is left out. */
+/** Reads a form whose escapes stand for bytes of `charset`; null if they do not. */
+export function parseFormIn(charset: string, form: Buffer): Query | null {
+  const decoder = new TextDecoder(charset, { fatal: true, ignoreBOM: true });
+  const decode = (escaped: string): string => {
+    const bytes = escaped.replace(ESCAPES, (run) => bytesOfEscapes(run).toString("latin1"));
+    return decoder.decode(Buffer.from(bytes, "latin1"));
+  };
+  // URLSearchParams knows only UTF-8, so it splits the fields and leaves their escapes alone.
+  const pairs = pairsOf(form.toString("latin1").replaceAll("%", "%25"));
+  try {
+    return groupByName(Array.from(pairs, ([name, value]) => [decode(name), decode(value)]));
+  } catch {
+    return null;
+  }
+}
+
+/** Undoes the percent-encoding of a path. */
+export function unescapeUrl(text: string): string {
+  return text.replace(ESCAPES, (run) => textOfBytes(bytesOfEscapes(run)));
+}
+
+/**
+ * A form field's text. Bytes that are not UTF-8 and declare no charset are read as windows-1252,
+ * in which no two bytes are the same character: different values must stay different in a key.
+ */
+export function textOfBytes(bytes: Uint8Array, charset?: string): string {
+  const label = charset ?? (isUtf8(bytes) ? "utf-8" : "windows-1252");
+  return new TextDecoder(label, { fatal: true, ignoreBOM: true }).decode(bytes);
+}
+
+export function groupByName<Value>(
+  pairs: Iterable<[string, Value]>,
+): Record<string, Value | Value[]> {
+  const groups = new Map<string, Value | Value[]>();
+  for (const [name, value] of pairs) {
+    const earlier = groups.get(name);
+    if (Array.isArray(earlier)) earlier.push(value);
+    else groups.set(name, earlier === undefined ? value : [earlier, value]);
+  }
+  return Object.fromEntries(groups);
+}
+
+/** The constructor drops one leading "?", which must not be the sender's. */
+const pairsOf = (raw: string): URLSearchParams => new URLSearchParams(`?${raw}`);
+
+const bytesOfEscapes = (run: string): Buffer => Buffer.from(run.replaceAll("%", ""), "hex");
+
+function asUtf8Escapes(run: string): string {
+  const bytes = bytesOfEscapes(run);
+  return isUtf8(bytes) ? run : encodeURIComponent(textOfBytes(bytes));
+}
+
+/** The inverse of `parseQuery`. Null is left out, and any other value that is not text is JSON. */
 export function formatQuery(query: object): string {
   const params = new URLSearchParams();
   for (const [name, values] of Object.entries(query)) {

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { stringifyJson } from "../../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../../model/message";
 import { bodyOfBytes, type ParsedBody } from "../body";
+import { declareUtf8 } from "../content-type";
 import { parseQuery } from "../query";
 import { readHead } from "./result-head";
 import type { Parcel } from "./sandbox";
@@ -38,6 +39,8 @@ export function unpack(
   if (bodyChanged)
     describeNewBody(head.headers, original.headers, parsed.kind !== "json" && isJson(output.body));
   else keepEncoding(head.headers, original.headers);
+  // Text leaves as UTF-8. A script that returns bytes has chosen their charset itself.
+  if (bodyChanged && typeof output.body === "string") declareUtf8(head.headers);
   const sameTarget =
     head.method === original.method && head.path === original.path && head.query === original.query;
   const changed = bodyChanged || !sameTarget || !isSameHeaders(head.headers, original.headers);

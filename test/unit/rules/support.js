@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { bodyOfBytes } from "../../../src/rules/body";
 import { envelopeOf } from "../../../src/rules/envelope";
 
 export const SEEDED = { seed: 1, numRuns: 300 };
@@ -38,3 +39,14 @@ export const { json, object: jsonObject } = fc.letrec((tie) => ({
     noNullPrototype: true,
   }),
 }));
+
+/** A body and a head, with the text fields and one file, given as Latin-1. */
+export function multipart(fields, file = "") {
+  const part = (name, more, value) =>
+    `--b0\r\nContent-Disposition: form-data; name="${name}"${more}\r\n\r\n${value}\r\n`;
+  const bytes = Buffer.concat([
+    ...Object.entries(fields).map(([name, value]) => Buffer.from(part(name, "", value))),
+    Buffer.from(`${part("file", '; filename="a.png"', file)}--b0--\r\n`, "latin1"),
+  ]);
+  return [bodyOfBytes(bytes), { headers: { "content-type": "multipart/form-data; boundary=b0" } }];
+}
