@@ -32,6 +32,7 @@ const instance = (name, include, variables) => ({
         bindings: {
           FASTHOOK_API_KEY: `fhp_${"a".repeat(64)}`,
           FASTHOOK_ENCRYPTION_KEY: "e".repeat(64),
+          ALLOW_PRIVATE_DESTINATIONS: "1",
           ...variables,
         },
       },

@@ -44,7 +44,11 @@ export async function startWrapped(
     host: LOOPBACK,
     port: 0,
     workerDir: wrappedWorkerDir(scope),
-    variables: { ...KEYS, BENCH: { queueUrl, latencyMs, isMetered } },
+    variables: {
+      ...KEYS,
+      ALLOW_PRIVATE_DESTINATIONS: "1",
+      BENCH: { queueUrl, latencyMs, isMetered },
+    },
     // Errors are shown, and the Worker's ordinary log is kept out of the table.
     configure: (config) => ({
       ...config,

@@ -2,13 +2,12 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
 import type { Env } from "../env";
-import { parseInput } from "../model/issues";
 import type { Identity } from "../model/keys";
 import { Refusal } from "../model/refusal";
 import { admit } from "./auth/identify";
 import { dashboardAsset, dashboardPage } from "./dashboard";
 import { errorResponse } from "./errors";
-import { DEFAULT_MAX_BODY_BYTES, readJsonObject, readQuery, strictQuery } from "./input";
+import { DEFAULT_MAX_BODY_BYTES, queryObject, readInput, readJsonObject, strict } from "./input";
 import { json, type Route } from "./route";
 import { routes } from "./routes";
 
@@ -24,10 +23,10 @@ const checkAccess =
   };
 
 function limitBody({
-  body,
+  streamsBody,
   maxBodyBytes = DEFAULT_MAX_BODY_BYTES,
 }: Route): MiddlewareHandler<Setting> {
-  if (!body) return (_context, next) => next();
+  if (streamsBody) return (_context, next) => next();
   return bodyLimit({
     maxSize: maxBodyBytes,
     onError() {
@@ -41,11 +40,11 @@ function limitBody({
 }
 
 function handle(route: Route): (context: Context<Setting>) => Promise<Response> {
-  const querySchema = strictQuery(route.query);
+  const [querySchema, bodySchema] = [strict(route.query), strict(route.body)];
   return async (context) => {
     const [request, url] = [context.req.raw, urlOf(context)];
-    const query = readQuery(querySchema, url);
-    const rawBody = route.body ? await readJsonObject(request) : null;
+    const query = readInput(querySchema, queryObject(url));
+    const rawBody = route.streamsBody ? {} : await readJsonObject(request);
     const result = await route.handler({
       env: context.env,
       request,
@@ -53,7 +52,7 @@ function handle(route: Route): (context: Context<Setting>) => Promise<Response> 
       caller: context.get("caller"),
       params: context.req.param(),
       query,
-      body: route.body && parseInput(route.body, rawBody),
+      body: readInput(bodySchema, rawBody),
       rawBody,
       waitUntil: (work) => context.executionCtx.waitUntil(work),
     });

@@ -117,6 +117,7 @@ export const backupRoutes: Route[] = [
     summary: "Load an object, whose bytes are the body",
     scope: "admin",
     query: objectRecord,
+    streamsBody: true,
     response: ok,
     async handler({ env, params, query, request }) {
       await checkRestoring(env.DB, params.id);

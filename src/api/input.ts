@@ -1,3 +1,5 @@
+// Input is obeyed or refused: every query and body passes through here, and an unknown key is a
+// 400 whatever its schema says.
 import { z } from "zod";
 import { parseInput } from "../model/issues";
 import { isJsonObject, type JsonObject } from "../model/json";
@@ -6,21 +8,27 @@ import { parseBody } from "../rules/body";
 
 export const DEFAULT_MAX_BODY_BYTES = 2 ** 20;
 
-const NO_PARAMETERS = z.strictObject({});
+/** Without a schema, nothing may be given. */
+export const strict = (schema: z.ZodType = z.object({})): z.ZodType =>
+  schema instanceof z.ZodObject ? schema.strict() : schema;
 
-export const strictQuery = (schema: z.ZodObject | undefined): z.ZodObject =>
-  schema?.strict() ?? NO_PARAMETERS;
-
-export function readQuery(schema: z.ZodObject, { searchParams }: URL): unknown {
-  const values = new Map<string, string>();
-  for (const [name, value] of searchParams)
-    values.set(name, values.has(name) ? `${values.get(name)},${value}` : value);
-  // An instance is one tenant.
-  values.delete("team_id");
-  return parseInput(schema, Object.fromEntries(values));
+/** FastHook's clients name their team. An instance is one team. */
+export function readInput(schema: z.ZodType, { team_id: _, ...given }: JsonObject): unknown {
+  return parseInput(schema, given);
 }
 
-/** The parser's own words, which say where. A larger text is not parsed unguarded: it may be all brackets. */
+/** A repeated parameter becomes a list, which only the parameters that take one accept. */
+export function queryObject({ searchParams }: URL): JsonObject {
+  const groups = Map.groupBy(searchParams, ([name]) => name);
+  return Object.fromEntries(
+    [...groups].map(([name, pairs]) => {
+      const values = pairs.map(([, value]) => value);
+      return [name, values.length > 1 ? values : (values[0] as string)];
+    }),
+  );
+}
+
+/** The parser's own words, which say where. A larger text may be all brackets, so is left alone. */
 function syntaxError(text: string): string | undefined {
   try {
     if (text.length <= DEFAULT_MAX_BODY_BYTES) JSON.parse(text);
@@ -29,7 +37,7 @@ function syntaxError(text: string): string | undefined {
   }
 }
 
-/** Whatever the content type says, as curl's default is a form's. Long integers keep their digits. */
+/** Whatever the content type says, as curl's default is a form's. Long integers stay whole. */
 export async function readJsonObject(request: Request): Promise<JsonObject> {
   const text = new TextDecoder().decode(await request.arrayBuffer()).trim() || "{}";
   const { value } = parseBody({ method: "POST", path: "/", query: "", headers: {}, body: text });

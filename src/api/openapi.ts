@@ -6,6 +6,7 @@ import { attemptSchema, eventSchema, executionSchema, requestSchema } from "../m
 import { bulkOperationSchema } from "../model/recovery";
 import { sourceSchema } from "../model/sources";
 import { transformationSchema } from "../model/transformations";
+import { strict } from "./input";
 import type { Access, Method, Route } from "./route";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
@@ -13,6 +14,17 @@ type JsonSchema = z.core.JSONSchema.BaseSchema;
 const errorSchema = z.object({
   error: z.string().describe("A snake_case code"),
   message: z.string(),
+  issues: z
+    .array(
+      z.object({
+        path: z.array(z.union([z.string(), z.number()])),
+        message: z.string(),
+        minimum: z.number().optional(),
+        maximum: z.number().optional(),
+      }),
+    )
+    .optional()
+    .describe("The fields that are wrong"),
 });
 
 /** Answers refer to these by name, so that a generated client has one type for each. */
@@ -85,7 +97,10 @@ function operationOf(route: Route, method: Method): object {
     ...(scope === "open" && { security: [] }),
     parameters: parametersOf(route),
     ...(body && {
-      requestBody: { required: !body.safeParse({}).success, content: content(body, "input") },
+      requestBody: {
+        required: !body.safeParse({}).success,
+        content: content(strict(body), "input"),
+      },
     }),
     responses: {
       [status]: {

@@ -17,7 +17,7 @@ type ParamNames<Path extends string> = Path extends `${string}:${infer Rest}`
 /** A call that has passed the route's checks. */
 export interface Call<Params = Record<string, string>, Query = unknown, Body = unknown> {
   env: Env;
-  /** Its body is unread if the route declares none. */
+  /** Its body is unread if the route says `streamsBody`. */
   request: Request;
   url: URL;
   /** On an open route, someone without scopes. */
@@ -43,7 +43,10 @@ interface Declaration<
   scope: Access;
   /** Other query parameters are refused. */
   query?: Query;
+  /** Other keys are refused. */
   body?: Body;
+  /** The body is not JSON, and the handler reads it. */
+  streamsBody?: true;
   /** 1 MiB by default. */
   maxBodyBytes?: number;
   /** Types the handler and documents the answer. Leave it out if that is not JSON. */

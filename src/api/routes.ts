@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { version } from "../../package.json";
+import { checkVariables } from "../model/variables";
 import { authRoutes } from "./auth/routes";
 import { backupRoutes } from "./backup";
 import { openApiDocument } from "./openapi";
 import { recordRoutes } from "./records";
 import { type Route, route } from "./route";
 import { routesCheckRoute } from "./routes-check";
+import { alertSettingsRoutes } from "./settings/alerts";
 import { connectionRoutes } from "./settings/connections";
 import { destinationRoutes } from "./settings/destinations";
 import { sourceRoutes } from "./settings/sources";
@@ -20,10 +22,13 @@ export const routes: Route[] = [
   route({
     method: "GET",
     path: "/health",
-    summary: "Check that the Worker runs; storage is not touched",
+    summary: "Check that the Worker runs and its variables are valid; storage is not touched",
     scope: "open",
     response: z.object({ status: z.literal("ok"), version: z.string() }),
-    handler: () => ({ status: "ok" as const, version }),
+    handler({ env }) {
+      checkVariables(env);
+      return { status: "ok" as const, version };
+    },
   }),
   route({
     method: "GET",
@@ -42,6 +47,7 @@ export const routes: Route[] = [
   ...destinationRoutes,
   ...connectionRoutes,
   ...transformationRoutes,
+  ...alertSettingsRoutes,
   testSendRoute,
   routesCheckRoute,
   ...authRoutes,

@@ -35,6 +35,7 @@ export const testSendRoute: Route = route({
   summary: "Send this call's body to a source as a webhook, signed as its provider would",
   scope: "control:write",
   query: testSendInput,
+  streamsBody: true,
   response: testSendSchema,
   async handler({ env, request, url, params, query: { method, path, headers = {} }, waitUntil }) {
     const source = await requireRow(env.DB, SOURCES, params.id);
@@ -56,10 +57,11 @@ export const testSendRoute: Route = route({
       query: target.search.slice(1),
     };
     const hasBody = method !== "GET" && method !== "HEAD";
+    if (!hasBody && body.length > 0) throw invalidInput("method", `a ${method} has no body`);
     const draft = {
       ...head,
       headers: Object.fromEntries(new Headers(headers)),
-      body: hasBody ? body : "",
+      body,
     };
     const message = signed(unsealOrNull<SourceAuth>(env, source.auth), draft, address);
     const webhook = new Request(message.query ? `${address}?${message.query}` : address, {

@@ -1,12 +1,8 @@
-// The variables and secrets of src/env.ts, as `serve` and `deploy` both set them.
+// The Worker's variables and secrets, as `serve` and `deploy` both set them.
+import { VARIABLE_NAMES } from "../model/variables";
 
 /** Not those of wrangler.toml, which every deploy would set back. */
-export const TENANT_VARIABLES = [
-  "RETENTION_DAYS",
-  "MAX_DEDUP_WINDOW_MS",
-  "D1_SIZE_LIMIT_BYTES",
-  "REJECTED_BYTES_PER_DAY",
-];
+export const TENANT_VARIABLES: string[] = VARIABLE_NAMES.filter((name) => name !== "COURIER_LANES");
 
 /** Not node:crypto, which every command would have to load. */
 const randomHex = (): string =>
@@ -17,8 +13,3 @@ export const SECRET_GENERATORS = {
   FASTHOOK_ENCRYPTION_KEY: randomHex,
 };
 export type SecretName = keyof typeof SECRET_GENERATORS;
-
-export function checkPositive(name: string, value: string): void {
-  if (!(Number(value) > 0))
-    throw new Error(`${name} must be a positive number, not ${JSON.stringify(value)}.`);
-}

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { listInput, pageInput, timeOutput, wordInput } from "./common";
-import { urlInput } from "./resource";
+import { readOnly, urlInput, versionOutput } from "./resource";
 
 export const ALERT_TYPES = [
   "delivery_failed",
@@ -40,6 +40,7 @@ const duration = z
 
 /** A null threshold turns its alert off. */
 export const alertSettingsSchema = z.strictObject({
+  version: versionOutput,
   window: duration.describe("Milliseconds over which failures and rejections are counted"),
   failed_events: threshold.describe(
     "Events of a destination that failed for good within the window",
@@ -57,7 +58,7 @@ export const alertSettingsSchema = z.strictObject({
     .describe("Source id to the milliseconds it may stay silent"),
   heartbeat_url: urlInput.nullable().describe("Fetched on every upkeep tick"),
 });
-export const alertSettingsInput = alertSettingsSchema.partial();
+export const alertSettingsInput = alertSettingsSchema.partial().extend({ version: readOnly });
 
 export type Alert = z.output<typeof alertSchema>;
 export type AlertSettings = z.output<typeof alertSettingsSchema>;

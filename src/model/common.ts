@@ -72,6 +72,7 @@ export const pageInput = z.object({
   cursor: z.string().optional().describe("The next_cursor of the previous page"),
   next: z.string().optional().describe("Another name for cursor"),
   dir: wordInput(["asc", "desc"]).default("desc").describe("desc (newest first) or asc"),
+  order_by: wordInput(["created_at"]).optional().describe("Lists have one order: created_at"),
 });
 export type PageInput = z.output<typeof pageInput>;
 

@@ -8,20 +8,30 @@ import {
   nameInput,
   referenceInput,
   switchInput,
+  withReadOnly,
 } from "./resource";
 import { rulesSchema } from "./rules";
 import { sourceSchema } from "./sources";
 
-const embedded = z.object({ id: referenceInput }).optional();
+const endInput = z.object({ id: referenceInput });
+
+/** `{id}`, or the whole record as it was read. Anything between would be an attempt to edit it. */
+const embedded = (noun: string, record: z.ZodObject): z.ZodOptional<typeof endInput> =>
+  withReadOnly(endInput, record)
+    .refine(
+      (end) => "created_at" in end || Object.keys(end).every((key) => ["id", "name"].includes(key)),
+      `takes only an id; change the ${noun} itself with PATCH /${noun}s/:id`,
+    )
+    .optional();
 
 /** Creating one takes both ends, each as `x_id` or as `x: {id}`. They cannot be changed later. */
 export const connectionInput = z.object({
   ...namedInput,
   name: nameInput.nullish().describe("By default <source>-to-<destination>"),
   source_id: referenceInput.optional(),
-  source: embedded,
+  source: embedded("source", sourceSchema),
   destination_id: referenceInput.optional(),
-  destination: embedded,
+  destination: embedded("destination", destinationSchema),
   rules: rulesSchema.nullish().describe("Replaced whole"),
   paused_at: switchInput,
   disabled_at: switchInput,

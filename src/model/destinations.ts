@@ -7,6 +7,7 @@ import {
   methodInput,
   namedFields,
   namedInput,
+  passwordInput,
   secretInput,
   switchInput,
   urlInput,
@@ -42,8 +43,8 @@ const RESERVED_HEADER =
   /^(host|connection|keep-alive|content-length|content-encoding|transfer-encoding|te|trailer|upgrade|expect|cdn-loop|x-fasthook-.*)$/i;
 
 const headerValue = secretInput.regex(
-  /^(?! )[ -~]*(?<! )$/,
-  "is sent in a header, so it must be printable ASCII without line breaks, or spaces at either end",
+  /^[ -~]*$/,
+  "is sent in a header, so it must be printable ASCII without line breaks",
 );
 
 const authFields = {
@@ -55,11 +56,12 @@ const authFields = {
   token: headerValue,
   username: z
     .string()
+    .trim()
     .max(1000)
     .regex(/^[^:]*$/, "must not contain a colon"),
-  password: secretInput,
+  password: passwordInput,
   auth_server: urlInput.describe("The token endpoint's URL"),
-  client_id: z.string().min(1, "must not be empty").max(1000),
+  client_id: z.string().trim().min(1, "must not be empty").max(1000),
   client_secret: secretInput,
   scope: z.string().max(2000),
 };
@@ -76,14 +78,16 @@ export const DESTINATION_AUTH_SCHEMAS = {
   FASTHOOK_SIGNATURE: z.strictObject({}),
 } satisfies Record<DestinationAuthType, z.ZodObject>;
 
+const pathInput = z
+  .string()
+  .max(2000)
+  .regex(/^[^?#\s]*$/, "must be a path such as /webhooks, without spaces, ? or #")
+  .overwrite((path) => (path.startsWith("/") ? path : `/${path}`))
+  .describe("Appended to url, or to the tunnel's local target");
+
 export const destinationConfigInput = mergeInput({
   url: urlInput,
-  path: z
-    .string()
-    .max(2000)
-    .regex(/^[^?#\s]*$/, "must be a path such as /webhooks, without spaces, ? or #")
-    .overwrite((path) => (path.startsWith("/") ? path : `/${path}`))
-    .describe("Appended to url, or to the tunnel's local target"),
+  path: pathInput,
   http_method: methodInput,
   method: methodInput.describe("Another name for http_method"),
   path_forwarding_disabled: z.boolean().describe("Do not append the inbound path and query"),
@@ -110,6 +114,7 @@ export const destinationInput = z.object({
   ...namedInput,
   type: wordInput(DESTINATION_TYPES).nullish(),
   config: destinationConfigInput.nullish(),
+  path: pathInput.nullish().describe("Another name for config.path"),
   disabled_at: switchInput,
 });
 export const destinationPatch = destinationInput.partial();

@@ -1,10 +1,21 @@
 import type { z } from "zod";
-import { Refusal } from "./refusal";
+import { Refusal, type RefusalStatus } from "./refusal";
+import { placeOf, settableKeys } from "./unknown-keys";
 
 type Issue = z.core.$ZodIssue;
 type Path = readonly PropertyKey[];
 
-const MAX_ISSUES = 5;
+/** One wrong field, for a form to show in its own words and units. */
+export interface FieldIssue {
+  path: (string | number)[];
+  message: string;
+  /** The limit that was passed: of a number, or of the length of a text or a list. */
+  minimum?: number;
+  maximum?: number;
+}
+
+const MAX_ISSUES = 20;
+const MAX_DESCRIBED = 5;
 const MAX_ISSUE_LENGTH = 1000;
 
 const EXPECTED: Record<string, string> = {
@@ -18,7 +29,7 @@ const EXPECTED: Record<string, string> = {
 };
 const UNITS: Record<string, string> = { array: " items", string: " characters" };
 
-/** Words for the issues that a schema has none of its own for. None repeats the value, which may be a secret. */
+/** Words for issues that a schema has none for. None repeats the value, which may be a secret. */
 const wording: z.core.$ZodErrorMap = (issue) => {
   switch (issue.code) {
     case "invalid_type":
@@ -32,7 +43,7 @@ const wording: z.core.$ZodErrorMap = (issue) => {
     case "invalid_value":
       return `must be one of ${issue.values.join(", ")}`;
     case "unrecognized_keys": {
-      const known = Object.keys((issue.inst as z.ZodObject).shape);
+      const known = settableKeys(issue.inst as z.ZodObject).map(([key]) => key);
       return `is not known; ${known.length > 0 ? `use ${known.join(", ")}` : "leave it out"}`;
     }
     default:
@@ -50,34 +61,68 @@ const pathText = (path: Path): string =>
 const isWrongType = (branch: Issue[]): boolean =>
   branch.some((issue) => issue.code === "invalid_type" && issue.path.length === 0);
 
-function linesOf(issue: Issue, parent: Path): string[] {
-  const path = [...parent, ...issue.path];
-  const line = (at: Path, message: string): string =>
-    at.length > 0 ? `${pathText(at)}: ${message}` : message;
-  if (issue.code === "unrecognized_keys")
-    return issue.keys.slice(0, MAX_ISSUES).map((key) => line([...path, key], issue.message));
-  if (issue.code === "invalid_key")
-    return issue.issues.map((inner) => line(path, `the name ${inner.message}`));
-  if (issue.code !== "invalid_union" || issue.message !== "Invalid input")
-    return [line(path, issue.message)];
-  // The branch that has the value's type knows what is wrong with it.
-  const closest = issue.errors.find((branch) => !isWrongType(branch));
-  if (closest) return closest.slice(0, MAX_ISSUES).flatMap((inner) => linesOf(inner, path));
-  const wishes = new Set(issue.errors.flatMap((branch) => branch.map((inner) => inner.message)));
-  return [line(path, [...wishes].join(", or ") || issue.message)];
+function fieldIssues(issue: Issue, parent: Path, root?: z.ZodType): FieldIssue[] {
+  const path = [...parent, ...issue.path] as FieldIssue["path"];
+  const { message } = issue;
+  switch (issue.code) {
+    case "too_small":
+      return [{ path, message, minimum: Number(issue.minimum) }];
+    case "too_big":
+      return [{ path, message, maximum: Number(issue.maximum) }];
+    case "invalid_key":
+      return issue.issues.map((inner) => ({ path, message: `the name ${inner.message}` }));
+    case "unrecognized_keys":
+      return issue.keys.slice(0, MAX_ISSUES).map((key) => {
+        // A key in a list's item, such as a rule, does not belong elsewhere in the record.
+        const place = root && path.every((step) => typeof step === "string") && placeOf(root, key);
+        return {
+          path: [...path, key.slice(0, MAX_ISSUE_LENGTH)],
+          message: place ? `is not known here; use ${place}` : message,
+        };
+      });
+    case "invalid_union": {
+      if (message !== "Invalid input") return [{ path, message }];
+      // The branch that has the value's type knows what is wrong with it.
+      const closest = issue.errors.find((branch) => !isWrongType(branch));
+      if (closest) return closest.slice(0, MAX_ISSUES).flatMap((one) => fieldIssues(one, path));
+      const wishes = new Set(issue.errors.flat().map((inner) => inner.message));
+      return [{ path, message: [...wishes].join(", or ") || message }];
+    }
+    default:
+      return [{ path, message }];
+  }
 }
 
-/** One line that names each wrong field, as in `rules[0].window: must be at least 1000`. */
-export function describeIssues(issues: readonly Issue[], at: Path = []): string {
-  const lines = issues.slice(0, MAX_ISSUES + 1).flatMap((issue) => linesOf(issue, at));
-  const shown = lines.slice(0, MAX_ISSUES).map((line) => line.slice(0, MAX_ISSUE_LENGTH));
-  return [...shown, ...(lines.length > MAX_ISSUES ? ["And more"] : [])]
-    .map((line) => line.replace(/\.?$/, "."))
-    .join(" ");
+/** Its message names each wrong field, as in `rules[0].window: must be at least 1000.` */
+export function fieldRefusal(status: RefusalStatus, code: string, issues: FieldIssue[]): Refusal {
+  const lines = issues.slice(0, MAX_DESCRIBED).map(({ path, message }) => {
+    const line = path.length > 0 ? `${pathText(path)}: ${message}` : message;
+    return line.slice(0, MAX_ISSUE_LENGTH).replace(/\.?$/, ".");
+  });
+  if (issues.length > MAX_DESCRIBED) lines.push("And more.");
+  return new Refusal(status, code, lines.join(" "), { issues: issues.slice(0, MAX_ISSUES) });
 }
 
-export const invalidInput = (field: string, problem: string): Refusal =>
-  new Refusal(400, "invalid_input", `${field}: ${problem}.`);
+/** `at` is where the value lies in what the caller sent, and `root` is the schema of all that. */
+export const invalidIssues = (issues: readonly Issue[], at: Path = [], root?: z.ZodType): Refusal =>
+  fieldRefusal(
+    400,
+    "invalid_input",
+    issues.slice(0, MAX_ISSUES).flatMap((issue) => fieldIssues(issue, at, root)),
+  );
+
+/** `field` is a path, or its text such as `rules[0].window`. */
+export function invalidInput(
+  field: string | FieldIssue["path"],
+  message: string,
+  limit: Pick<FieldIssue, "minimum" | "maximum"> = {},
+): Refusal {
+  const path =
+    typeof field === "string"
+      ? (field.match(/[^.[\]]+/g) ?? []).map((step) => (/^\d+$/.test(step) ? Number(step) : step))
+      : field;
+  return fieldRefusal(400, "invalid_input", [{ path, message, ...limit }]);
+}
 
 /** Throws a 400 Refusal. `at` is where the value lies in what the caller sent. */
 export function parseInput<Schema extends z.ZodType>(
@@ -86,7 +131,6 @@ export function parseInput<Schema extends z.ZodType>(
   at: Path = [],
 ): z.output<Schema> {
   const result = schema.safeParse(value, { error: wording });
-  if (!result.success)
-    throw new Refusal(400, "invalid_input", describeIssues(result.error.issues, at));
-  return result.data;
+  if (result.success) return result.data;
+  throw invalidIssues(result.error.issues, at, at.length === 0 ? schema : undefined);
 }

@@ -60,6 +60,7 @@ export const loginInput = z.object({
 export const signingSecretInput = z.object({
   signing_secret: z
     .string()
+    .trim()
     .max(200)
     .regex(
       /^whsec_([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/,

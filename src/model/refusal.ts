@@ -1,11 +1,15 @@
-export type RefusalStatus = 400 | 401 | 403 | 404 | 409 | 413 | 503;
+export type RefusalStatus = 400 | 401 | 403 | 404 | 409 | 412 | 413 | 503;
 
-/** A request that cannot be carried out, for a reason the caller should read. The API answers `{error, message}`. */
+/**
+ * A request that cannot be carried out, for a reason the caller should read. The API answers
+ * `{error, message}`, and any `details` beside them.
+ */
 export class Refusal extends Error {
   constructor(
     readonly status: RefusalStatus,
     readonly code: string,
     message: string,
+    readonly details: object = {},
   ) {
     super(message);
   }

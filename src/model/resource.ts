@@ -3,6 +3,7 @@ import { z } from "zod";
 import { urlProblem } from "./addresses";
 import { pageInput, timeInput, timeOutput, wordInput } from "./common";
 import { looksLikeId } from "./ids";
+import { READ_ONLY } from "./unknown-keys";
 
 export const MAX_NAME_LENGTH = 200;
 
@@ -26,18 +27,36 @@ export const nameInput = z
 
 export const namedInput = { name: nameInput, description: z.string().max(2000).nullish() };
 
+export const versionOutput = z.int().describe("Goes up with every edit; send it as If-Match");
+
+export const readOnly = z.unknown().optional().describe(READ_ONLY);
+
+/** `input`, which also takes the other fields of `record` and ignores them. */
+export function withReadOnly<Input extends z.ZodObject>(input: Input, record: z.ZodObject): Input {
+  const others = Object.keys(record.shape).filter((key) => !(key in input.shape));
+  const shape = Object.fromEntries(others.map((key) => [key, readOnly]));
+  return input.safeExtend(shape).strict() as z.ZodObject as Input;
+}
+
 export const namedFields = {
   id: z.string(),
   name: z.string(),
   description: z.string().nullable(),
   created_at: timeOutput,
   updated_at: timeOutput,
+  version: versionOutput,
 };
 
-/** For `disabled_at` and `paused_at`. It takes effect now, whichever time is given. */
+const CLOCK_SKEW_MS = 300_000;
+
+/** For `disabled_at` and `paused_at`, which take effect at once. */
 export const switchInput = timeInput
+  .refine(
+    (time) => !(time > Date.now() + CLOCK_SKEW_MS),
+    'takes effect at once, so it cannot be in the future; write "now"',
+  )
   .nullish()
-  .describe("Any time, such as now, switches it on; null switches it off");
+  .describe("now, or a past time, switches it on; null switches it off");
 
 export const referenceInput = z
   .string()
@@ -65,11 +84,23 @@ export const urlInput = z
   })
   .describe("An absolute http or https URL");
 
-export const secretInput = z
-  .string()
-  .min(1, "must not be empty")
-  .max(8192)
-  .describe('Read back as "[redacted]"; sending that text keeps the stored value');
+const secretText = (text: z.ZodString): z.ZodString =>
+  text
+    .min(1, "must not be empty")
+    .max(8192)
+    .describe('Read back as "[redacted]"; sending that text keeps the stored value');
+
+/** Pasting brings along spaces and line breaks, and sometimes characters that cannot be seen. */
+export const secretInput = secretText(z.string().trim()).refine(
+  (secret) => !/\p{Cf}/u.test(secret),
+  "holds an invisible character, such as a zero-width space; copy it again",
+);
+
+/** Not trimmed, since a person may have chosen the space. */
+export const passwordInput = secretText(z.string()).refine(
+  (password) => password === password.trim(),
+  "must not begin or end with a space or a line break",
+);
 
 /** The keys of `auth` whose values are never shown. */
 export const SECRET_KEYS: ReadonlySet<string> = new Set([

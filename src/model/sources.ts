@@ -8,6 +8,7 @@ import {
   methodInput,
   namedFields,
   namedInput,
+  passwordInput,
   secretInput,
   switchInput,
   urlInput,
@@ -25,8 +26,8 @@ export const DEFAULT_SOURCE_CONFIG: SourceConfig = {
 };
 
 const authFields = {
-  username: z.string().max(1000),
-  password: secretInput,
+  username: z.string().trim().max(1000),
+  password: passwordInput,
   header_name: headerNameInput,
   api_key: secretInput,
   signature_header: headerNameInput,
@@ -60,6 +61,15 @@ export const SOURCE_AUTH_SCHEMAS = {
 
 const CONTENT_TYPES = ["json", "text", "xml"] as const;
 
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 const customResponseInput = z
   .strictObject({
     content_type: wordInput(CONTENT_TYPES),
@@ -69,6 +79,10 @@ const customResponseInput = z
   .refine(({ status, body }) => body === "" || (status !== 204 && status !== 205), {
     path: ["body"],
     error: "must be empty with status 204 or 205",
+  })
+  .refine(({ content_type, body }) => content_type !== "json" || body === "" || isJson(body), {
+    path: ["body"],
+    error: "must be valid JSON, or have the content_type text",
   });
 
 export const sourceConfigInput = mergeInput({

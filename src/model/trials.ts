@@ -1,21 +1,24 @@
 // Trying a rule on a sample webhook. Nothing is stored or sent.
 import { z } from "zod";
 import { dataSchema, logLineSchema } from "./history";
-import { referenceInput } from "./resource";
+import { referenceInput, withReadOnly } from "./resource";
 import { filterSchema, ruleSchema } from "./rules";
 import { codeInput, envInput } from "./transformations";
 
 const fields = z.record(z.string(), z.unknown());
 
 /** A record's `data` and a connection's `latest_input.input` both fit. */
-export const sampleInput = z.object({
-  method: z.string().optional(),
-  path: z.string().optional(),
-  query: z.union([z.string(), fields]).optional(),
-  headers: fields.optional(),
-  body: z.unknown().optional(),
-  body_encoding: z.literal("base64").nullish(),
-});
+export const sampleInput = withReadOnly(
+  z.object({
+    method: z.string().optional(),
+    path: z.string().optional(),
+    query: z.union([z.string(), fields]).optional(),
+    headers: fields.optional(),
+    body: z.unknown().optional(),
+    body_encoding: z.literal("base64").nullish(),
+  }),
+  dataSchema,
+);
 
 export const filterTestInput = z.object({
   filter: filterSchema.safeExtend({ type: z.literal("filter").optional() }),
@@ -33,7 +36,9 @@ export const keyTestSchema = z.object({
 });
 
 export const transformationRunInput = z.object({
-  code: codeInput.optional().describe("Runs in place of stored code, and never with a stored env"),
+  code: codeInput
+    .optional()
+    .describe("Runs in place of stored code; other code gets no stored env"),
   transformation_id: referenceInput.optional(),
   env: envInput.nullish(),
   request: sampleInput,

@@ -1,8 +1,8 @@
 import type { Env } from "../env";
 import { logError } from "../log";
 import { sleep } from "../runtime/waiting";
+import { readAlertSettings } from "../store/settings/alert-settings";
 import { resealSettings } from "../store/settings/reseal";
-import { readAlertSettings } from "./alert-settings";
 import { reviewAlerts } from "./alerts";
 import { pushSettings } from "./publish";
 import { applyRetention } from "./retention";

@@ -3,12 +3,7 @@ import { metricsOf } from "../../history/metrics";
 import { prometheusText } from "../../history/prometheus";
 import { selectAttempts, selectEvents, selectRequests } from "../../history/selection";
 import { destinationStatuses } from "../../history/status";
-import {
-  alertListInput,
-  alertSchema,
-  alertSettingsInput,
-  alertSettingsSchema,
-} from "../../model/alerts";
+import { alertListInput, alertSchema } from "../../model/alerts";
 import { pageSchema } from "../../model/common";
 import {
   type DestinationStatus,
@@ -16,9 +11,8 @@ import {
   metricsInputs,
   metricsSchema,
 } from "../../model/metrics";
-import { DESTINATIONS, SOURCES } from "../../store/settings/kinds";
+import { DESTINATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
-import { changeAlertSettings, readAlertSettings } from "../../upkeep/alert-settings";
 import { listAlerts } from "../../upkeep/alerts";
 import { type Route, route } from "../route";
 
@@ -85,28 +79,5 @@ export const monitoringRoutes: Route[] = [
     query: alertListInput,
     response: pageSchema(alertSchema),
     handler: ({ env, query }) => listAlerts(env.DB, query),
-  }),
-  route({
-    ...reading,
-    path: "/alerts/settings",
-    summary: "Get the alerts' thresholds",
-    response: alertSettingsSchema,
-    handler: ({ env }) => readAlertSettings(env.DB),
-  }),
-  route({
-    method: ["PATCH", "PUT"],
-    path: "/alerts/settings",
-    summary: "Change the alerts' thresholds or the heartbeat URL",
-    scope: "control:write",
-    body: alertSettingsInput,
-    response: alertSettingsSchema,
-    async handler({ env, body }) {
-      if (!body.silent_sources) return changeAlertSettings(env.DB, body);
-      const silent_sources: Record<string, number> = {};
-      for (const [reference, ms] of Object.entries(body.silent_sources)) {
-        silent_sources[(await requireRow(env.DB, SOURCES, reference)).id] = ms;
-      }
-      return changeAlertSettings(env.DB, { ...body, silent_sources });
-    },
   }),
 ];

@@ -35,6 +35,7 @@ export async function resolveRules(env: Env, rules: Rule[]): Promise<Rule[]> {
         throw invalidInput(
           `rules[${index}].window`,
           `must be at most ${longest}, unless the instance raises MAX_DEDUP_WINDOW_MS`,
+          { maximum: longest },
         );
       }
     }

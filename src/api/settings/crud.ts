@@ -2,16 +2,17 @@ import { and, eq } from "drizzle-orm";
 import { z } from "zod";
 import type { Env } from "../../env";
 import { booleanInput, pageOf, pageSchema } from "../../model/common";
-import { Refusal } from "../../model/refusal";
-import { deletedSchema } from "../../model/resource";
+import { fieldRefusal } from "../../model/issues";
+import { deletedSchema, withReadOnly } from "../../model/resource";
 import type { NamedRow } from "../../store/settings/kinds";
 import { findNamed, listRows, requireRow } from "../../store/settings/read";
 import { insertRow, untilWritten, updateRow } from "../../store/settings/write";
 import { publishSettings } from "../../upkeep/publish";
 import { type Access, type Call, type Route, route } from "../route";
 import { type Change, type NamedPatch, patched, type Resource, switched } from "./resource";
+import { requireVersion } from "./versions";
 
-type Place = Pick<Call, "env" | "url">;
+type Place = Pick<Call, "env" | "url" | "request">;
 
 const deleteQuery = z.strictObject({
   force: booleanInput
@@ -30,7 +31,10 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   }
 
   routes(): Route[] {
-    const { kind, input, patch, schema, listInput } = this.#resource;
+    const { kind, listInput } = this.#resource;
+    const schema: z.ZodType<Model> = this.#resource.schema;
+    const input: z.ZodType<Patch> = withReadOnly(this.#resource.input, this.#resource.schema);
+    const patch: z.ZodType<Patch> = withReadOnly(this.#resource.patch, this.#resource.schema);
     const [resource, noun] = [this.#resource, this.#noun];
     const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as const;
     return [
@@ -71,11 +75,13 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         scope: "control:write",
         body: input,
         response: schema,
-        handler: ({ env, url, body }) =>
-          this.#save({ env, url }, async () => {
+        handler: (call) =>
+          this.#save(call, async () => {
+            const { env, body } = call;
             const name = (await resource.uniqueName?.(env, body)) ?? { name: body.name as string };
             const stored = await findNamed(env.DB, kind, name);
             if (stored) resource.guard?.(stored);
+            requireVersion(call.request, stored?.edit_version);
             // A namesake that appears meanwhile is to be replaced too, so it is no reason to refuse.
             return this.#write(
               env,
@@ -100,10 +106,10 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         scope: "control:write",
         body: patch,
         response: schema,
-        handler: ({ env, url, params, body }) =>
-          this.#save({ env, url }, async () => {
-            const stored = await this.#changeable(env, params.id);
-            return this.#apply(env, { patch: body, stored, base: stored });
+        handler: (call) =>
+          this.#save(call, async () => {
+            const stored = await this.#changeable(call, call.params.id);
+            return this.#apply(call.env, { patch: call.body, stored, base: stored });
           }),
       }),
       route({
@@ -113,9 +119,10 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         scope: "control:write",
         query: deleteQuery,
         response: deletedSchema,
-        handler: async ({ env, params, query }) => {
+        handler: async (call) => {
+          const { env, params, query } = call;
           const { id } = await this.#publish(env, async () => {
-            const row = await this.#changeable(env, params.id);
+            const row = await this.#changeable(call, params.id);
             return (await resource.remove(env, row, query.force ?? false)) ? row : null;
           });
           return { id, deleted: true as const };
@@ -137,7 +144,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
         path: `/${this.#noun}s/:id/${verb}`,
         summary: `${verb.replace(/^./, (letter) => letter.toUpperCase())} a ${this.#noun}`,
         scope,
-        response: this.#resource.schema,
+        response: this.#resource.schema as z.ZodType<Model>,
         handler: (call) =>
           this.change(call, call.params.id, (row) => {
             const time = switched(verb === on ? Date.now() : null, row[column] as number | null);
@@ -148,20 +155,17 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
   }
 
   /** `columns` may be called again, with the row as a concurrent call left it. */
-  change(
-    { env, url }: Place,
-    reference: string,
-    columns: (row: Row) => Partial<Row>,
-  ): Promise<Model> {
-    return this.#save({ env, url }, async () => {
-      const row = await this.#changeable(env, reference);
-      return this.#write(env, row, columns(row));
+  change(call: Place, reference: string, columns: (row: Row) => Partial<Row>): Promise<Model> {
+    return this.#save(call, async () => {
+      const row = await this.#changeable(call, reference);
+      return this.#write(call.env, row, columns(row));
     });
   }
 
-  async #changeable(env: Env, reference: string): Promise<Row> {
+  async #changeable({ env, request }: Place, reference: string): Promise<Row> {
     const row = await requireRow(env.DB, this.#resource.kind, reference);
     this.#resource.guard?.(row);
+    requireVersion(request, row.edit_version);
     return row;
   }
 
@@ -181,8 +185,8 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> {
     const namesake =
       row.name === change.stored?.name ? null : await findNamed(env.DB, this.#resource.kind, row);
     if (namesake) {
-      const message = `name: the ${this.#noun} ${namesake.id} is already named "${row.name}". Choose another name, or replace it with PUT /${this.#noun}s.`;
-      throw new Refusal(409, "name_in_use", message);
+      const message = `another ${this.#noun} is named "${row.name}"; choose another name`;
+      throw fieldRefusal(409, "name_in_use", [{ path: ["name"], message }]);
     }
     return this.#write(env, change.stored, columns);
   }

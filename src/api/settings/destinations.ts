@@ -10,8 +10,7 @@ import {
   destinationPatch,
   destinationSchema,
 } from "../../model/destinations";
-import { invalidInput } from "../../model/issues";
-import { Refusal } from "../../model/refusal";
+import { fieldRefusal, invalidInput } from "../../model/issues";
 import { namedListInput, SECRET_KEYS } from "../../model/resource";
 import { type DestinationAuth, REDACTED } from "../../model/settings";
 import { unsealOrNull } from "../../store/sealing";
@@ -19,6 +18,7 @@ import { DESTINATIONS, type DestinationRow } from "../../store/settings/kinds";
 import type { Route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
+import { requireReachable } from "./reachable";
 import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
 import { type AuthFields, refuseUntypedAuth, reviseAuth, reviseSealed, shownAuth } from "./secrets";
 
@@ -48,8 +48,10 @@ function requireSecretsGiven(auth: DestinationAuth, given: AuthFields | null | u
     (key) => SECRET_KEYS.has(key) && (given?.[key] ?? REDACTED) === REDACTED,
   );
   if (!kept) return;
-  const message = `config.auth.${kept}: a stored credential is not handed to another host. To change the url's origin, the auth_server or the type, supply it again, or set config.auth_type to null.`;
-  throw new Refusal(400, "credential_required", message);
+  const message =
+    "a stored credential is not handed to another host. To change the url's origin, the " +
+    "auth_server or the type, supply it again, or set config.auth_type to null";
+  throw fieldRefusal(400, "credential_required", [{ path: ["config", "auth", kept], message }]);
 }
 
 function givenAuth({ config }: DestinationPatch): AuthFields | null | undefined {
@@ -82,10 +84,16 @@ function reviseDestinationAuth(
 
 function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
   const { patch, stored, base } = change;
-  const given =
-    patch.config?.method === undefined
-      ? patch.config
-      : { ...patch.config, http_method: patch.config.method };
+  requireReachable(env, "config.url", patch.config?.url);
+  requireReachable(env, "config.auth.auth_server", patch.config?.auth?.auth_server);
+  const aliases = {
+    ...(patch.config?.method !== undefined && { http_method: patch.config.method }),
+    ...(patch.path !== undefined && { path: patch.path }),
+  };
+  const given = {
+    ...(patch.config === null ? DEFAULT_DESTINATION_CONFIG : patch.config),
+    ...aliases,
+  };
   const target: Target = {
     type: patched(patch.type, base?.type, "HTTP"),
     config: patchedConfig(given, base?.config, DEFAULT_DESTINATION_CONFIG),

@@ -26,9 +26,9 @@ export type ListQuery = z.output<typeof connectionListInput>;
 /** What one of the four kinds of settings adds to the routes that they share. */
 export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model> {
   kind: Kind<Row>;
-  input: z.ZodType<Patch>;
-  patch: z.ZodType<Patch>;
-  schema: z.ZodType<Model>;
+  input: z.ZodType<Patch> & z.ZodObject;
+  patch: z.ZodType<Patch> & z.ZodObject;
+  schema: z.ZodType<Model> & z.ZodObject;
   listInput: typeof namedListInput | typeof connectionListInput;
   /** Narrows a list, beyond the filter by name. */
   listed?(query: ListQuery): SQL | undefined;
@@ -44,12 +44,13 @@ export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model>
   present(env: Env, url: URL, rows: Row[]): Model[] | Promise<Model[]>;
 }
 
-export const namedModel = ({ id, name, description, created_at, updated_at }: NamedRow) => ({
-  id,
-  name,
-  description,
-  created_at: isoTime(created_at),
-  updated_at: isoTime(updated_at),
+export const namedModel = (row: NamedRow) => ({
+  id: row.id,
+  name: row.name,
+  description: row.description,
+  created_at: isoTime(row.created_at),
+  updated_at: isoTime(row.updated_at),
+  version: row.edit_version,
 });
 
 /** A patch's value for a field: undefined keeps what is there, and null goes back to the default. */

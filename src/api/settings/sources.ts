@@ -1,8 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Env } from "../../env";
 import { isoTimeOrNull } from "../../model/common";
-import { ALERTS_SOURCE_ID, randomText } from "../../model/ids";
+import { ALERTS_SOURCE_ID } from "../../model/ids";
 import { Refusal } from "../../model/refusal";
 import { namedListInput } from "../../model/resource";
 import type { SourceAuth } from "../../model/source-auth";
@@ -46,17 +47,26 @@ function disabledAt({ status, disabled_at }: SourcePatch, stored: number | null)
   return switched(disabled_at, stored);
 }
 
+/** A call sets verification afresh with an `auth_type`, or with a provider and its own `auth`. */
+function keepsVerification({ type, config }: SourcePatch, stored: SourceRow): boolean {
+  if (config?.auth_type !== undefined) return false;
+  return !type || type === "WEBHOOK" || (type === stored.type && config?.auth === undefined);
+}
+
 function columns(
   env: Env,
   { patch, stored, base }: Change<SourceRow, SourcePatch>,
 ): Partial<SourceRow> {
-  const type = patched<string>(patch.type, base?.type, "WEBHOOK");
+  // Verification is kept unless a call speaks of it, even by a call that replaces the source.
+  const verifier = base ?? (stored?.auth && keepsVerification(patch, stored) ? stored : null);
+  const type = patched<string>(patch.type, verifier?.type, "WEBHOOK");
   return {
     type,
-    token: stored?.token ?? randomText(26),
+    // Workers Logs hides a run of 32 hexadecimal digits in a URL.
+    token: stored?.token ?? randomBytes(16).toString("hex"),
     config: patchedConfig(patch.config, base?.config, DEFAULT_SOURCE_CONFIG),
-    auth: reviseSealed<SourceAuth>(env, stored?.auth ?? null, !base, (auth) =>
-      reviseSourceAuth({ config: patch.config, type, baseType: base?.type, stored: auth }),
+    auth: reviseSealed<SourceAuth>(env, stored?.auth ?? null, !verifier, (auth) =>
+      reviseSourceAuth({ config: patch.config, type, baseType: verifier?.type, stored: auth }),
     ),
     disabled_at: disabledAt(patch, stored?.disabled_at ?? null),
   };
@@ -95,8 +105,8 @@ export const sourceRoutes: Route[] = [
     scope: "control:write",
     body: rotateSecretInput,
     response: sourceSchema,
-    handler: ({ env, url, params, body }) =>
-      crud.change({ env, url }, params.id, (row) => ({
+    handler: ({ env, url, request, params, body }) =>
+      crud.change({ env, url, request }, params.id, (row) => ({
         auth: reviseSealed<SourceAuth>(env, row.auth, false, (auth) =>
           rotateSourceAuth(auth, body.secret, body.overlap),
         ),

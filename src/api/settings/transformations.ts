@@ -36,6 +36,8 @@ async function columns(
     const { checkScript } = await import("../../rules/sandbox");
     const problem = await checkScript(code);
     if (problem) throw invalidInput("code", problem);
+    if (!code.includes("addHandler"))
+      throw invalidInput("code", 'must call addHandler("transform", (request) => request)');
   }
   const revise = (before: ScriptEnv | null): ScriptEnv | null =>
     given && Object.keys(given).length > 0 ? unredactedEnv(given, before) : null;

@@ -30,11 +30,12 @@ async function scriptOf({
   caller,
   body,
 }: Call<unknown, unknown, z.output<typeof transformationRunInput>>): Promise<Script> {
+  const { code, transformation_id: reference } = body;
+  const row = reference === undefined ? null : await requireRow(env.DB, TRANSFORMATIONS, reference);
   // The caller's own code could print a stored env.
-  if (body.code !== undefined) return { code: body.code, env: unredactedEnv(body.env ?? {}, null) };
-  if (body.transformation_id === undefined)
-    throw invalidInput("code", "give code or transformation_id");
-  const row = await requireRow(env.DB, TRANSFORMATIONS, body.transformation_id);
+  if (code !== undefined && code !== row?.code)
+    return { code, env: unredactedEnv(body.env ?? {}, null) };
+  if (!row) throw invalidInput("code", "give code or transformation_id");
   const stored = caller.scopes.includes("control:write")
     ? unsealOrNull<ScriptEnv>(env, row.env)
     : null;
@@ -96,7 +97,8 @@ export const trialRoutes: Route[] = [
       const script = await scriptOf(call);
       const { runScript } = await import("../../rules/sandbox");
       const result = await runScript(script, messageOf(call.body.request));
-      if (!result.ok) throw new Refusal(400, "transformation_failed", result.error);
+      if (!result.ok)
+        throw new Refusal(400, "transformation_failed", result.error, { console: result.logs });
       const { parsed_query, ...request } = describeMessage(result.message);
       return {
         request: { ...request, query: parsed_query },

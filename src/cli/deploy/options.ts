@@ -1,4 +1,5 @@
-import { checkPositive, TENANT_VARIABLES } from "../instance-variables";
+import { checkVariables } from "../../model/variables";
+import { TENANT_VARIABLES } from "../instance-variables";
 
 export const LOCATIONS = ["weur", "eeur", "apac", "oc", "wnam", "enam"];
 export const TENANT_PLACEHOLDER = "{tenant}";
@@ -46,7 +47,7 @@ function parseVariable(text: string): [string, string] {
   if (!name || !value) throw new Error("--var takes NAME=value, such as RETENTION_DAYS=90.");
   if (!TENANT_VARIABLES.includes(name))
     throw new Error(`--var sets ${TENANT_VARIABLES.join(", ")}, not ${name}.`);
-  checkPositive(name, value);
+  checkVariables({ [name]: value });
   return [name, value];
 }
 

@@ -1,12 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { textVariable, VARIABLE_NAMES } from "../../model/variables";
 import { errorCode, readIfPresent } from "../files";
-import {
-  checkPositive,
-  SECRET_GENERATORS,
-  type SecretName,
-  TENANT_VARIABLES,
-} from "../instance-variables";
+import { SECRET_GENERATORS, type SecretName } from "../instance-variables";
 
 const ADMIN_KEY_FILE = "admin-key";
 export const ENCRYPTION_KEY_FILE = "encryption-key";
@@ -43,13 +39,14 @@ export const encryptionKey = (dataDir: string): Key =>
   keptKey("FASTHOOK_ENCRYPTION_KEY", join(dataDir, ENCRYPTION_KEY_FILE));
 
 export function tuningVariables(): Record<string, string> {
-  // Outside Cloudflare, a Worker is not held to six open connections.
-  const variables: Record<string, string> = { COURIER_LANES: "256" };
-  for (const name of ["COURIER_LANES", ...TENANT_VARIABLES]) {
-    const value = process.env[name];
-    if (!value) continue;
-    checkPositive(name, value);
-    variables[name] = value;
+  // Outside Cloudflare, a Worker is not held to six open connections, or to public hosts.
+  const variables: Record<string, string> = {
+    COURIER_LANES: "256",
+    ALLOW_PRIVATE_DESTINATIONS: "1",
+  };
+  for (const name of VARIABLE_NAMES) {
+    const value = textVariable(process.env, name);
+    if (value) variables[name] = value;
   }
   return variables;
 }

@@ -9,7 +9,7 @@ export type ConnectionRow = typeof connections.$inferSelect;
 export type TransformationRow = typeof transformations.$inferSelect;
 export type NamedRow = Pick<
   SourceRow,
-  "id" | "name" | "description" | "created_at" | "updated_at" | "version"
+  "id" | "name" | "description" | "created_at" | "updated_at" | "version" | "edit_version"
 >;
 
 /** How one of the four kinds of settings is stored. */

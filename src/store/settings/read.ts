@@ -1,4 +1,4 @@
-import { and, asc, type Column, desc, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { and, asc, type Column, desc, eq, getTableColumns, or, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { PageInput } from "../../model/common";
 import { looksLikeId } from "../../model/ids";
@@ -98,4 +98,24 @@ export async function listRows<Row extends NamedRow>(
     rows: rows as NamedRow[] as Row[],
     next: (found.length > page.limit && rows.at(-1)?.cursor) || null,
   };
+}
+
+/** Each reference's record. An id also finds a deleted one; a name finds only one that is not. */
+export async function resolveIds(
+  db: D1Database,
+  kind: Kind<NamedRow>,
+  references: string[],
+): Promise<Map<string, { id: string; deleted: boolean }>> {
+  const { id, name } = kind.table;
+  const rows = await drizzle(db)
+    .select({ id, name, live: sql<number>`${kind.live ?? sql`1`}` })
+    .from(kind.table)
+    .where(or(isAmong(id, references), and(kind.live, isAmong(name, references))));
+  return new Map(
+    rows.flatMap((row) =>
+      (row.live ? [row.id, row.name] : [row.id]).map(
+        (reference) => [reference, { id: row.id, deleted: !row.live }] as const,
+      ),
+    ),
+  );
 }

@@ -51,6 +51,7 @@ export async function insertRow<Row extends NamedRow>(
     created_at: now,
     updated_at: now,
     version: 1,
+    edit_version: 1,
   } as Row;
   const insert = drizzle(db)
     .insert(kind.table)
@@ -70,7 +71,11 @@ export async function updateRow<Row extends NamedRow>(
   );
   if (differing.length === 0) return row;
   const changes = Object.fromEntries(differing) as Partial<Row>;
-  const stamp = { updated_at: Date.now(), version: row.version + 1 };
+  const stamp = {
+    updated_at: Date.now(),
+    version: row.version + 1,
+    edit_version: row.edit_version + 1,
+  };
   const update = drizzle(db)
     .update(kind.table)
     .set({ ...changes, ...kind.computed?.(changes), ...stamp })

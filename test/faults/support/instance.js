@@ -33,6 +33,7 @@ export class Instance extends Client {
       instance.#servers.push(queue);
       instance.#workers = await workersOf(entry, isolates, {
         ...KEYS,
+        ALLOW_PRIVATE_DESTINATIONS: "1",
         ...variables,
         QUEUE_URL: queue.url,
       });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { urlProblem } from "../../../src/model/addresses";
+import { hasPublicName, urlProblem } from "../../../src/model/addresses";
 
 test.each([
   "https://example.com",
@@ -40,13 +40,23 @@ test("every spelling of every IPv4 link-local address is refused, and its neighb
   const spellings = (bytes) => {
     const number = bytes.reduce((sum, next) => sum * 256 + next);
     const dotted = bytes.join(".");
+    const [a, b, c, d] = bytes.map((part) => part.toString(16).padStart(2, "0"));
+    const inverted = bytes.map((part) => 255 - part).join(".");
     return [
       dotted,
       `${number}`,
       `0x${number.toString(16)}`,
       bytes.map((part) => `0${part.toString(8)}`).join("."),
       `${bytes[0]}.${number % 2 ** 24}`,
-      ...["::", "::ffff:", "0:0:0:0:0:FFFF:", "::ffff:0:", "64:ff9b::"].map(
+      // NAT64 cut at 48, 56 and 64 bits; Teredo's server and client; ISATAP.
+      `[64:ff9b:1:${a}${b}:00${c}:${d}00::]`,
+      `[64:ff9b:1:00${a}:00${b}:${c}${d}::]`,
+      `[64:ff9b:1:0:00${a}:${b}${c}:${d}00:0]`,
+      `[2001:0:${a}${b}:${c}${d}::1]`,
+      `[2001:0:c000:201:0:0:${inverted}]`,
+      `[2001:db8::5efe:${dotted}]`,
+      `[2001:db8::200:5efe:${dotted}]`,
+      ...["::", "::ffff:", "0:0:0:0:0:FFFF:", "::ffff:0:", "64:ff9b::", "64:ff9b:1::"].map(
         (prefix) => `[${prefix}${dotted}]`,
       ),
     ];
@@ -58,4 +68,20 @@ test("every spelling of every IPv4 link-local address is refused, and its neighb
       expect(urlProblem(`http://${host}/`)).toBeNull();
   });
   fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test.each([
+  ["example.com", true],
+  ["localhost.example.com.", true],
+  ["10.0.0.1.example.com", true],
+  ["192.0.2.1", false],
+  ["2130706433", false],
+  ["[2001:db8::1]", false],
+  ["LOCALHOST.", false],
+  ["app.localhost", false],
+  ["billing", false],
+  ["billing.svc.cluster.local", false],
+  ["db.internal", false],
+])("whether %s is a public name", (host, expected) => {
+  expect(hasPublicName(`https://${host}:8443/`)).toBe(expected);
 });

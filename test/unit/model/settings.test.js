@@ -22,7 +22,7 @@ test.each([
   ["name: must not look like an id", sourceInput, { name: newId("src") }],
   ["name: is taken by /transformations/run", transformationInput, { name: "run", code: ";" }],
   ["env.PORT: must be text.", transformationInput, { name: "t", code: ";", env: { PORT: 1 } }],
-  ["config.ratelimit: is not known; use url, path,", ...destination({ ratelimit: 1 })],
+  ["config.ratelimit: is not known here; use config.rate_limit.", ...destination({ ratelimit: 1 })],
   ["config.rate_limit: must be at least 1.", ...destination({ rate_limit: 0 })],
   ["config.rate_limit: must be a whole number.", ...destination({ rate_limit: 1.5 })],
   ["config.rate_limit: is too large.", ...destination({ rate_limit: 2n ** 70n })],
@@ -84,9 +84,8 @@ test("a message stays short however much is wrong", () => {
   expect(() => parseInput(...destination(config))).toThrow(/^.{1,6000}$/);
 });
 
-test("words are read in any letter case, and unknown top-level keys are ignored", () => {
+test("words are read in any letter case", () => {
   const given = {
-    id: "x",
     name: " Zoë ",
     type: "cli",
     config: { path: "dev", http_method: "put", rate_limit_period: "Minute" },

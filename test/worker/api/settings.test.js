@@ -52,8 +52,8 @@ describe.each([
     const record = await api("PATCH", `/${kind}/${(await create()).id}`, { name });
     const again = {
       ...record,
-      config: kind === "destinations" ? { url: "https://receiver.test" } : null,
-      env: null,
+      ...(record.config && { config: record.config.url ? { url: record.config.url } : null }),
+      ...(record.env && { env: null }),
     };
     expect((await api("POST", `/${kind}`, again, 409)).error).toBe("name_in_use");
     expect(await api("DELETE", `/${kind}/${encodeURIComponent(name)}`)).toEqual({
@@ -63,6 +63,27 @@ describe.each([
     for (const method of ["GET", "PATCH", "DELETE"])
       await api(method, `/${kind}/${record.id}`, undefined, 404);
     expect((await api("PUT", `/${kind}`, again)).id).not.toBe(record.id);
+  });
+
+  test("If-Match refuses a write to a record that has been edited since", async () => {
+    const record = await create();
+    const path = `/${kind}/${record.id}`;
+    const at = (version) => ({ headers: { "if-match": `"${version}"` } });
+    const edited = await api("PATCH", path, { description: "first" }, 200, at(record.version));
+    expect(edited.version).toBe(record.version + 1);
+    for (const [method, to, body] of [
+      ["PATCH", path, { description: "second" }],
+      ["PUT", `/${kind}`, record],
+      ["PUT", `/${kind}`, { ...record, name: uniqueName() }],
+      ["DELETE", path],
+    ])
+      expect((await api(method, to, body, 412, at(record.version))).error).toBe(
+        "changed_meanwhile",
+      );
+    const rival = racedBy(() => api("PATCH", path, { description: "rival" }));
+    await api("PATCH", path, { description: "late" }, 412, { ...at(edited.version), ...rival });
+    await api("PATCH", path, {}, 400, at("yesterday"));
+    expect((await api("GET", path)).description).toBe("rival");
   });
 
   test("a change does not undo one that got in before its write", async () => {
@@ -112,7 +133,7 @@ test("of two calls that create one name, a POST is refused and a PUT replaces", 
   ]);
 });
 
-test("replacing resets what is left out, and keeps the URL and the disabled state", async () => {
+test("replacing resets what is left out, and keeps the URL, verification and disabled state", async () => {
   const source = await newSource({
     description: "old",
     config: { allowed_http_methods: ["get"], ...basic },
@@ -126,8 +147,8 @@ test("replacing resets what is left out, and keeps the URL and the disabled stat
     disabled_at: source.disabled_at,
     config: {
       allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"],
-      auth_type: null,
-      auth: null,
+      auth_type: "BASIC_AUTH",
+      auth: { username: "user", password: "[redacted]" },
     },
   });
 });
@@ -196,4 +217,34 @@ test("the built-in source can be used but not changed, and is listed only when u
   const { id } = await newConnection({ source_id: "fasthook-alerts" });
   expect(await listed()).toBe(true);
   await api("DELETE", `/connections/${id}`);
+});
+
+test("a connection's version stays when only what it uses is edited", async () => {
+  const script = await newTransformation();
+  const { id, version, source_id } = await newConnection({
+    rules: [{ type: "transform", transformation_id: script.id }],
+  });
+  await api("PATCH", `/transformations/${script.id}`, { env: { A: "b" } });
+  await api("PATCH", `/sources/${source_id}`, { config: basic });
+  expect((await api("GET", `/connections/${id}`)).version).toBe(version);
+});
+
+test("alert settings have a version, and can be sent back after a source is deleted", async () => {
+  const [kept, gone] = [await newSource(), await newSource()];
+  const silent_sources = { [kept.name]: 60_000, [gone.id]: 60_000 };
+  const read = await api("PATCH", "/alerts/settings", { silent_sources });
+  await api("DELETE", `/sources/${gone.id}`);
+  expect((await api("GET", "/alerts/settings")).silent_sources).toEqual({ [kept.id]: 60_000 });
+  const headers = { "if-match": `"${read.version}"` };
+  expect(
+    await api("PUT", "/alerts/settings", { ...read, failed_events: 9 }, 200, { headers }),
+  ).toEqual({
+    ...read,
+    failed_events: 9,
+    version: read.version + 1,
+    silent_sources: { [kept.id]: 60_000 },
+  });
+  await api("PATCH", "/alerts/settings", { failed_events: 2 }, 412, { headers });
+  const unknown = await api("PATCH", "/alerts/settings", { silent_sources: { "a.b": 1000 } }, 400);
+  expect(unknown.issues[0].path).toEqual(["silent_sources", "a.b"]);
 });

@@ -70,9 +70,13 @@ test("a stored env reaches only the stored code, for a key that can write", asyn
     TOKEN: "stored",
     B: "2",
   });
-  expect((await run({ transformation_id, code: scriptOf(SHOW_ENV) })).request.body).toEqual({});
-  await run({ transformation_id, code: scriptOf(SHOW_ENV), env: placeholder }, 400);
+  expect((await run({ transformation_id, code: scriptOf(`;${SHOW_ENV}`) })).request.body).toEqual(
+    {},
+  );
+  await run({ transformation_id, code: scriptOf(`;${SHOW_ENV}`), env: placeholder }, 400);
   await run({ transformation_id }, 403, reader);
+  await run({ transformation_id, code: scriptOf(SHOW_ENV) }, 403, reader);
+  await run({ transformation_id, code: scriptOf(SHOW_ENV), env: placeholder });
   await run({ transformation_id, env: placeholder }, 400, reader);
   expect(
     (await run({ transformation_id, env: { TOKEN: "own" } }, 200, reader)).request.body,
