@@ -26,6 +26,7 @@ const instance = (name, include, variables) => ({
   extends: true,
   plugins: [
     cloudflareTest({
+      main: "src/worker.ts",
       wrangler: { configPath: "wrangler.toml" },
       miniflare: {
         modulesRules,
@@ -65,6 +66,7 @@ export default defineConfig({
       instance("worker-serve", ["test/worker/delivery/*.test.js"], { COURIER_LANES: "256" }),
       { extends: true, test: { name: "node", include: ["test/node/**/*.test.js"] } },
       { extends: true, test: { name: "faults", include: ["test/faults/*.test.js"] } },
+      { extends: true, test: { name: "upgrade", include: ["test/upgrade/*.test.js"] } },
     ],
   },
 });

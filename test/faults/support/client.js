@@ -1,6 +1,7 @@
 import { exchange } from "./loopback.js";
 
 export const ADMIN_KEY = `fhp_${"a".repeat(64)}`;
+export const ENCRYPTION_KEY = "b".repeat(64);
 
 /** The API of the gateway at `this.url`. */
 export class Client {

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Miniflare } from "miniflare";
-import { ADMIN_KEY, Client } from "./client.js";
+import { ADMIN_KEY, Client, ENCRYPTION_KEY } from "./client.js";
 import { exchange, listen } from "./loopback.js";
 import { wholeTableScans } from "./query-plan.js";
 import { startReceiver } from "./receiver.js";
 import { MIGRATIONS, workersOf } from "./workers.js";
 
-const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: "b".repeat(64) };
+const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: ENCRYPTION_KEY };
 /** By statement. A plan depends on the schema alone, so instances share what they have learnt. */
 const scansByText = new Map();
 

@@ -29,7 +29,7 @@ export async function startReceiver(behave = () => ({})) {
     response.on("close", () => (call.endedAt ??= Date.now()));
     const body = await buffer(request).catch(() => null);
     if (!body) return;
-    call.digest = digestOf(body);
+    Object.assign(call, { url: request.url, body, digest: digestOf(body) });
     const { status = 200, afterMs = 0 } = receiver.behave(call);
     setTimeout(() => {
       if (call.endedAt) return;
