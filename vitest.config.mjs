@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 
@@ -52,6 +53,8 @@ const instance = (name, include, variables) => ({
 
 export default defineConfig({
   test: {
+    // Most tests spend their time waiting for a timer or a receiver.
+    maxWorkers: availableParallelism() + 1,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     silent: "passed-only",
