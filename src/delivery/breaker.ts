@@ -26,3 +26,15 @@ export function afterAttempt(
   if (setting === null || !isOutage(status)) return CLOSED;
   return { failures: breaker.failures + 1, nextProbeAt: now + setting.cooldown };
 }
+
+/** Another address has not failed yet, and a new cooldown counts from the latest failure. */
+export function afterEdit(
+  breaker: Breaker,
+  before: DestinationConfig,
+  after: DestinationConfig,
+): Breaker {
+  const [was, is] = [before.circuit_breaker, after.circuit_breaker];
+  if (breaker.failures === 0) return breaker;
+  if (!was || !is || before.url !== after.url || before.path !== after.path) return CLOSED;
+  return { ...breaker, nextProbeAt: breaker.nextProbeAt - was.cooldown + is.cooldown };
+}

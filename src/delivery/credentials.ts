@@ -1,6 +1,6 @@
 import type { DestinationAuth } from "../model/settings";
 import type { Credentials } from "./dispatch";
-import { beginningOf } from "./http";
+import { beginningOf, networkCause } from "./http";
 
 type OAuth = Extract<DestinationAuth, { type: "OAUTH2_CLIENT_CREDENTIALS" }>;
 
@@ -98,7 +98,7 @@ export class CredentialCache {
       this.#credentials = {
         headers: {},
         secrets: [],
-        failure: `No OAuth2 token: ${(error as Error).message}`,
+        failure: `No OAuth2 token: ${networkCause(error as Error)}`,
       };
     }
     this.#renewedAt = Date.now();

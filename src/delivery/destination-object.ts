@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
 import { logError } from "../log";
 import type { Ending, Handover, Stream } from "../model/job";
+import { TUNNEL_CLIENT_HEADER } from "../model/tunnel";
 import { Alarm } from "../runtime/alarm";
 import { Allowance } from "../runtime/allowance";
 import { nameOf } from "../runtime/object-name";
@@ -109,6 +110,16 @@ export class DestinationObject extends DurableObject<Env> {
     };
   }
 
+  async closeTunnels(keyId: string): Promise<void> {
+    this.#around.tunnel.closeOpenedWith(keyId);
+    this.#dispatcher?.tend();
+  }
+
+  /** Before a stop: starts no more sends, and returns once those in flight are on disk. */
+  async drain(patienceMs: number): Promise<void> {
+    await (await this.#ready()).drain(patienceMs);
+  }
+
   override async alarm(): Promise<void> {
     const { alarm } = this.#around;
     alarm.rang();
@@ -123,9 +134,11 @@ export class DestinationObject extends DurableObject<Env> {
   }
 
   /** A tunnel client attaches. */
-  override async fetch(): Promise<Response> {
+  override async fetch({ headers }: Request): Promise<Response> {
     const dispatcher = await this.#ready();
-    const response = this.#around.tunnel.attach();
+    const response = this.#around.tunnel.attach(
+      JSON.parse(headers.get(TUNNEL_CLIENT_HEADER) ?? "{}"),
+    );
     dispatcher.tend();
     return response;
   }

@@ -6,6 +6,7 @@ import { nameOf } from "../runtime/object-name";
 import { pollUntil, type Serial, Timer, within } from "../runtime/waiting";
 import { loadParcels, type ParcelKey } from "../store/parcels";
 import { Book } from "./book";
+import { afterEdit } from "./breaker";
 import { CredentialCache } from "./credentials";
 import { Deadlines } from "./deadlines";
 import type { Assignment, Dispatch, Outcome, Target, Visit } from "./dispatch";
@@ -60,6 +61,7 @@ export class Dispatcher {
   /** A call to the Queue that is no longer waited for still holds a connection, which the lanes have to spare. */
   #queueIsLate = false;
   #stopped = false;
+  #draining = false;
 
   constructor(
     private readonly around: Surroundings,
@@ -69,7 +71,7 @@ export class Dispatcher {
     this.#id = nameOf(ctx);
     this.#courierLanes = numericVariable(env, "COURIER_LANES");
     this.#credentials = new CredentialCache(settings.auth);
-    this.book = new Book(ctx, settings, settings.type === "CLI" && !around.tunnel.socket);
+    this.book = new Book(ctx, settings, settings.type === "CLI" && !around.tunnel.isConnected);
     this.leases = new Leases(this.book);
     this.recorder = new Recorder(around, this.#id, this.book, this.leases, () => this.tend());
   }
@@ -78,7 +80,16 @@ export class Dispatcher {
     if (JSON.stringify(settings.auth) !== JSON.stringify(this.#credentials.auth)) {
       this.#credentials = new CredentialCache(settings.auth);
     }
+    const { state, settings: before } = this.book;
     this.book.settings = settings;
+    const breaker = afterEdit(state.breaker, before.config, settings.config);
+    if (breaker !== state.breaker) this.book.change(() => (state.breaker = breaker));
+  }
+
+  async drain(patienceMs: number): Promise<void> {
+    this.#draining = true;
+    await pollUntil(() => this.leases.inFlight === 0, SETTLE_MS, patienceMs);
+    this.leases.settle();
   }
 
   stop(): void {
@@ -107,7 +118,7 @@ export class Dispatcher {
     const { book, leases, recorder } = this;
     const { alarm, allowance, tunnel } = this.around;
     this.#timer.cancel();
-    book.unreachable = book.settings.type === "CLI" && !tunnel.socket;
+    book.unreachable = book.settings.type === "CLI" && !tunnel.isConnected;
     leases.settle();
     book.review();
     this.#fillLanes();
@@ -136,7 +147,7 @@ export class Dispatcher {
   #target(): Target | null {
     const credentials = this.#credentials.current;
     const { config, signing } = this.book.settings;
-    return credentials && { config, credentials, signing };
+    return credentials && !this.#draining ? { config, credentials, signing } : null;
   }
 
   get #freeLanes(): number {

@@ -1,4 +1,18 @@
-import { REPLY_BYTES, type Transport } from "./send";
+import { type Answer, REPLY_BYTES, type Transport } from "./send";
+
+/** Deployed, `fetch` answers with these statuses where other runtimes throw. */
+const CLOUDFLARE_CAUSES: Record<number, string> = {
+  520: "the server's answer was empty or not HTTP",
+  521: "the server refused the connection",
+  522: "the connection timed out",
+  523: "there is no route to the server",
+  524: "the server took too long to answer",
+  525: "the TLS handshake failed",
+  526: "the server's TLS certificate is not valid",
+  530: "the host name could not be resolved",
+};
+
+const FINAL_STATUS_LINE = /^HTTP\/1\.[01] ([2-5]\d\d)/m;
 
 export const overHttp: Transport = async ({ method, url, headers }, content, signal) => {
   // Given text, fetch would add a content type that the sender did not.
@@ -6,21 +20,58 @@ export const overHttp: Transport = async ({ method, url, headers }, content, sig
     typeof content === "string" && !headers["content-type"]
       ? new TextEncoder().encode(content)
       : content;
-  const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
-  const retryAfter = response.ok ? null : response.headers.get("retry-after");
-  return { status: response.status, retryAfter, body: await beginningOf(response) };
+  let response: Response;
+  try {
+    response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+  } catch (error) {
+    throw new Error(networkCause(error as Error));
+  }
+  return answerOf(response);
 };
 
-/** The status has decided the attempt, so a reply that breaks off or never ends only comes out shorter. */
+export async function answerOf(response: Response): Promise<Answer> {
+  const { status } = response;
+  if (status < 200) return finalAnswerOf(response);
+  const retryAfter = response.ok ? null : response.headers.get("retry-after");
+  const body = await beginningOf(response);
+  const cause = CLOUDFLARE_CAUSES[status];
+  return { status, retryAfter, body: cause ? `Cloudflare reports that ${cause}.\n${body}` : body };
+}
+
+/** The runtime has two messages for all network failures, and writes the detail to its log. */
+export function networkCause({ message }: Error): string {
+  if (message.startsWith("Network connection lost"))
+    return "The server refused the connection, or closed it without an answer";
+  if (!message.startsWith("internal error")) return message;
+  return (
+    "The host name did not resolve, its TLS certificate was refused, or its answer was not HTTP. " +
+    `The gateway's log says which (${message})`
+  );
+}
+
+/**
+ * workerd takes an interim 100, 102 or 103 for the answer, and gives the rest of the connection as
+ * its body. The real status is in there.
+ */
+async function finalAnswerOf(interim: Response): Promise<Answer> {
+  let text = "";
+  for await (const chunk of interim.body ?? []) {
+    text += Buffer.from(chunk).toString();
+    const line = FINAL_STATUS_LINE.exec(text);
+    if (line) {
+      const body = text.slice(line.index, line.index + REPLY_BYTES);
+      return { status: Number(line[1]), retryAfter: null, body };
+    }
+    if (text.length > REPLY_BYTES) break;
+  }
+  throw new Error(`The server sent an interim ${interim.status} and no final answer`);
+}
+
+/** The status has decided the attempt, so a reply that breaks off only comes out shorter. */
 export async function beginningOf(response: Response): Promise<string> {
   const length = response.headers.get("content-length");
-  if (
-    length !== null &&
-    Number(length) <= REPLY_BYTES &&
-    !response.headers.has("content-encoding")
-  ) {
-    return response.text().catch(() => "");
-  }
+  const isShort = length !== null && Number(length) <= REPLY_BYTES;
+  if (isShort && !response.headers.has("content-encoding")) return response.text().catch(() => "");
   const chunks: Uint8Array[] = [];
   let size = 0;
   try {

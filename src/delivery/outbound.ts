@@ -25,11 +25,14 @@ export function outboundOf(
   head: StoredHead,
 ): Outbound {
   const { job, parcel } = dispatch;
-  const hopByHop = head.headers.connection?.toLowerCase().split(/\s*,\s*/);
+  const named = head.headers.connection?.toLowerCase().split(",") ?? [];
+  const hopByHop = new Set(named.map((name) => name.trim()));
   const headers: HeaderMap = {};
   for (const [name, value] of Object.entries(head.headers)) {
-    if (!DROPPED.test(name) && !hopByHop?.includes(name)) headers[name] = value;
+    if (!DROPPED.test(name) && !hopByHop.has(name)) headers[name] = value;
   }
+  // The reply is ours to read, not the sender's.
+  if (headers["accept-encoding"]) headers["accept-encoding"] = "identity";
   headers["x-fasthook-event-id"] = recordId("evt", job.connectionId, job.seq);
   headers["x-fasthook-delivery-id"] = deliveryIdOf(dispatch);
   headers["x-fasthook-request-id"] = (parcel as Parcel).request_id;

@@ -1,4 +1,5 @@
 import { randomText } from "../model/ids";
+import { KEY_ENDED, type TunnelClient } from "../model/tunnel";
 import { base64Of, bodyOfBytes } from "../rules/body";
 import { nameOf } from "../runtime/object-name";
 import { type Answer, NotSent, REPLY_BYTES, type Transport } from "./send";
@@ -9,29 +10,64 @@ interface Pending {
   reject: (error: Error) => void;
 }
 
-/** Deliveries to `fasthook tunnel`, over hibernating WebSockets. The client that attached last gets them. */
+type Attachment = TunnelClient & { attachedAt: number };
+
+const clientOf = (socket: WebSocket): Attachment => socket.deserializeAttachment();
+
+const notify = (socket: WebSocket | undefined, message: string): void =>
+  socket?.send(JSON.stringify({ type: "notice", message }));
+
+/**
+ * Deliveries to `fasthook tunnel`, over hibernating WebSockets. The client that attached last gets
+ * them. Earlier ones stand by, and are told when that changes.
+ */
 export class Tunnel {
   readonly #pending = new Map<string, Pending>();
 
   constructor(private readonly ctx: DurableObjectState) {}
 
-  get socket(): WebSocket | undefined {
-    const open = this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
-    return open.sort((a, b) => b.deserializeAttachment() - a.deserializeAttachment())[0];
+  get isConnected(): boolean {
+    return this.#current() !== undefined;
   }
 
-  attach(): Response {
+  attach(who: TunnelClient): Response {
+    const earlier = this.#current();
     const { 0: client, 1: server } = new WebSocketPair();
     this.ctx.acceptWebSocket(server);
-    server.serializeAttachment(Date.now());
+    const attachedAt = Math.max(Date.now(), earlier ? clientOf(earlier).attachedAt + 1 : 0);
+    server.serializeAttachment({ ...who, attachedAt } satisfies Attachment);
+    if (earlier) {
+      notify(earlier, "Another tunnel has attached, and gets the events until it leaves.");
+      notify(server, "Another tunnel was attached. This one gets the events now.");
+    }
     return new Response(null, { status: 101, webSocket: client });
   }
 
   /** What the client had not answered is sent again later, and uses no retry. */
-  detach(socket: WebSocket): void {
-    if (socket.readyState !== WebSocket.CLOSED) socket.close(1000);
+  detach(socket: WebSocket, code = 1000, reason?: string): void {
+    if (socket.readyState !== WebSocket.CLOSED) socket.close(code, reason);
     for (const pending of this.#pending.values())
       if (pending.socket === socket) pending.reject(new NotSent());
+    const next = this.#current();
+    if (next && clientOf(next).attachedAt < clientOf(socket).attachedAt)
+      notify(next, "The other tunnel has left. This one gets the events again.");
+  }
+
+  closeOpenedWith(keyId: string): void {
+    for (const socket of this.#open())
+      if (clientOf(socket).keyId === keyId) this.detach(socket, KEY_ENDED, "Its key was revoked");
+  }
+
+  #open(): WebSocket[] {
+    return this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
+  }
+
+  #current(): WebSocket | undefined {
+    for (const socket of this.#open()) {
+      const { expiresAt } = clientOf(socket);
+      if (expiresAt && expiresAt <= Date.now()) socket.close(KEY_ENDED, "Its key has expired");
+    }
+    return this.#open().sort((a, b) => clientOf(b).attachedAt - clientOf(a).attachedAt)[0];
   }
 
   receive(socket: WebSocket, frame: string | ArrayBuffer): void {
@@ -65,12 +101,15 @@ export class Tunnel {
       content instanceof ReadableStream
         ? bodyOfBytes(await new Response(content).bytes())
         : (content ?? "");
-    const { socket } = this;
+    const socket = this.#current();
     if (!socket) throw new NotSent();
+    const { isFastHookCli } = clientOf(socket);
+    if (isFastHookCli && typeof body !== "string")
+      throw new Error("This tunnel client cannot carry a binary body. Use `fasthook tunnel`");
     const [, path, query] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];
     const request = {
       method,
-      path,
+      path: isFastHookCli ? url : path,
       query,
       headers,
       ...(typeof body === "string" ? { body } : { body: "", bodyBase64: base64Of(body) }),

@@ -1,6 +1,8 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
+import { closeTunnels } from "../../src/api/tunnel";
 import {
+  api,
   call,
   connect,
   events,
@@ -24,8 +26,8 @@ const upgrade = (id, key = env.FASTHOOK_API_KEY) =>
 async function newTunnel(config, rules) {
   const [source, destination] = [await newSource(), await newDestination({ type: "CLI", config })];
   const connection = await connect(source, destination, rules);
-  async function attach() {
-    const { webSocket: socket } = await upgrade(destination.id);
+  async function attach(query = "", key = undefined) {
+    const { webSocket: socket } = await upgrade(destination.id + query, key);
     const frames = [];
     socket.accept();
     socket.addEventListener("message", ({ data }) => void frames.push(JSON.parse(data)));
@@ -136,4 +138,36 @@ test("attaching needs a key, an upgrade and a CLI destination", async () => {
   expect((await upgrade("des_none")).status).toBe(404);
   expect((await upgrade(mock.id)).status).toBe(409);
   expect((await call("GET", `/connect?destination_id=${cli.id}`)).status).toBe(400);
+});
+
+test("a client that is displaced is told so, and again when it has the events back", async () => {
+  const tunnel = await newTunnel();
+  const [first, second] = [await tunnel.attach(), await tunnel.attach()];
+  expect((await until(() => first.frames[0])).message).toMatch(/^Another tunnel has attached/);
+  second.socket.close(1000);
+  expect((await until(() => first.frames[1])).message).toMatch(/gets the events again/);
+  await send(tunnel.source, "payload");
+  expect((await first.frame(0)).request.body).toBe("payload");
+});
+
+test("the tunnels of a revoked key are closed, and others stay", async () => {
+  const tunnel = await newTunnel();
+  const fields = { name: "laptop", scopes: ["tunnel:connect"] };
+  const { data: key } = await api("POST", "/project-api-keys", fields, 201);
+  const [kept, revoked] = [await tunnel.attach(), await tunnel.attach("", key.api_key)];
+  const closed = new Promise((done) => revoked.socket.addEventListener("close", done));
+  await closeTunnels(env, key.id);
+  expect((await closed).code).toBe(4401);
+  await send(tunnel.source, "payload");
+  await kept.frame(0);
+  expect(revoked.frames.filter(({ type }) => type === "delivery")).toEqual([]);
+});
+
+test("FastHook's CLI gets the query in the path, and a binary body fails visibly", async () => {
+  const tunnel = await newTunnel({ path: "/orders" });
+  const client = await tunnel.attach("&local_url=http://localhost:3000");
+  await send(tunnel.source, "text", { path: "?page=2" });
+  expect((await client.frame(0)).request.path).toBe("/orders?page=2");
+  await send(tunnel.source, Buffer.from([255, 0]));
+  expect((await tunnel.events("FAILED"))[0].failure_message).toMatch(/cannot carry a binary body/);
 });

@@ -1,4 +1,5 @@
 import type { Route } from "../route";
+import { tunnelRoute } from "../tunnel";
 import { bulkRoutes } from "./bulk";
 import { eventRoutes } from "./events";
 import { monitoringRoutes } from "./monitoring";
@@ -12,4 +13,5 @@ export const recordRoutes: Route[] = [
   ...eventRoutes,
   ...monitoringRoutes,
   ...routingRoutes,
+  tunnelRoute,
 ];

@@ -1,14 +1,11 @@
-// What routes have seen, for trying rules on real input; and the tunnel.
-import { z } from "zod";
-import { destinationObject } from "../../env";
+// What routes have seen, for trying rules on real input.
 import { findExecution, listExecutions } from "../../history/executions";
 import { dataOf } from "../../history/viewer";
 import { isoTime, pageInput, pageSchema } from "../../model/common";
 import { executionSchema, latestInputSchema } from "../../model/history";
 import { seqToMs } from "../../model/ids";
-import { Refusal } from "../../model/refusal";
 import { ACCEPTED_FACETS } from "../../store/facets";
-import { CONNECTIONS, DESTINATIONS, TRANSFORMATIONS } from "../../store/settings/kinds";
+import { CONNECTIONS, TRANSFORMATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
 import { first, sql } from "../../store/sql";
 import { type Route, route } from "../route";
@@ -59,30 +56,5 @@ export const routingRoutes: Route[] = [
         (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id,
         params.execution_id,
       ),
-  }),
-  route({
-    method: "GET",
-    path: "/connect",
-    summary: "Attach a tunnel client to a CLI destination, over a WebSocket",
-    scope: "tunnel:connect",
-    query: z.object({ destination_id: z.string() }),
-    status: 101,
-    async handler({ env, query, request }) {
-      const { id, name, type } = await requireRow(env.DB, DESTINATIONS, query.destination_id);
-      if (type !== "CLI")
-        throw new Refusal(
-          409,
-          "not_a_cli_destination",
-          `The destination "${name}" has type ${type}. A tunnel needs type CLI.`,
-        );
-      if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
-        throw new Refusal(
-          400,
-          "websocket_expected",
-          "Open this URL as a WebSocket, for example with `fasthook tunnel`.",
-        );
-      }
-      return destinationObject(env, id).fetch(request.url, { headers: { upgrade: "websocket" } });
-    },
   }),
 ];

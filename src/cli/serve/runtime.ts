@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Miniflare, type SharedOptions, type WorkerOptions } from "miniflare";
 import { errorCode } from "../files";
 import { packagePath } from "../package-files";
+import { drainDestinations } from "./drain";
 import { checkPortIsFree, lockDataDir } from "./lock";
 import { applyMigrations } from "./migrations";
 import { readWorkers } from "./worker-options";
@@ -34,6 +35,8 @@ export interface Runtime {
   pid: number | undefined;
   /** Resolves when workerd has ended, whatever the reason. */
   exited: Promise<void>;
+  /** Lets the sends in flight finish, and starts no others. */
+  drain(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -103,7 +106,8 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     const exited = new Promise<void>((done) => workerd.once("exit", () => done()));
     const { origin } = await miniflare.unsafeGetDirectURL(gateway.name);
     void fireTicks(miniflare, ticking.signal);
-    return { url: origin, miniflare, pid: workerd.pid, exited, stop };
+    const drain = (): Promise<void> => drainDestinations(miniflare);
+    return { url: origin, miniflare, pid: workerd.pid, exited, drain, stop };
   } catch (error) {
     await stop().catch(() => {});
     unlock();

@@ -39,7 +39,7 @@ export async function serve({
     FASTHOOK_ENCRYPTION_KEY: encryptionKey(dataDir).value,
   };
 
-  const { url, exited, stop } = await startRuntime({
+  const { url, exited, drain, stop } = await startRuntime({
     dataDir,
     host,
     port,
@@ -53,10 +53,13 @@ export async function serve({
       stopDemo = await (await import("../demo")).startDemo(new Client({ url, apiKey: key.value }));
     announceLocalInstance({ url, keyFile: key.file });
     console.log(welcome(url, dataDir, key));
-    // Ctrl-C reaches workerd too, and its exit can be noticed before our own signal.
+    // A service manager signals workerd too, and its exit can be noticed before our own signal.
     const crashed = exited.then(() => new Promise((done) => setTimeout(done, 100)));
     if ((await Promise.race([stopping, crashed])) !== "signal")
       throw new Error("workerd stopped unexpectedly.");
+    console.error("Finishing the sends in flight. Press Ctrl-C to stop at once.");
+    const drained = drain().catch(({ message }) => console.error(`Could not finish: ${message}`));
+    await Promise.race([drained, stopSignal(), exited]);
   } finally {
     await Promise.all([stopDemo?.(), stop()]);
     withdrawLocalInstance(url);

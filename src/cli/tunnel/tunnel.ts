@@ -2,6 +2,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
 import type { Destination } from "../../model/destinations";
+import { KEY_ENDED } from "../../model/tunnel";
 import { ApiError, type Client, withQuery } from "../client";
 import { resolveId } from "../filters";
 import { print, safeLine, warn } from "../terminal/output";
@@ -10,6 +11,8 @@ import { forward, NO_ANSWER, parseTarget, type TunnelRequest } from "./forward";
 const PING_INTERVAL_MS = 30_000;
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 15_000;
+
+class KeyEnded extends Error {}
 
 async function chooseDestination(client: Client, given: string | undefined): Promise<string> {
   if (given !== undefined) return resolveId(client, "destinations", given);
@@ -26,12 +29,13 @@ async function chooseDestination(client: Client, given: string | undefined): Pro
 }
 
 async function deliver(socket: WebSocket, target: URL, frame: string): Promise<void> {
-  let delivery: { type?: string; jobId: unknown; request?: TunnelRequest } | null;
+  let delivery: { type?: string; message?: string; jobId: unknown; request?: TunnelRequest } | null;
   try {
     delivery = JSON.parse(frame);
   } catch {
     return;
   }
+  if (delivery?.type === "notice") warn(safeLine(`${delivery.message}`));
   if (delivery?.type !== "delivery" || !delivery.request) return;
   const { jobId, request } = delivery;
   const started = Date.now();
@@ -77,7 +81,11 @@ function attach(client: Client, destinationId: string, target: URL): Promise<voi
       warn(`Connected. Events for ${destinationId} go to ${target.href}`);
     });
     socket.on("message", (frame) => void deliver(socket, target, frame.toString()));
-    socket.on("close", () => resolve());
+    socket.on("close", (code, reason) => {
+      if (code === KEY_ENDED)
+        reject(new KeyEnded(`The tunnel was closed: ${safeLine(`${reason}`)}.`));
+      else resolve();
+    });
   });
 }
 
@@ -95,6 +103,7 @@ export async function runTunnel(
       await attach(client, destinationId, target);
       wait = FIRST_WAIT_MS / 2;
     } catch (error) {
+      if (error instanceof KeyEnded) throw error;
       if (error instanceof ApiError && error.status < 500 && error.status !== 429) throw error;
     }
   }
