@@ -1,8 +1,11 @@
-// Builds dist/. Usage: node scripts/build.mjs [worker|cli|dashboard]...
+// Builds dist/. Usage: node scripts/build.mjs [worker|cli|client|dashboard|types]...
+import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { promisify } from "node:util";
 import { build } from "esbuild";
+import { apiTypes } from "./api-types.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -22,16 +25,32 @@ const forNode = {
 };
 
 /** Builds beside the folder and then swaps it in, so that a running command never reads half a build. */
-async function buildFolder(name, options) {
+async function buildFolder(name, options, addFiles) {
   const [fresh, target] = [join(scratch, name), join(dist, name)];
-  await build({ ...options, splitting: true, chunkNames: "[name]-[hash]", outdir: fresh });
+  await Promise.all([
+    build({ ...options, splitting: true, chunkNames: "[name]-[hash].chunk", outdir: fresh }),
+    addFiles?.(fresh),
+  ]);
   if (existsSync(target)) renameSync(target, `${fresh}-old`);
   renameSync(fresh, target);
 }
 
+/** Lets the Worker's modules load in Node, where only their declarations are wanted. */
+const withoutRuntime = {
+  name: "without-runtime",
+  setup(bundler) {
+    const namespace = "absent";
+    bundler.onResolve({ filter: /^cloudflare:|\.wasm$/ }, ({ path }) => ({ path, namespace }));
+    bundler.onLoad({ filter: /./, namespace }, () => ({
+      contents: "module.exports = Object.create(new Proxy({}, { get: () => class {} }));",
+    }));
+  },
+};
+
+/** Runs a TypeScript module of ours, and returns its exports. */
 async function evaluate(path) {
   const outfile = join(mkdtempSync(join(scratch, "module-")), "index.mjs");
-  await build({ ...forNode, entryPoints: [path], outfile });
+  await build({ ...forNode, entryPoints: [path], outfile, plugins: [withoutRuntime] });
   return import(pathToFileURL(outfile).href);
 }
 
@@ -68,6 +87,22 @@ const targets = {
     writeFileSync(join(dist, "routes.schema.json"), `${JSON.stringify(jsonSchema(), null, 2)}\n`);
   },
 
+  /** Only what the type check needs. */
+  async types() {
+    const { routes } = await evaluate("src/api/routes.ts");
+    const document = await routes.find(({ path }) => path === "/openapi.json").handler();
+    writeFileSync(join(root, "src/client/api.generated.ts"), apiTypes(document));
+  },
+
+  async client() {
+    await targets.types();
+    const options = { ...bundled, entryPoints: { "client/index": "src/client/index.ts" } };
+    const tsc = [join(root, "node_modules/typescript/bin/tsc"), "-p", join(root, "src/client")];
+    await buildFolder("library", { ...options, target: "es2022" }, (folder) =>
+      promisify(execFile)(process.execPath, [...tsc, "--outDir", folder]),
+    );
+  },
+
   async dashboard() {
     mkdirSync(join(dist, "public"), { recursive: true });
     const { buildDashboard } = await import("./build-dashboard.mjs");
@@ -82,11 +117,14 @@ async function buildTarget(name) {
     await targets[name]();
   } catch (error) {
     // esbuild has already printed its own errors.
-    console.error(`Could not build ${name}${error.errors ? "" : `: ${error.message}`}`);
+    console.error(
+      `Could not build ${name}${error.errors ? "" : `: ${error.stdout || error.message}`}`,
+    );
     process.exitCode = 1;
   }
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(targets);
+const PARTS = ["worker", "cli", "client", "dashboard"];
+const names = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 await Promise.all(names.map(buildTarget));
 rmSync(scratch, { recursive: true, force: true });

@@ -38,7 +38,7 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
 /** Ids pass without a look-up: history outlives the records it refers to. */
 export async function resolveId(client: Client, kind: string, idOrName: string): Promise<string> {
   if (looksLikeId(idOrName)) return idOrName;
-  return (await client.get<{ id: string }>(`/${kind}/${pathSegment(idOrName)}`)).id;
+  return (await client.request<{ id: string }>("GET", `/${kind}/${pathSegment(idOrName)}`)).id;
 }
 
 /** The API takes only ids in a filter, so names are looked up here. */

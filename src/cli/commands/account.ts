@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import type { Identity } from "../../model/keys";
 import { Client } from "../client";
 import { readText } from "../input";
 import { configDir, DEFAULT_PROFILE, deleteProfile, readProfiles, saveProfile } from "../profiles";
@@ -24,7 +23,7 @@ async function login(options: GlobalOptions): Promise<object> {
   const apiKey = (options.apiKey ?? (inherited || (await askForKey(url)))).trim();
   if (!apiKey)
     throw new Error("No key was given. Type it at the prompt, pipe it in, or pass --api-key.");
-  const { scopes } = await new Client({ url, apiKey }).get<Identity>("/auth/me");
+  const { scopes } = await new Client({ url, apiKey }).GET("/auth/me");
   saveProfile(name, { url, apiKey });
   return { profile: name, url, scopes };
 }

@@ -22,11 +22,7 @@ export function registerApi(program: Command): void {
     if (json && /^(get|head)$/i.test(method))
       throw new Error(`A ${method} has no body. Put its parameters in the path: /events?limit=5`);
     const route = path.replace(/^\/?(v1\/)?/, "/");
-    const { headers, body } = await client.raw(
-      method.toUpperCase(),
-      route,
-      json && Buffer.from(json.text),
-    );
+    const { headers, body } = await client.send(method.toUpperCase(), route, { body: json?.value });
     const isAnswer =
       headers["content-type"]?.includes("json") &&
       !headers["content-disposition"] &&

@@ -25,7 +25,9 @@ function withFlags(body: JsonObject, flags: Record<string, string>): JsonObject 
 async function confirmErasure(client: Client, path: string, body: JsonObject): Promise<void> {
   const isErasure = `${body.type}`.trim().toLowerCase() === "request_bulk_erase";
   if (!isErasure || isDryRun(body) || !process.stdin.isTTY) return;
-  const { total_count, partial } = await client.post<DryRun>(path, { ...body, dry_run: true });
+  const { total_count, partial } = await client.request<DryRun>("POST", path, {
+    body: { ...body, dry_run: true },
+  });
   const { confirm } = await import("../terminal/prompt");
   const requests = `${partial ? "more than " : ""}${counted(total_count, "request")}`;
   await confirm(`Erase ${requests} on ${client.url}, with all that came of them, for good?`);
@@ -40,7 +42,7 @@ async function watch(
   const views = wantsTables(command) ? await import("../terminal/views") : undefined;
   let operation: BulkOperation;
   for (; ; await sleep(POLL_MS)) {
-    operation = await client.get(path);
+    operation = await client.request("GET", path);
     if (views && process.stdout.isTTY)
       process.stdout.write(`\r${views.progressBar(operation)}\x1b[K`);
     if (operation.status !== "PLANNED" && operation.status !== "RUNNING") break;
@@ -85,7 +87,7 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
     if (create.opts().watch && isDryRun(body))
       throw new Error("A dry run starts nothing to watch. Pass --dry-run or --watch.");
     if (!create.opts().yes) await confirmErasure(client, path, body);
-    const started = await client.post<{ id?: string }>(path, body);
+    const started = await client.request<{ id?: string }>("POST", path, { body });
     return create.opts().watch && started.id
       ? watch(create, client, `${path}/${started.id}`)
       : started;

@@ -55,9 +55,11 @@ export function endpoint(
   if (spec.body) addBodyOptions(command);
   const work = async (client: Client, ...args: string[]): Promise<unknown> => {
     const path = spec.path.replaceAll("*", () => pathSegment(args.shift() ?? ""));
-    if (spec.method)
-      return client.call(spec.method, path, spec.body ? await readBody(command) : undefined);
-    return client.get(path, await resolveNames(client, given()));
+    const body = spec.body ? await readBody(command) : undefined;
+    return client.request(spec.method ?? "GET", path, {
+      query: await resolveNames(client, given()),
+      body,
+    });
   };
   return runs(command, work, spec.view);
 }

@@ -1,7 +1,7 @@
 import type { Connection } from "../../model/connections";
 import { type JsonObject, stringifyJson } from "../../model/json";
 import type { Rule } from "../../model/rules";
-import { apiPath, type Client } from "../client";
+import type { Client } from "../client";
 import { warn } from "../terminal/output";
 
 /** The rules that are neither kept nor replaced by a new one of their type. */
@@ -22,10 +22,10 @@ async function candidates(
   body: JsonObject,
 ): Promise<Connection[]> {
   if (id === undefined)
-    return client.all("/connections", {
-      name: typeof body.name === "string" ? body.name : undefined,
+    return client.listAll("/connections", {
+      query: { name: typeof body.name === "string" ? body.name : undefined },
     });
-  return "rules" in body ? [await client.get(apiPath`/connections/${id}`)] : [];
+  return "rules" in body ? [await client.GET("/connections/{id}", { params: { id } })] : [];
 }
 
 /** Runs an update or upsert, and prints each rule it dropped in full, so that it can be put back. */

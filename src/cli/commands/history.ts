@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import type { BulkSubject } from "../../model/recovery";
 import { examples } from "../arguments";
-import { apiPath, pathSegment } from "../client";
 import { addFlags, resolveNames } from "../filters";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
@@ -30,7 +29,7 @@ function addReadCommands(parent: Command, subject: BulkSubject): void {
   });
   endpoint(parent, "get <id>", "Show one, with its payload", { path: `/${subject}/*` });
   runs(parent.command("raw-body <id>").description("Write its exact body"), async (client, id) =>
-    printBytes((await client.raw("GET", `/${subject}/${pathSegment(id)}/raw_body`)).body),
+    printBytes((await client.send("GET", `/${subject}/{id}/raw_body`, { params: { id } })).body),
   );
 }
 
@@ -63,10 +62,10 @@ function registerRequests(program: Command): void {
   );
   const given = addFlags(retry, FLAGS.requestRetry);
   runs(retry, async (client, id) =>
-    client.post(
-      apiPath`/requests/${id}/retry`,
-      await resolveNames(client, { ...(await readBody(retry)), ...given() }),
-    ),
+    client.POST("/requests/{id}/retry", {
+      params: { id },
+      body: await resolveNames(client, { ...(await readBody(retry)), ...given() }),
+    }),
   );
   endpoint(requests, "delete <id>", "Erase it, and all that came of it", {
     method: "DELETE",

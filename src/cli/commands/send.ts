@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import type { TestSendResult } from "../../model/test-send";
-import { apiPath, withQuery } from "../client";
 import { addBodyOptions, readBytes, readJsonOption } from "../input";
 import { repeatable } from "../strict-command";
 import { warn } from "../terminal/output";
@@ -56,9 +55,11 @@ export function registerSend(program: Command): void {
       file === undefined
         ? Buffer.from((await readJsonOption(command))?.text ?? sample())
         : await readBytes(file);
-    const route = withQuery(apiPath`/sources/${source}/test_send`, { method, path, headers });
-    const reply = await client.raw("POST", route, body, "application/octet-stream");
-    const result: TestSendResult = JSON.parse(reply.body.toString());
+    const result = await client.request<TestSendResult>("POST", "/sources/{id}/test_send", {
+      params: { id: source },
+      query: { method, path, headers },
+      body,
+    });
     if (result.status >= 300) {
       warn(`The source answered ${result.status}: ${result.body}`);
       process.exitCode = 1;

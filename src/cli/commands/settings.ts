@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
 import type { JsonObject } from "../../model/json";
-import { apiPath, type Client, pathSegment } from "../client";
+import { type Client, pathSegment } from "../client";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody, readText } from "../input";
 import { endpoint, group, runs } from "./define";
@@ -60,7 +60,9 @@ function addRecordCommands(parent: Command, kind: Kind): void {
       if (kind === "connections" && method !== "PATCH" && (json ?? jsonFile) === undefined)
         body.rules = [DEFAULT_RETRY_RULE];
       const write = <T>(): Promise<T> =>
-        client.call(method, id === undefined ? `/${kind}` : `/${kind}/${pathSegment(id)}`, body);
+        client.request(method, id === undefined ? `/${kind}` : `/${kind}/${pathSegment(id)}`, {
+          body,
+        });
       return kind === "connections" && method !== "POST"
         ? noteDroppedRules(client, id, body, write)
         : write();
@@ -74,7 +76,7 @@ function addRecordCommands(parent: Command, kind: Kind): void {
   if (kind !== "transformations")
     remove.option("--force", "even if it is in use; its waiting events are cancelled");
   runs(remove, (client, id) =>
-    client.delete(`/${kind}/${pathSegment(id)}`, { force: remove.opts().force }),
+    client.DELETE(`/${kind}/{id}`, { params: { id }, query: { force: remove.opts().force } }),
   );
 
   if (kind === "transformations") return;
@@ -162,7 +164,7 @@ function registerTransformations(program: Command): void {
     if (id !== undefined) body.transformation_id = id;
     if (codeFile !== undefined) body.code = await readText(codeFile);
     if (connection !== undefined) body.request = await latestInput(client, connection);
-    return client.put("/transformations/run", body);
+    return client.request("PUT", "/transformations/run", { body });
   });
 
   const path = "/transformations/*/executions";
@@ -177,12 +179,10 @@ function registerTransformations(program: Command): void {
 }
 
 async function latestInput(client: Client, connection: string): Promise<JsonObject> {
-  const path = apiPath`/connections/${connection}/latest-input`;
-  const { latest_input: latest } = await client.get<{ latest_input: { input: JsonObject } | null }>(
-    path,
-  );
+  const params = { id: connection };
+  const { latest_input: latest } = await client.GET("/connections/{id}/latest-input", { params });
   if (!latest) throw new Error(`The connection "${connection}" has had no request yet.`);
-  return latest.input;
+  return latest.input as JsonObject;
 }
 
 export function registerSettings(program: Command): void {

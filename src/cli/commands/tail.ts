@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import type { EventPage, EventRecord } from "../../model/history";
+import type { EventRecord } from "../../model/history";
 import { stringifyJson } from "../../model/json";
 import { ApiError, type Client, type Query } from "../client";
 import { addFlags, resolveNames } from "../filters";
@@ -26,7 +26,7 @@ async function newest(
   const events: EventRecord[] = [];
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const page: EventPage = await client.get("/events", { ...filter, limit: 255, cursor });
+    const page = await client.GET("/events", { query: { ...filter, limit: 255, cursor } });
     const lastSeen = page.models.findLastIndex((event) => seen?.has(event.id));
     // Past the first page, what lies beyond the last seen event is older than the tail, not new.
     events.push(...(pages > 0 && lastSeen >= 0 ? page.models.slice(0, lastSeen + 1) : page.models));

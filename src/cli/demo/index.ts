@@ -1,4 +1,3 @@
-import type { ApiKey } from "../../model/keys";
 import type { Client } from "../client";
 import { startReceiver } from "./receiver";
 import { ensureRoutes, type Sender } from "./routes";
@@ -6,12 +5,14 @@ import { sendTraffic, sendWebhook } from "./traffic";
 
 /** What traffic alone would not leave behind: a key and a bulk operation. */
 async function addRecordsOnce(client: Client, senders: Sender[]): Promise<void> {
-  const { data: keys } = await client.get<{ data: ApiKey[] }>("/project-api-keys");
+  const { data: keys } = await client.GET("/project-api-keys");
   if (keys.length === 0)
-    await client.post("/project-api-keys", { name: "on-call", scopes: ["control:execute"] });
-  if ((await client.all("/requests/bulk_operations")).length > 0) return;
+    await client.POST("/project-api-keys", {
+      body: { name: "on-call", scopes: ["control:execute"] },
+    });
+  if ((await client.listAll("/requests/bulk_operations")).length > 0) return;
   await Promise.all(senders.map((sender) => sendWebhook(client, sender)));
-  await client.post("/requests/bulk_operations", { status: "accepted", from: "now-5m" });
+  await client.POST("/requests/bulk_operations", { body: { status: "accepted", from: "now-5m" } });
 }
 
 /** Gives an instance sample routes, a flaky receiver and live traffic. Returns the function that stops them. */

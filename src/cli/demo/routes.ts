@@ -74,8 +74,11 @@ async function ensure<Model extends { id: string }>(
   body: { name: string; [key: string]: unknown },
   renewed: object = {},
 ): Promise<Model> {
-  const [existing] = await client.all<Model>(path, { name: body.name });
-  return existing ? client.patch(`${path}/${existing.id}`, renewed) : client.post(path, body);
+  const query = { name: body.name };
+  const [existing] = (await client.request<{ models: Model[] }>("GET", path, { query })).models;
+  return existing
+    ? client.request("PATCH", `${path}/${existing.id}`, { body: renewed })
+    : client.request("POST", path, { body });
 }
 
 /** The receiver has a new port on each start. */

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringifyJson } from "../../model/json";
-import { apiPath, type Client, openRequest, withQuery } from "../client";
+import { type Client, openRequest } from "../client";
 import type { Sender } from "./routes";
 import { WEBHOOKS, type Webhook } from "./webhooks";
 
@@ -18,7 +18,7 @@ export async function sendWebhook(
   { headers, body }: Webhook = WEBHOOKS[name](),
 ): Promise<void> {
   const query = { headers: JSON.stringify({ ...JSON_TYPE, ...headers }) };
-  await client.post(withQuery(apiPath`/sources/${name}/test_send`, query), body);
+  await client.send("POST", "/sources/{id}/test_send", { params: { id: name }, query, body });
 }
 
 async function sendUnsigned({ url }: Sender, { headers, body }: Webhook): Promise<void> {

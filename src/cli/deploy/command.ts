@@ -8,6 +8,7 @@ const SIGN_IN =
 const EXAMPLES = examples(
   "deploy acme --dry-run",
   "deploy acme --domain hooks.example.com --location weur",
+  "deploy acme --bind queue:ORDERS=orders",
   "deploy canary acme globex --var RETENTION_DAYS=90",
 );
 
@@ -16,7 +17,7 @@ export function registerDeploy(program: Command): void {
     .command("deploy")
     .description("Create or upgrade each tenant's instance in your Cloudflare account")
     .argument("<tenant...>", "names such as acme; deployed in order, up to the first that fails")
-    .option("--dry-run", "print the plan and bundle the Worker, without an account")
+    .option("--dry-run", "print the plan and check the upload, without an account")
     .option(
       "--domain <host>",
       `a custom domain; ${TENANT_PLACEHOLDER} stands for the tenant's name`,
@@ -27,6 +28,12 @@ export function registerDeploy(program: Command): void {
       ),
     )
     .option("--var <NAME=value>", "set a variable, which later deploys keep", repeatable)
+    .option(
+      "--bind <type:NAME=target>",
+      "add a queue, r2 or service binding, which is kept",
+      repeatable,
+    )
+    .option("--unbind <NAME>", "remove a binding that --bind added", repeatable)
     .option("--wait <seconds>", "how long /health may take to answer", "180")
     .addHelpText("after", SIGN_IN)
     .addHelpText("after", EXAMPLES)

@@ -2,12 +2,14 @@ import { existsSync, readFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { bindingText, checkBindings } from "../bindings";
 import { packagePath } from "../package-files";
 import { readProfiles, saveProfile } from "../profiles";
 import { acceptsKey, awaitHealth } from "./health";
+import { wantedBindings, withBindings } from "./kept-bindings";
 import type { Order } from "./options";
 import { planOf } from "./plan";
-import { ensureResources } from "./resources";
+import { databaseRegion, ensureResources, requireTargets } from "./resources";
 import { readSecrets, type Secrets, secretsFile, secretsToUpload } from "./secrets";
 import { type Config, readBaseConfig, resourceNames, tenantConfig } from "./tenant-config";
 import { Wrangler } from "./wrangler";
@@ -25,8 +27,9 @@ const variableFlags = ({ variables }: Order): string[] =>
 
 async function rehearse({ order, config, version, wrangler, say }: Job): Promise<void> {
   for (const step of planOf(order, config, version)) say(`would ${step}`);
+  await wrangler.configure(withBindings(config, order.bindings));
   const { stdout } = await wrangler.run(["deploy", "--dry-run", ...variableFlags(order)]);
-  say(`bundled, and changed nothing. ${/^Total Upload.*/m.exec(stdout)?.[0] ?? ""}`);
+  say(`checked the upload, and changed nothing. ${/^Total Upload.*/m.exec(stdout)?.[0] ?? ""}`);
 }
 
 /** Returns the address at which the Worker should answer. */
@@ -68,7 +71,9 @@ async function keepProfile({ order: { tenant, domain }, say }: Job, url: string)
 /** Every step looks before it acts, so a second run finishes what a first one left. */
 async function deploy(job: Job): Promise<void> {
   const { order, config, version, wrangler, say } = job;
-  await wrangler.configure(await ensureResources(wrangler, config, order.location, say));
+  await requireTargets(wrangler, order.bindings);
+  const placed = await ensureResources(wrangler, config, order.location, say);
+  await wrangler.configure(placed);
   for (const name of resourceNames(config).databases) {
     await wrangler.run(["d1", "migrations", "apply", name, "--remote"]);
     say(`migrated ${name}`);
@@ -81,6 +86,13 @@ async function deploy(job: Job): Promise<void> {
       ? `${names}: saved in ${file}. Keep a copy: no backup holds it`
       : "keeping the Worker's secrets",
   );
+  const region = (await databaseRegion(wrangler)) ?? order.location;
+  if (order.location && region !== order.location)
+    say(`the database is in ${region}, not ${order.location}, and cannot be moved`);
+  const bindings = await wantedBindings(wrangler, order);
+  for (const binding of bindings) say(`binding ${bindingText(binding)}`);
+  const vars = { ...placed.vars, ...(region && { DATABASE_REGION: region }) };
+  await wrangler.configure(withBindings({ ...placed, vars }, bindings));
   const url = await upload(job, secrets);
   say(`uploaded; waiting for ${url}/health`);
   await awaitHealth(url, version, order.waitMs);
@@ -92,8 +104,10 @@ export async function deployAll(orders: Order[], dryRun: boolean): Promise<void>
   const root = packagePath(".");
   const base = readBaseConfig(root);
   const { version } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
-  const assets = packagePath(`${base.assets?.directory}`);
-  if (!existsSync(assets)) throw new Error(`${assets} is missing. Run: npm run build`);
+  for (const built of [base.main, base.assets?.directory].map((path) => packagePath(`${path}`)))
+    if (!existsSync(built)) throw new Error(`${built} is missing. Run: npm run build`);
+  for (const { tenant, bindings } of orders)
+    checkBindings(bindings, tenantConfig(base, root, tenant));
 
   for (const [position, order] of orders.entries()) {
     const folder = await mkdtemp(join(tmpdir(), "fasthook-deploy-"));

@@ -1,4 +1,5 @@
 import { checkVariables } from "../../model/variables";
+import { type Binding, parseBindings } from "../bindings";
 import { TENANT_VARIABLES } from "../instance-variables";
 
 export const LOCATIONS = ["weur", "eeur", "apac", "oc", "wnam", "enam"];
@@ -14,14 +15,19 @@ export interface DeployOptions {
   domain?: string;
   location?: string;
   var?: string[];
+  bind?: string[];
+  unbind?: string[];
   wait: string;
 }
 
+/** What is to be deployed for one tenant. */
 export interface Order {
   tenant: string;
   domain?: string;
   location?: string;
   variables: Record<string, string>;
+  bindings: Binding[];
+  unbind: string[];
   waitMs: number;
 }
 
@@ -68,11 +74,20 @@ export function ordersOf(tenants: string[], options: DeployOptions): Order[] {
   if (!/^\d{1,4}$/.test(options.wait))
     throw new Error("--wait takes a whole number of seconds, below 10,000.");
   const variables = Object.fromEntries((options.var ?? []).map(parseVariable));
+  if (Object.keys(variables).length < new Set(options.var).size)
+    throw new Error("--var gives one variable two values.");
+  const { bind = [], unbind = [] } = options;
+  const bindingsOf = (tenant: string): Binding[] =>
+    parseBindings(bind.map((text) => text.replaceAll(TENANT_PLACEHOLDER, tenant)));
+  const both = bindingsOf("tenant").find(({ name }) => unbind.includes(name));
+  if (both) throw new Error(`Pass ${both.name} to --bind or to --unbind, not to both.`);
   return tenants.map((tenant) => ({
     tenant,
     domain: options.domain === undefined ? undefined : domainOf(tenant, options.domain),
     location: options.location,
     variables,
+    bindings: bindingsOf(tenant),
+    unbind,
     waitMs: Number(options.wait) * 1000,
   }));
 }

@@ -1,10 +1,11 @@
+import { bindingText } from "../bindings";
 import type { Order } from "./options";
 import { SECRET_NAMES, secretsFile } from "./secrets";
 import { type Config, resourceNames } from "./tenant-config";
 
 /** What a deploy would do, without asking Cloudflare what exists. */
 export function planOf(
-  { tenant, domain, location, variables }: Order,
+  { tenant, domain, location, variables, bindings, unbind }: Order,
   config: Config,
   version: string,
 ): string[] {
@@ -17,6 +18,8 @@ export function planOf(
     "apply the migrations that the database lacks",
     `give the Worker ${SECRET_NAMES.join(" and ")}, unless it has them, keeping a copy in ${secretsFile(tenant)}`,
     ...Object.entries(variables).map(([name, value]) => `set ${name} to ${value}`),
+    ...bindings.map((binding) => `bind ${bindingText(binding)}`),
+    ...unbind.map((name) => `remove the binding ${name}`),
     `deploy version ${version} as the Worker ${config.name}, on workers.dev${domain ? ` and ${domain}` : ""}`,
     `check /health and save the profile ${tenant}`,
   ];

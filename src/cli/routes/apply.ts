@@ -78,7 +78,10 @@ export async function apply(client: Client, file: string, options: ApplyOptions)
   for (const { item, stored, differences } of changes) {
     const record = dryRun
       ? undefined
-      : await step(item, client.put<JsonObject>(`/${item.kind}`, bodyOf(item, ids)));
+      : await step(
+          item,
+          client.request<JsonObject>("PUT", `/${item.kind}`, { body: bodyOf(item, ids) }),
+        );
     if (record) ids.set(itemKey(item), `${record.id}`);
     print(
       [
@@ -89,7 +92,7 @@ export async function apply(client: Client, file: string, options: ApplyOptions)
     if (!stored && record?.url) print(safeLine(`    Its URL is ${record.url}`));
   }
   for (const item of doomed) {
-    if (!dryRun) await step(item, client.delete(`/${item.kind}/${item.id}`));
+    if (!dryRun) await step(item, client.DELETE(`/${item.kind}/{id}`, { params: { id: item.id } }));
     print(heading("-", item));
   }
 

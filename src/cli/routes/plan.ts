@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Count } from "../../model/history";
 import type { JsonObject } from "../../model/json";
 import type { RoutesCheck } from "../../model/routes-check";
 import { REDACTED } from "../../model/settings";
@@ -97,11 +96,11 @@ async function askInstance(client: Client, pairs: Pair[]): Promise<RoutesCheck |
     const { values, secretKeys } = vaultOf(item);
     const given = secretKeys
       .filter((key) => values[key] !== REDACTED)
-      .map((key) => ({ key, value: values[key] }));
+      .map((key) => ({ key, value: `${values[key]}` }));
     return stored && given.length > 0 ? [{ id: stored.id, values: given }] : [];
   });
   try {
-    return await client.post<RoutesCheck>("/routes/check", { secrets });
+    return await client.POST("/routes/check", { body: { secrets } });
   } catch (error) {
     if (!(error instanceof ApiError && error.status === 403)) throw error;
     warn("This key lacks the control:write scope, so secrets were not compared.");
@@ -124,9 +123,8 @@ async function checkDrained(
   client: Client,
   connection: StoredItem,
 ): Promise<void> {
-  const { count } = await client.get<Count>("/events/count", {
-    connection_id: connection.id,
-    status: WAITING_STATUSES.join(),
+  const { count } = await client.GET("/events/count", {
+    query: { connection_id: connection.id, status: WAITING_STATUSES.join() },
   });
   if (count === 0) return;
   const advice = `Let them finish, or run: fasthook connections delete ${connection.id} --force`;

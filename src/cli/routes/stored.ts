@@ -2,7 +2,6 @@ import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
 import type { JsonObject } from "../../model/json";
 import type { Source } from "../../model/sources";
-import type { Transformation } from "../../model/transformations";
 import type { Client } from "../client";
 import { unixLines } from "../input";
 import { type Kind, type StoredItem, withoutNulls } from "./items";
@@ -13,12 +12,12 @@ function endFields({ type, config }: Source | Destination): object {
 
 /** Everything on the instance; the built-in source only while it is in use. Secrets read "[redacted]". */
 export async function readStored(client: Client): Promise<StoredItem[]> {
-  const oldestFirst = { dir: "asc" };
+  const oldestFirst = { query: { dir: "asc" } };
   const [sources, destinations, transformations, connections] = await Promise.all([
-    client.all<Source>("/sources", oldestFirst),
-    client.all<Destination>("/destinations", oldestFirst),
-    client.all<Transformation>("/transformations", oldestFirst),
-    client.all<Connection>("/connections", oldestFirst),
+    client.listAll("/sources", oldestFirst),
+    client.listAll("/destinations", oldestFirst),
+    client.listAll("/transformations", oldestFirst),
+    client.listAll("/connections", oldestFirst),
   ]);
   const scriptNames = new Map(transformations.map(({ id, name }) => [id, name]));
 

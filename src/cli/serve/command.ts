@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { examples, parsePort } from "../arguments";
+import { repeatable } from "../strict-command";
 import type { ServeOptions } from "./serve";
 
 export function registerServe(program: Command): void {
@@ -13,6 +14,7 @@ export function registerServe(program: Command): void {
       "folder for all state (default: .fasthook, or .fasthook-demo with --demo)",
     )
     .option("--demo", "add sample routes, a flaky receiver and live traffic")
+    .option("--bind <type:NAME=target>", "add a queue, r2 or service binding", repeatable)
     .option("--inspector-port <port>", "open the DevTools inspector, for profiling", parsePort)
     .addHelpText(
       "after",

@@ -1,6 +1,10 @@
 import { resolve } from "node:path";
+import { checkBindings, parseBindings } from "../bindings";
 import { Client } from "../client";
+import { readBaseConfig } from "../deploy/tenant-config";
+import { packagePath } from "../package-files";
 import { announceLocalInstance, withdrawLocalInstance } from "../profiles";
+import { withLocalBindings } from "./local-bindings";
 import { makeDataDir, startRuntime } from "./runtime";
 import { adminKey, encryptionKey, tuningVariables } from "./variables";
 import { welcome } from "./welcome";
@@ -10,6 +14,7 @@ export interface ServeOptions {
   port: number;
   data?: string;
   demo?: boolean;
+  bind?: string[];
   inspectorPort?: number;
 }
 
@@ -27,10 +32,13 @@ export async function serve({
   port,
   data,
   demo,
+  bind,
   inspectorPort,
 }: ServeOptions): Promise<void> {
   const dataDir = resolve(data ?? (demo ? ".fasthook-demo" : ".fasthook"));
   const tuning = tuningVariables();
+  const bindings = parseBindings(bind);
+  checkBindings(bindings, readBaseConfig(packagePath(".")));
   makeDataDir(dataDir);
   const key = adminKey(dataDir);
   const variables = {
@@ -44,6 +52,7 @@ export async function serve({
     host,
     port,
     variables,
+    configure: (config) => withLocalBindings(config, bindings, dataDir),
     inspectorPort,
   });
   const stopping = stopSignal();

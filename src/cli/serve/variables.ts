@@ -15,6 +15,8 @@ export interface Key {
 
 function keptKey(variable: SecretName, file: string): Key {
   const given = process.env[variable];
+  if (variable === "FASTHOOK_API_KEY" && given && /[^ -~]|^ | $/.test(given))
+    throw new Error(`${variable} is sent in a header: use printable ASCII, without spaces around.`);
   if (given) return { value: given };
   try {
     writeFileSync(file, `${SECRET_GENERATORS[variable]()}\n`, {

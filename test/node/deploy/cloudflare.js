@@ -108,7 +108,7 @@ export class Cloudflare {
         contents: Buffer.from(await part.arrayBuffer()),
       };
       if (file === metadata.main_module) modules.unshift({ ...module, type: "ESModule" });
-      else modules.push({ ...module, type: "CompiledWasm" });
+      else modules.push({ ...module, type: file.endsWith(".wasm") ? "CompiledWasm" : "ESModule" });
     }
     const old = this.workers.get(name);
     // The strictest reading: an old binding survives only if the upload asks to keep its type.
@@ -154,7 +154,14 @@ export class Cloudflare {
           uuid: DATABASE_IDS[this.databases.size],
         });
       },
-      "POST /d1/database/*/query": async (id) => this.query(id, (await body.json()).sql),
+      "POST /d1/database/*/query": async (id) => {
+        const { primary_location_hint = "enam" } = [...this.databases.values()].find(
+          ({ uuid }) => uuid === id,
+        );
+        const meta = { served_by_region: primary_location_hint.toUpperCase() };
+        const answers = await this.query(id, (await body.json()).sql);
+        return answers.map((answer) => ({ ...answer, meta: { ...answer.meta, ...meta } }));
+      },
       "GET /r2/buckets/*": (name) =>
         found(this.buckets.get(name), 10006, "The specified bucket does not exist."),
       "POST /r2/buckets": async () => {
@@ -184,7 +191,11 @@ export class Cloudflare {
         Object.keys(this.secretsOf(name)).map((name) => ({ name, type: "secret_text" })),
       "GET /workers/scripts/*/settings": (name) => ({ bindings: worker(name).bindings }),
       "PATCH /workers/scripts/*/script-settings": remember("settings"),
-      "GET /workers/scripts/*/deployments": (name) => worker(name) && { deployments: [] },
+      "GET /workers/scripts/*/deployments": (name) =>
+        worker(name) && { deployments: [{ versions: [{ version_id: "live", percentage: 100 }] }] },
+      "GET /workers/scripts/*/versions/live": (name) => ({
+        resources: { bindings: worker(name).bindings },
+      }),
       "POST /workers/scripts/*/deployments": remember("deployment"),
       "POST /workers/scripts/*/assets-upload-session": () => ({ jwt: "assets", buckets: [] }),
       "GET /workers/scripts/*/subdomain": (name) => worker(name).subdomain ?? { enabled: false },

@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { ACCOUNT_ID, Cloudflare } from "./cloudflare.js";
@@ -101,7 +101,7 @@ afterAll(async () => {
   rmSync(scratch, { recursive: true, force: true });
 });
 
-test("a dry run prints the plan and bundles, with no account and no trace", async () => {
+test("a dry run prints the plan and checks the upload, with no account and no trace", async () => {
   const result = await deploy("acme --dry-run --domain {tenant}.example.com --location weur", {
     account: false,
   });
@@ -121,6 +121,10 @@ test.each([
   ["acme globex --domain hooks.example.com", "cannot share a domain"],
   ["acme --domain https://hooks.example.com", "takes a host name"],
   ["acme --location mars", "weur"],
+  ["acme --var RETENTION_DAYS=1 --var RETENTION_DAYS=2", "two values"],
+  ["acme --bind kv:CACHE=cache", "--bind takes queue:NAME="],
+  ["acme --bind r2:DB=archive", "uses the name DB"],
+  ["acme --bind queue:ORDERS=fasthook-work-{tenant}", "is the gateway's own"],
   ["acme --var RETENTION_DAY=90", "not RETENTION_DAY"],
   ["acme --var RETENTION_DAYS=ninety", "must be a positive number"],
 ])("deploy %s is refused before anything is created", async (line, message) => {
@@ -130,6 +134,7 @@ test.each([
 
 describe("the life of a tenant", () => {
   const line = "acme --domain hooks.example.com --location weur --var RETENTION_DAYS=90";
+  const binds = "--bind queue:ORDERS=orders --bind r2:ARCHIVE=archive --bind service:APP=app";
   let secrets;
   let signingSecret;
 
@@ -158,7 +163,10 @@ describe("the life of a tenant", () => {
   });
 
   test("the next run finishes with those secrets, and the uploaded Worker runs", async () => {
-    const result = await deploy(line);
+    expect((await deploy(`${line} ${binds}`)).stderr).toContain("There is no queue orders");
+    cloudflare.queues.set("orders", { queue_name: "orders", queue_id: "orders", consumers: [] });
+    cloudflare.buckets.set("archive", { name: "archive" });
+    const result = await deploy(`${line} ${binds}`);
     expect(result).toMatchObject(succeeded);
     for (const secret of Object.values(secrets)) expect(result.stdout).not.toContain(secret);
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
@@ -173,6 +181,12 @@ describe("the life of a tenant", () => {
     expect(cloudflare.queues.get("fasthook-work-acme").consumers).toMatchObject([
       { script: "fasthook-acme", settings: { batch_size: 1, max_wait_time_ms: 0 } },
     ]);
+    expect(binding("fasthook-acme", "DATABASE_REGION").text).toBe("weur");
+    const built = join(root, "dist/worker");
+    const uploaded = cloudflare.workers.get("fasthook-acme").modules;
+    expect(uploaded.map(({ path }) => basename(path)).sort()).toEqual(readdirSync(built).sort());
+    for (const { path, contents } of uploaded)
+      expect(contents.equals(readFileSync(join(built, basename(path)))), path).toBe(true);
     await callAcme("/v1/sources", { name: "shop" });
     signingSecret = await callAcme("/v1/project-secrets");
     const request = { headers: {}, body: {} };
@@ -194,6 +208,9 @@ describe("the life of a tenant", () => {
     ]);
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
     expect(binding("fasthook-acme", "RETENTION_DAYS").text).toBe("90");
+    expect(binding("fasthook-acme", "APP")).toMatchObject({ type: "service", service: "app" });
+    expect(binding("fasthook-globex", "APP")).toBeUndefined();
+    expect(binding("fasthook-globex", "DATABASE_REGION").text).toBe("enam");
     expect((await callAcme("/v1/sources?name=shop")).count).toBe(1);
     expect(await callAcme("/v1/project-secrets")).toEqual(signingSecret);
     expect(profiles()).toEqual({
@@ -215,8 +232,18 @@ describe("the life of a tenant", () => {
     expect(existsSync(secretsFile("acme", "ci"))).toBe(false);
   });
 
-  test("a machine without the secrets upgrades and leaves them alone", async () => {
-    const result = await deploy("acme", { machine: "ci" });
+  test("a machine without the secrets upgrades, and leaves them and the bindings alone", async () => {
+    const result = await deploy("acme --unbind APP", { machine: "ci" });
+    expect(
+      ["ORDERS", "ARCHIVE", "APP", "DESTINATION_BINDINGS"].map((name) =>
+        binding("fasthook-acme", name),
+      ),
+    ).toMatchObject([
+      { type: "queue", queue_name: "orders" },
+      { type: "r2_bucket", bucket_name: "archive" },
+      undefined,
+      { text: '{"ORDERS":"queue","ARCHIVE":"r2"}' },
+    ]);
     expect(result).toMatchObject({
       ...succeeded,
       stdout: expect.stringContaining("fasthook login --profile acme"),
