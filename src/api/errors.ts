@@ -1,4 +1,3 @@
-import { DrizzleQueryError } from "drizzle-orm";
 import { ZodError } from "zod";
 import { logError } from "../log";
 import { invalidIssues } from "../model/issues";
@@ -26,7 +25,7 @@ export function errorResponse(thrown: unknown, route: string): Response {
   if (error instanceof Refusal)
     return answer(error.status, error.code, error.message, error.details);
   logError("api", error, { route });
-  if (error instanceof DrizzleQueryError || isOutage(error)) {
+  if (isOutage(error)) {
     return answer(
       503,
       "storage_unavailable",

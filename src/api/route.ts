@@ -30,6 +30,9 @@ export interface Call<Params = Record<string, string>, Query = unknown, Body = u
   waitUntil: (work: Promise<unknown>) => void;
 }
 
+/** What the code behind a handler needs of its call. */
+export type Context = Pick<Call, "env" | "request" | "url" | "caller">;
+
 interface Declaration<
   Path extends string,
   Query extends z.ZodObject,

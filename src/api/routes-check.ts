@@ -3,7 +3,7 @@ import { routesCheckInput, routesCheckSchema } from "../model/routes-check";
 import { safeEqual } from "../providers/hmac";
 import { unsealOrNull } from "../store/sealing";
 import { DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../store/settings/kinds";
-import { isAmong, selectRows } from "../store/settings/read";
+import { rowsWithIds } from "../store/settings/read";
 import { type Route, route } from "./route";
 
 const isSame = (given: string, stored: unknown): boolean =>
@@ -12,9 +12,9 @@ const isSame = (given: string, stored: unknown): boolean =>
 /** Each record's sealed auth or env, by id. */
 async function readSealed({ DB }: Env, ids: string[]): Promise<Map<string, string | null>> {
   const [sources, destinations, transformations] = await Promise.all([
-    selectRows(DB, SOURCES, isAmong(SOURCES.table.id, ids)),
-    selectRows(DB, DESTINATIONS, isAmong(DESTINATIONS.table.id, ids)),
-    selectRows(DB, TRANSFORMATIONS, isAmong(TRANSFORMATIONS.table.id, ids)),
+    rowsWithIds(DB, SOURCES, ids),
+    rowsWithIds(DB, DESTINATIONS, ids),
+    rowsWithIds(DB, TRANSFORMATIONS, ids),
   ]);
   return new Map(
     [...sources, ...destinations, ...transformations].map((row) => [

@@ -28,7 +28,10 @@ function urlUnder(sourceUrl: string, suffix: string): URL {
   return url;
 }
 
-/** The webhook is signed here and handed straight to ingress, so neither secret nor signature reaches the caller. */
+/**
+ * The webhook is signed here and handed straight to ingress, so neither secret nor signature
+ * reaches the caller.
+ */
 export const testSendRoute: Route = route({
   method: "POST",
   path: "/sources/:id/test_send",

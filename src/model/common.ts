@@ -4,7 +4,10 @@ const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 } as const;
 const ISO_TIME =
   /^(\d{4}-\d{2}-\d{2})(?:[T ](\d{2}:\d{2}(?::\d{2}(?:\.\d+)?)?)(?:Z|([+ -]\d{2}):?(\d{2})?)?)?$/i;
 
-/** Milliseconds for an ISO 8601 time (UTC unless it has an offset), a date, `now` or `now-24h`; else NaN. */
+/**
+ * Milliseconds for an ISO 8601 time (UTC unless it has an offset), a date, `now` or `now-24h`; else
+ * NaN.
+ */
 export function parseTime(text: string, now: number): number {
   const relative = /^now(?:-(\d+)([smhd]))?$/.exec(text.trim().toLowerCase());
   if (relative)

@@ -3,7 +3,10 @@ const SEQ_DIGITS = 11;
 const pool = new Uint8Array(4096);
 let used = pool.length;
 
-/** Five unguessable bits per character. Randomness is drawn in bulk: a call per request shows in a profile. */
+/**
+ * Five unguessable bits per character. Randomness is drawn in bulk: a call per request shows in a
+ * profile.
+ */
 export function randomText(length: number): string {
   if (used + length > pool.length) {
     crypto.getRandomValues(pool);

@@ -42,7 +42,10 @@ export type DestinationAuth =
     }
   | { type: "FASTHOOK_SIGNATURE" };
 
-/** The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the previous one. */
+/**
+ * The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the
+ * previous one.
+ */
 export interface SigningSecrets {
   secret: string;
   previous?: { secret: string; until: number };

@@ -1,7 +1,10 @@
 import type { DigestEncoding, HashName, ProviderType } from "./providers";
 
 interface Rotating {
-  /** The secret, password or API key before the last rotation. It verifies requests received before `until` (ms). */
+  /**
+   * The secret, password or API key before the last rotation. It verifies requests received before
+   * `until` (ms).
+   */
   previous?: { secret: string; until: number };
 }
 
@@ -33,7 +36,10 @@ export interface ProviderSourceAuth extends Rotating {
   secret?: string;
   /** Meta's second secret, which only its handshake carries. */
   verify_token?: string;
-  /** The URL as registered with a provider that signs it, when a proxy makes the gateway see another. */
+  /**
+   * The URL as registered with a provider that signs it, when a proxy makes the gateway see
+   * another.
+   */
   url?: string;
   /** For providers that use Basic credentials; `secret` is the password. */
   username?: string;

@@ -11,7 +11,7 @@ export const envInput = z
   .record(z.string().min(1).max(200), z.string())
   .refine((env) => JSON.stringify(env).length <= 65_536, "must be under 65,536 characters in all")
   .describe(
-    'Names to text, replaced whole. Values are read back as "[redacted]"; sending that text keeps one',
+    'Names to text, replaced whole. Values read as "[redacted]"; sending that text keeps one',
   );
 
 export const transformationInput = z.object({

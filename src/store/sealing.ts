@@ -48,7 +48,9 @@ export function unseal<Value>(env: Keyring, sealed: string): Value {
   const [id, text = ""] = sealed.split(".");
   const key = keysOf(env).find((candidate) => candidate.id === id);
   if (!key) {
-    const message = `A stored secret was sealed with key ${id}, which FASTHOOK_ENCRYPTION_KEY no longer lists. Add it back.`;
+    const message =
+      `A stored secret was sealed with key ${id}, ` +
+      "which FASTHOOK_ENCRYPTION_KEY no longer lists. Add it back.";
     throw new Refusal(503, "encryption_key_missing", message);
   }
   const bytes = Buffer.from(text, "base64");

@@ -5,13 +5,15 @@ import { readAlertSettings, writeAlertSettings } from "../../store/settings/aler
 import { SOURCES } from "../../store/settings/kinds";
 import { resolveIds } from "../../store/settings/read";
 import { untilWritten } from "../../store/settings/write";
-import { type Call, type Route, route } from "../route";
+import { type Context, type Route, route } from "../route";
 import { requireReachable } from "./reachable";
 import { requireVersion } from "./versions";
 
 type Silences = AlertSettings["silent_sources"];
 
-/** By id. A deleted source is dropped, since settings that were read before its deletion name it. */
+/**
+ * By id. A deleted source is dropped, since settings that were read before its deletion name it.
+ */
 async function resolveSilences(db: D1Database, given: Silences): Promise<Silences> {
   const found = await resolveIds(db, SOURCES, Object.keys(given));
   const entries = Object.entries(given).flatMap(([reference, ms]) => {
@@ -23,7 +25,7 @@ async function resolveSilences(db: D1Database, given: Silences): Promise<Silence
 }
 
 export async function changeAlertSettings(
-  { env, request }: Pick<Call, "env" | "request">,
+  { env, request }: Context,
   patch: z.output<typeof alertSettingsInput>,
 ): Promise<AlertSettings> {
   requireReachable(env, "heartbeat_url", patch.heartbeat_url);

@@ -1,31 +1,14 @@
-import { or } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
 import { type Env, numericVariable } from "../../env";
 import { invalidInput } from "../../model/issues";
 import type { Rule } from "../../model/rules";
-import { transformations } from "../../store/schema";
-import { isAmong } from "../../store/settings/read";
-
-/** Each transformation's id, under its id and under its name. */
-async function transformationIds(
-  db: D1Database,
-  references: string[],
-): Promise<Map<string, string>> {
-  if (references.length === 0) return new Map();
-  const { id, name } = transformations;
-  const rows = await drizzle(db)
-    .select({ id, name })
-    .from(transformations)
-    .where(or(isAmong(id, references), isAmong(name, references)));
-  return new Map(
-    rows.flatMap((row) => [row.id, row.name].map((reference) => [reference, row.id] as const)),
-  );
-}
+import { TRANSFORMATIONS } from "../../store/settings/kinds";
+import { resolveIds } from "../../store/settings/read";
 
 /** Checks what a schema cannot know, and turns the names of transformations into ids. */
 export async function resolveRules(env: Env, rules: Rule[]): Promise<Rule[]> {
-  const ids = await transformationIds(
+  const ids = await resolveIds(
     env.DB,
+    TRANSFORMATIONS,
     rules.flatMap((rule) => (rule.type === "transform" ? [rule.transformation_id] : [])),
   );
   return rules.map((rule, index) => {
@@ -40,7 +23,7 @@ export async function resolveRules(env: Env, rules: Rule[]): Promise<Rule[]> {
       }
     }
     if (rule.type !== "transform") return rule;
-    const id = ids.get(rule.transformation_id);
+    const id = ids.get(rule.transformation_id)?.id;
     if (!id)
       throw invalidInput(
         `rules[${index}].transformation_id`,

@@ -1,4 +1,3 @@
-import { and } from "drizzle-orm";
 import type { Env } from "../../env";
 import { isoTimeOrNull } from "../../model/common";
 import {
@@ -18,7 +17,6 @@ import type { Rule } from "../../model/rules";
 import type { Source } from "../../model/sources";
 import { catchUp } from "../../recovery/catch-up";
 import { countWaiting } from "../../store/backlog";
-import { connections } from "../../store/schema";
 import {
   CONNECTIONS,
   type ConnectionRow,
@@ -27,14 +25,14 @@ import {
   type NamedRow,
   SOURCES,
 } from "../../store/settings/kinds";
-import { findRow, isAmong, refersTo, selectRows } from "../../store/settings/read";
-import type { End } from "../../store/settings/remove";
-import { updateRow } from "../../store/settings/write";
+import { type End, findRow, rowsWithIds } from "../../store/settings/read";
+import { removeConnection } from "../../store/settings/remove";
 import { drainSpoolIfAny, requireEmptySpool } from "../../upkeep/spool-drain";
-import type { Route } from "../route";
+import type { Context, Route } from "../route";
 import { resolveRules } from "./connection-rules";
 import { Crud } from "./crud";
 import { destinationModel } from "./destinations";
+import { requireIds } from "./references";
 import { type Change, namedModel, switched } from "./resource";
 import { sourceModel } from "./sources";
 
@@ -79,7 +77,7 @@ async function requireSameEnds(
     if (given && given.id !== stored[`${end}_id`]) {
       throw invalidInput(
         `${end}_id`,
-        `the ${end} of the connection "${stored.name}" cannot be changed; create another connection`,
+        `the ${end} of "${stored.name}" cannot be changed; create another connection`,
       );
     }
   }
@@ -112,7 +110,7 @@ async function beforeWrite(
 }
 
 /** The connection's objects cancel its waiting events when they learn of the deletion. */
-async function remove(env: Env, row: ConnectionRow, force: boolean): Promise<boolean> {
+async function remove({ env }: Context, row: ConnectionRow, force: boolean): Promise<boolean> {
   if (force || row.disabled_at !== null) await drainSpoolIfAny(env);
   else await requireEmptySpool(env);
   if (!force) {
@@ -123,29 +121,17 @@ async function remove(env: Env, row: ConnectionRow, force: boolean): Promise<boo
       throw new Refusal(409, "events_waiting", message);
     }
   }
-  return (await updateRow(env.DB, CONNECTIONS, row, { deleted_at: Date.now() })) !== null;
+  return removeConnection(env.DB, row);
 }
 
-async function present(env: Env, url: URL, rows: ConnectionRow[]): Promise<Connection[]> {
+async function present(call: Context, rows: ConnectionRow[]): Promise<Connection[]> {
+  const { env } = call;
+  const idsAt = (end: End): string[] => rows.map((row) => row[`${end}_id`]);
   const [sourceRows, destinationRows] = await Promise.all([
-    selectRows(
-      env.DB,
-      SOURCES,
-      isAmong(
-        SOURCES.table.id,
-        rows.map((row) => row.source_id),
-      ),
-    ),
-    selectRows(
-      env.DB,
-      DESTINATIONS,
-      isAmong(
-        DESTINATIONS.table.id,
-        rows.map((row) => row.destination_id),
-      ),
-    ),
+    rowsWithIds(env.DB, SOURCES, idsAt("source")),
+    rowsWithIds(env.DB, DESTINATIONS, idsAt("destination")),
   ]);
-  const sources = new Map(sourceRows.map((row) => [row.id, sourceModel(env, url, row)]));
+  const sources = new Map(sourceRows.map((row) => [row.id, sourceModel(call, row)]));
   const destinations = new Map(destinationRows.map((row) => [row.id, destinationModel(env, row)]));
   return rows.map((row) => ({
     ...namedModel(row),
@@ -165,11 +151,11 @@ const crud = new Crud<ConnectionRow, ConnectionPatch, Connection>({
   patch: connectionPatch,
   schema: connectionSchema,
   listInput: connectionListInput,
-  listed: ({ source_id, destination_id }) =>
-    and(
-      source_id && refersTo(connections.source_id, SOURCES, source_id),
-      destination_id && refersTo(connections.destination_id, DESTINATIONS, destination_id),
-    ),
+  listFilter: async ({ DB }, { source_id: sources, destination_id: destinations }) => ({
+    source_id: sources && (await requireIds(DB, SOURCES, "source_id", sources)),
+    destination_id:
+      destinations && (await requireIds(DB, DESTINATIONS, "destination_id", destinations)),
+  }),
   uniqueName: identityOf,
   beforeWrite,
   columns,

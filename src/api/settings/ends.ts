@@ -1,18 +1,18 @@
-import type { Env } from "../../env";
-import { CONNECTIONS, type NamedRow } from "../../store/settings/kinds";
-import { selectRows } from "../../store/settings/read";
-import { connectionsAt, type End, removeEnd } from "../../store/settings/remove";
+import type { NamedRow } from "../../store/settings/kinds";
+import { connectionsAt, type End } from "../../store/settings/read";
+import { removeEnd } from "../../store/settings/remove";
 import { drainSpoolIfAny } from "../../upkeep/spool-drain";
+import type { Context } from "../route";
 import { inUse } from "./resource";
 
 /** Deletes a source or a destination, and with `force` its connections. */
 export async function deleteEnd(
-  env: Env,
+  { env }: Context,
   end: End,
   row: NamedRow,
   force: boolean,
 ): Promise<boolean> {
-  const users = await selectRows(env.DB, CONNECTIONS, connectionsAt(end, row.id));
+  const users = await connectionsAt(env.DB, end, row.id);
   if (users.length > 0) {
     if (!force)
       throw inUse(
@@ -23,5 +23,5 @@ export async function deleteEnd(
       );
     await drainSpoolIfAny(env);
   }
-  return removeEnd(env.DB, end, row.id, force);
+  return removeEnd(env.DB, end, row, users);
 }

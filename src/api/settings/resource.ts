@@ -1,4 +1,3 @@
-import type { SQL } from "drizzle-orm";
 import type { z } from "zod";
 import type { Env } from "../../env";
 import { isoTime } from "../../model/common";
@@ -6,7 +5,8 @@ import type { connectionListInput } from "../../model/connections";
 import { Refusal } from "../../model/refusal";
 import type { namedListInput } from "../../model/resource";
 import type { Kind, NamedRow } from "../../store/settings/kinds";
-import type { UniqueName } from "../../store/settings/read";
+import type { ListFilter, UniqueName } from "../../store/settings/read";
+import type { Context } from "../route";
 
 export interface NamedPatch {
   name?: string | null;
@@ -31,17 +31,17 @@ export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model>
   schema: z.ZodType<Model> & z.ZodObject;
   listInput: typeof namedListInput | typeof connectionListInput;
   /** Narrows a list, beyond the filter by name. */
-  listed?(query: ListQuery): SQL | undefined;
+  listFilter?(env: Env, query: ListQuery): Promise<ListFilter>;
   /** The record that a PUT replaces, if that takes more than its name. */
   uniqueName?(env: Env, patch: Patch): Promise<UniqueName>;
   /** Throws if the record may not be changed at all. */
   guard?(row: Row): void;
   beforeWrite?(env: Env, stored: Row | null, columns: Partial<Row>): Promise<void>;
-  /** Checks a change, and gives the columns that follow from it, apart from name and description. */
+  /** Checks a change, and gives its columns apart from name and description. */
   columns(env: Env, change: Change<Row, Patch>): Partial<Row> | Promise<Partial<Row>>;
   /** False if it lost a race. */
-  remove(env: Env, row: Row, force: boolean): Promise<boolean>;
-  present(env: Env, url: URL, rows: Row[]): Model[] | Promise<Model[]>;
+  remove(call: Context, row: Row, force: boolean): Promise<boolean>;
+  present(call: Context, rows: Row[]): Model[] | Promise<Model[]>;
 }
 
 export const namedModel = (row: NamedRow) => ({
@@ -53,7 +53,7 @@ export const namedModel = (row: NamedRow) => ({
   version: row.edit_version,
 });
 
-/** A patch's value for a field: undefined keeps what is there, and null goes back to the default. */
+/** A patch's value for a field: undefined keeps what is there, and null restores the default. */
 export const patched = <Value>(
   given: Value | null | undefined,
   base: Value | undefined,

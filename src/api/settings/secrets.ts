@@ -8,7 +8,10 @@ import { seal, unsealOrNull } from "../../store/sealing";
 
 export type AuthFields = Record<string, string | null | undefined>;
 
-/** Gives a sealed column its next value. An equal value keeps its sealed text, so that it counts as no change. */
+/**
+ * Gives a sealed column its next value. An equal value keeps its sealed text, so that it counts as
+ * no change.
+ */
 export function reviseSealed<Value>(
   env: Env,
   sealed: string | null,
@@ -47,7 +50,10 @@ function fieldsOf(schema: z.ZodObject, auth: object | null): AuthFields {
   );
 }
 
-/** `stored` is the record's auth if it is of the same type. Unless `merging`, only "[redacted]" takes from it. */
+/**
+ * `stored` is the record's auth if it is of the same type. Unless `merging`, only "[redacted]"
+ * takes from it.
+ */
 export function reviseAuth(
   schema: z.ZodObject,
   given: AuthFields | null | undefined,

@@ -101,7 +101,8 @@ export function rotateSourceAuth(
     throw new Refusal(
       409,
       "no_secret",
-      "This source does not verify, so it has no secret to rotate. Set config.auth_type and config.auth.",
+      "This source does not verify, so it has no secret to rotate. " +
+        "Set config.auth_type and config.auth.",
     );
   if (secret === REDACTED) throw invalidInput("secret", "must be the new secret itself");
   const old = secretOf(stored);

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Env } from "../../env";
 import { isoTimeOrNull } from "../../model/common";
@@ -20,14 +19,14 @@ import {
 import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
-import { type Route, route } from "../route";
+import { type Context, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
 import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
 import { overlapEnd, reviseSealed, shownAuth } from "./secrets";
 import { reviseSourceAuth, rotateSourceAuth } from "./source-auth";
 
-export function sourceModel(env: Env, url: URL, row: SourceRow): Source {
+export function sourceModel({ env, url }: Context, row: SourceRow): Source {
   const auth = unsealOrNull<SourceAuth>(env, row.auth);
   return {
     ...namedModel(row),
@@ -40,7 +39,7 @@ export function sourceModel(env: Env, url: URL, row: SourceRow): Source {
   };
 }
 
-/** A record that is sent back has both `status` and `disabled_at`; the one that was edited counts. */
+/** A record that is sent back has both `status` and `disabled_at`; the edited one counts. */
 function disabledAt({ status, disabled_at }: SourcePatch, stored: number | null): number | null {
   if (status === "disabled" && stored === null) return Date.now();
   if (status === "enabled" && stored !== null) return null;
@@ -72,16 +71,12 @@ function columns(
   };
 }
 
-const notIdleBuiltIn = sql`(id != ${ALERTS_SOURCE_ID}
-  OR EXISTS (SELECT 1 FROM connections WHERE source_id = ${ALERTS_SOURCE_ID} AND connections.deleted_at IS NULL))`;
-
 const crud = new Crud<SourceRow, SourcePatch, Source>({
   kind: SOURCES,
   input: sourceInput,
   patch: sourcePatch,
   schema: sourceSchema,
   listInput: namedListInput,
-  listed: ({ name }) => (name === undefined ? notIdleBuiltIn : undefined),
   guard({ id, name }) {
     if (id === ALERTS_SOURCE_ID)
       throw new Refusal(
@@ -91,8 +86,8 @@ const crud = new Crud<SourceRow, SourcePatch, Source>({
       );
   },
   columns,
-  remove: (env, row, force) => deleteEnd(env, "source", row, force),
-  present: (env, url, rows) => rows.map((row) => sourceModel(env, url, row)),
+  remove: (call, row, force) => deleteEnd(call, "source", row, force),
+  present: (call, rows) => rows.map((row) => sourceModel(call, row)),
 });
 
 export const sourceRoutes: Route[] = [
@@ -105,10 +100,10 @@ export const sourceRoutes: Route[] = [
     scope: "control:write",
     body: rotateSecretInput,
     response: sourceSchema,
-    handler: ({ env, url, request, params, body }) =>
-      crud.change({ env, url, request }, params.id, (row) => ({
-        auth: reviseSealed<SourceAuth>(env, row.auth, false, (auth) =>
-          rotateSourceAuth(auth, body.secret, body.overlap),
+    handler: (call) =>
+      crud.change(call, call.params.id, (row) => ({
+        auth: reviseSealed<SourceAuth>(call.env, row.auth, false, (auth) =>
+          rotateSourceAuth(auth, call.body.secret, call.body.overlap),
         ),
       })),
   }),

@@ -11,7 +11,8 @@ import {
 } from "../../model/transformations";
 import { unsealOrNull } from "../../store/sealing";
 import { TRANSFORMATIONS, type TransformationRow } from "../../store/settings/kinds";
-import { connectionsRunning, removeTransformation } from "../../store/settings/remove";
+import { connectionsRunning } from "../../store/settings/read";
+import { removeTransformation } from "../../store/settings/remove";
 import type { Route } from "../route";
 import { Crud } from "./crud";
 import { type Change, inUse, namedModel } from "./resource";
@@ -68,11 +69,11 @@ export const transformationRoutes: Route[] = new Crud<
   schema: transformationSchema,
   listInput: namedListInput,
   columns,
-  async remove(env, row) {
+  async remove({ env }, row) {
     const users = await connectionsRunning(env.DB, row.id);
     if (users.length > 0)
       throw inUse("transformation", row.name, users, "Take it out of the rules first.");
-    return removeTransformation(env.DB, row.id);
+    return removeTransformation(env.DB, row);
   },
-  present: (env, _url, rows) => rows.map((row) => transformationModel(env, row)),
+  present: ({ env }, rows) => rows.map((row) => transformationModel(env, row)),
 }).routes();

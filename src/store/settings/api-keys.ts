@@ -1,44 +1,41 @@
 import { createHash, randomBytes } from "node:crypto";
-import { desc, eq, type SQL, sql } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
 import { isoTime } from "../../model/common";
 import { newId } from "../../model/ids";
 import type { ApiKey, CreatedApiKey, Scope } from "../../model/keys";
-import { apiKeys } from "../schema";
+import type { apiKeys } from "../schema";
+import { all, type Sql, sql } from "../sql";
+import { commit, insertInto } from "./write";
+
+type KeyRow = typeof apiKeys.$inferSelect;
 
 const KEY_SHAPE = /^fhp_[0-9a-f]{64}$/;
 
 /** A key has 256 random bits, so a plain hash cannot be searched. */
 const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");
 
-const modelOf = ({
+const modelOf = ({ id, name, prefix, scopes, created_at }: KeyRow): ApiKey => ({
   id,
   name,
   prefix,
   scopes,
-  created_at,
-}: typeof apiKeys.$inferSelect): ApiKey => ({
-  id,
-  name,
-  prefix,
-  scopes: scopes as Scope[],
   created_at: isoTime(created_at),
 });
 
-export async function listApiKeys(db: D1Database, where?: SQL): Promise<ApiKey[]> {
-  const rows = await drizzle(db)
-    .select()
-    .from(apiKeys)
-    .where(where)
-    .orderBy(desc(apiKeys.created_at), desc(sql`rowid`));
-  return rows.map(modelOf);
+async function select(db: D1Database, where: Sql): Promise<ApiKey[]> {
+  const rows = await all<KeyRow>(
+    db,
+    sql`SELECT * FROM api_keys WHERE ${where} ORDER BY created_at DESC, rowid DESC`,
+  );
+  return rows.map((row) => modelOf({ ...row, scopes: JSON.parse(`${row.scopes}`) }));
 }
 
+export const listApiKeys = (db: D1Database): Promise<ApiKey[]> => select(db, sql`1`);
+
 export const apiKeyWithId = async (db: D1Database, id: string): Promise<ApiKey | undefined> =>
-  (await listApiKeys(db, eq(apiKeys.id, id)))[0];
+  (await select(db, sql`id = ${id}`))[0];
 
 export const apiKeyWithText = async (db: D1Database, key: string): Promise<ApiKey | undefined> =>
-  KEY_SHAPE.test(key) ? (await listApiKeys(db, eq(apiKeys.hash, hashOf(key))))[0] : undefined;
+  KEY_SHAPE.test(key) ? (await select(db, sql`hash = ${hashOf(key)}`))[0] : undefined;
 
 export async function createApiKey(
   db: D1Database,
@@ -57,11 +54,10 @@ export async function createApiKey(
     destination_ids: null,
     last_used_at: null,
   };
-  await drizzle(db).insert(apiKeys).values(row);
+  await commit(db, [insertInto("api_keys", row)]);
   return { ...modelOf(row), api_key: key };
 }
 
 /** False if there is no such key. */
-export async function deleteApiKey(db: D1Database, id: string): Promise<boolean> {
-  return (await drizzle(db).delete(apiKeys).where(eq(apiKeys.id, id))).meta.changes > 0;
-}
+export const deleteApiKey = (db: D1Database, id: string): Promise<boolean> =>
+  commit(db, [sql`DELETE FROM api_keys WHERE id = ${id}`]);

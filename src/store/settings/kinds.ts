@@ -1,69 +1,74 @@
-import { isNull, type SQL, sql } from "drizzle-orm";
-import { connections, destinations, sources, transformations } from "../schema";
-import type { Sql } from "../sql";
+// Sources, destinations, connections and transformations are read and written by the same
+// functions. Each takes one of these descriptions, which callers pass along without looking inside.
+import type { connections, destinations, sources, transformations } from "../schema";
+import { raw, type Sql, sql } from "../sql";
 import { bumpConnectionsOfSource, bumpConnectionsOfTransformation } from "./dependents";
 
 export type SourceRow = typeof sources.$inferSelect;
 export type DestinationRow = typeof destinations.$inferSelect;
 export type ConnectionRow = typeof connections.$inferSelect;
 export type TransformationRow = typeof transformations.$inferSelect;
-export type NamedRow = Pick<
-  SourceRow,
-  "id" | "name" | "description" | "created_at" | "updated_at" | "version" | "edit_version"
->;
+export type NamedRow = Omit<TransformationRow, "code" | "env">;
 
-/** How one of the four kinds of settings is stored. */
 export interface Kind<Row extends NamedRow> {
   noun: string;
   prefix: "src" | "des" | "web" | "trs";
-  table: typeof sources | typeof destinations | typeof connections | typeof transformations;
+  table: string;
   /** Leaves out the deleted rows that history still refers to. */
-  live?: SQL;
+  live: Sql;
+  /** The column that can be long. */
+  long: string;
   /** Columns that the database works out in the statement that writes these changes. */
-  computed?(changes: Partial<Row>): Partial<Record<keyof Row, SQL>>;
+  computed?(changes: Partial<Row>): Partial<Record<keyof Row, Sql>>;
   /** Statements that must commit with these changes. */
   alongside?(id: string, changes: Partial<Row>): Sql[];
 }
 
 export const LOG_HEAD = sql`(SELECT coalesce(max(seq), 0) FROM requests)`;
+const NOT_DELETED = sql`deleted_at IS NULL`;
 
-// These two give NULL, which the column refuses, if what they refer to was deleted since it was looked up.
-const idIfLive = (table: typeof sources | typeof destinations, id: string): SQL =>
-  sql`(SELECT id FROM ${table} WHERE id = ${id} AND deleted_at IS NULL)`;
+// These two give NULL, which the column refuses, if what they refer to has just been deleted.
+const idIfLive = (table: string, id: string): Sql =>
+  sql`(SELECT id FROM ${raw(table)} WHERE id = ${id} AND deleted_at IS NULL)`;
 
-const rulesIfRunnable = (rules: string): SQL => sql`(
+const rulesIfRunnable = (rules: string): Sql => sql`(
   SELECT given FROM (SELECT ${rules} AS given) WHERE NOT EXISTS (
-    SELECT 1 FROM json_each(given) AS rule WHERE rule.value ->> 'type' = 'transform'
-      AND NOT EXISTS (SELECT 1 FROM transformations WHERE transformations.id = rule.value ->> 'transformation_id')))`;
+    SELECT 1 FROM json_each(given) AS rule
+    WHERE rule.value ->> 'type' = 'transform' AND NOT EXISTS (
+      SELECT 1 FROM transformations
+      WHERE transformations.id = rule.value ->> 'transformation_id')))`;
 
 export const SOURCES: Kind<SourceRow> = {
   noun: "source",
   prefix: "src",
-  table: sources,
-  live: isNull(sources.deleted_at),
+  table: "sources",
+  live: NOT_DELETED,
+  long: "config",
   alongside: (id, changes) => ("auth" in changes ? [bumpConnectionsOfSource(id)] : []),
 };
 
 export const DESTINATIONS: Kind<DestinationRow> = {
   noun: "destination",
   prefix: "des",
-  table: destinations,
-  live: isNull(destinations.deleted_at),
+  table: "destinations",
+  live: NOT_DELETED,
+  long: "config",
 };
 
 export const CONNECTIONS: Kind<ConnectionRow> = {
   noun: "connection",
   prefix: "web",
-  table: connections,
-  live: isNull(connections.deleted_at),
+  table: "connections",
+  live: NOT_DELETED,
+  long: "rules",
   computed: (changes) => ({
     // The ends are only ever written at creation.
     ...(changes.source_id && {
-      source_id: idIfLive(sources, changes.source_id),
+      source_id: idIfLive("sources", changes.source_id),
       routed_seq: LOG_HEAD,
     }),
     ...(changes.destination_id && {
-      destination_id: idIfLive(destinations, changes.destination_id),
+      destination_id: idIfLive("destinations", changes.destination_id),
     }),
     ...(changes.rules && { rules: rulesIfRunnable(changes.rules) }),
     ...(["rules", "disabled_at", "deleted_at"].some((column) => column in changes) && {
@@ -75,6 +80,8 @@ export const CONNECTIONS: Kind<ConnectionRow> = {
 export const TRANSFORMATIONS: Kind<TransformationRow> = {
   noun: "transformation",
   prefix: "trs",
-  table: transformations,
+  table: "transformations",
+  live: sql`1`,
+  long: "code",
   alongside: (id) => [bumpConnectionsOfTransformation(id)],
 };

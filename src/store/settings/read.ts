@@ -1,49 +1,42 @@
-import { and, asc, type Column, desc, eq, getTableColumns, or, type SQL, sql } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
+// A reference is an id or a name. No name looks like an id.
 import type { PageInput } from "../../model/common";
-import { looksLikeId } from "../../model/ids";
-import { invalidInput } from "../../model/issues";
+import { ALERTS_SOURCE_ID, looksLikeId } from "../../model/ids";
 import { notFound, Refusal } from "../../model/refusal";
-import type { Kind, NamedRow } from "./kinds";
+import { type Rows, readPage } from "../keyset";
+import { all, allOf, among, raw, type Sql, sql } from "../sql";
+import { usesTransformation } from "./dependents";
+import { CONNECTIONS, type ConnectionRow, type Kind, type NamedRow, SOURCES } from "./kinds";
 
-/** Takes one parameter, however long the list. */
-export const isAmong = (column: Column, values: readonly string[]): SQL =>
-  sql`${column} IN (SELECT value FROM json_each(${JSON.stringify(values)}))`;
+/** `config` is the one column that is stored as JSON and used as an object. */
+const decoded = <Row extends NamedRow>(row: Row): Row =>
+  "config" in row ? { ...row, config: JSON.parse(row.config as string) } : row;
 
-/** Whether `column` holds the id of one of these records, each given by id or name. */
-export const refersTo = (
-  column: Column,
-  { table }: Kind<NamedRow>,
-  references: readonly string[],
-): SQL =>
-  sql`${column} IN (SELECT ${table.id} FROM ${table} WHERE ${isAmong(table.id, references)} OR ${isAmong(table.name, references)})`;
-
-/** Deleted rows are included only if `where` leaves out `kind.live`. */
-export async function selectRows<Row extends NamedRow>(
+async function select<Row extends NamedRow>(
   db: D1Database,
   kind: Kind<Row>,
-  where: SQL | undefined,
+  where: Sql,
 ): Promise<Row[]> {
-  return (await drizzle(db).select().from(kind.table).where(where)) as NamedRow[] as Row[];
+  return (await all<Row>(db, sql`SELECT * FROM ${raw(kind.table)} WHERE ${where}`)).map(decoded);
 }
 
-/** `reference` is an id or a name. */
+/** Deleted ones too. */
+export const rowsWithIds = <Row extends NamedRow>(
+  db: D1Database,
+  kind: Kind<Row>,
+  ids: string[],
+): Promise<Row[]> => select(db, kind, sql`id IN ${among(ids)}`);
+
 export async function findRow<Row extends NamedRow>(
   db: D1Database,
   kind: Kind<Row>,
   reference: string,
 ): Promise<Row | null> {
-  const column = looksLikeId(reference) ? kind.table.id : kind.table.name;
-  const rows = await selectRows(db, kind, and(kind.live, eq(column, reference)));
-  if (rows.length > 1) {
-    const ids = rows.slice(0, 10).map((row) => row.id);
-    throw new Refusal(
-      409,
-      "ambiguous_name",
-      `${rows.length} ${kind.noun}s are named "${reference}". Use an id: ${ids.join(", ")}.`,
-    );
-  }
-  return rows[0] ?? null;
+  const column = raw(looksLikeId(reference) ? "id" : "name");
+  const rows = await select(db, kind, sql`${kind.live} AND ${column} = ${reference}`);
+  if (rows.length <= 1) return rows[0] ?? null;
+  const ids = rows.slice(0, 10).map((row) => row.id);
+  const message = `${rows.length} ${kind.noun}s are named "${reference}".`;
+  throw new Refusal(409, "ambiguous_name", `${message} Use an id: ${ids.join(", ")}.`);
 }
 
 /** For the record that a path names: a 404 if there is none. */
@@ -57,7 +50,7 @@ export async function requireRow<Row extends NamedRow>(
   return row;
 }
 
-/** What is unique among the live rows of a kind. A connection's name is unique within its source. */
+/** What is unique among the live rows of a kind. A connection's name is unique in its source. */
 export interface UniqueName {
   name: string;
   source_id?: string;
@@ -68,54 +61,64 @@ export async function findNamed<Row extends NamedRow>(
   kind: Kind<Row>,
   { name, source_id }: UniqueName,
 ): Promise<Row | null> {
-  const within = source_id === undefined ? undefined : sql`source_id = ${source_id}`;
-  return (await selectRows(db, kind, and(kind.live, eq(kind.table.name, name), within)))[0] ?? null;
-}
-
-function beyond(cursor: string | undefined, ascending: boolean): SQL | undefined {
-  if (cursor === undefined) return undefined;
-  const [, time, position] = /^(\d{1,15})_(\d{1,15})$/.exec(cursor) ?? [];
-  if (!time)
-    throw invalidInput("cursor", "must be the next_cursor of an earlier page of this list");
-  return sql`(created_at, rowid) ${sql.raw(ascending ? ">" : "<")} (${Number(time)}, ${Number(position)})`;
-}
-
-export async function listRows<Row extends NamedRow>(
-  db: D1Database,
-  kind: Kind<Row>,
-  where: SQL | undefined,
-  page: PageInput,
-): Promise<{ rows: Row[]; next: string | null }> {
-  const order = page.dir === "asc" ? asc : desc;
-  const found = await drizzle(db)
-    .select({ ...getTableColumns(kind.table), cursor: sql<string>`created_at || '_' || rowid` })
-    .from(kind.table)
-    .where(and(kind.live, where, beyond(page.cursor ?? page.next, page.dir === "asc")))
-    .orderBy(order(kind.table.created_at), order(sql`rowid`))
-    .limit(page.limit + 1);
-  const rows = found.slice(0, page.limit);
-  return {
-    rows: rows as NamedRow[] as Row[],
-    next: (found.length > page.limit && rows.at(-1)?.cursor) || null,
-  };
+  const within = source_id !== undefined && sql`source_id = ${source_id}`;
+  return (await select(db, kind, allOf(kind.live, sql`name = ${name}`, within)))[0] ?? null;
 }
 
 /** Each reference's record. An id also finds a deleted one; a name finds only one that is not. */
 export async function resolveIds(
   db: D1Database,
-  kind: Kind<NamedRow>,
+  { table, live }: Kind<NamedRow>,
   references: string[],
 ): Promise<Map<string, { id: string; deleted: boolean }>> {
-  const { id, name } = kind.table;
-  const rows = await drizzle(db)
-    .select({ id, name, live: sql<number>`${kind.live ?? sql`1`}` })
-    .from(kind.table)
-    .where(or(isAmong(id, references), and(kind.live, isAmong(name, references))));
+  if (references.length === 0) return new Map();
+  const rows = await all<{ id: string; name: string; live: number }>(
+    db,
+    sql`SELECT id, name, ${live} AS live FROM ${raw(table)}
+      WHERE id IN ${among(references)} OR (${live} AND name IN ${among(references)})`,
+  );
   return new Map(
-    rows.flatMap((row) =>
-      (row.live ? [row.id, row.name] : [row.id]).map(
-        (reference) => [reference, { id: row.id, deleted: !row.live }] as const,
-      ),
+    rows.flatMap(({ id, name, live }) =>
+      (live ? [id, name] : [id]).map((reference) => [reference, { id, deleted: !live }] as const),
     ),
   );
+}
+
+export type End = "source" | "destination";
+
+export const connectionsAt = (db: D1Database, end: End, id: string): Promise<ConnectionRow[]> =>
+  select(db, CONNECTIONS, sql`deleted_at IS NULL AND ${raw(end)}_id = ${id}`);
+
+export const connectionsRunning = (db: D1Database, id: string): Promise<ConnectionRow[]> =>
+  select(db, CONNECTIONS, usesTransformation(id));
+
+export interface ListFilter {
+  name?: string;
+  /** Ids, for connections. */
+  source_id?: string[];
+  destination_id?: string[];
+}
+
+const NOT_IDLE_ALERTS_SOURCE = sql`(id != ${ALERTS_SOURCE_ID} OR EXISTS (
+  SELECT 1 FROM connections
+  WHERE source_id = ${ALERTS_SOURCE_ID} AND connections.deleted_at IS NULL))`;
+
+/** The built-in source of alerts is listed only once it is used, or when it is named. */
+export async function listRows<Row extends NamedRow>(
+  db: D1Database,
+  kind: Kind<Row>,
+  { name, source_id, destination_id }: ListFilter,
+  page: PageInput,
+): Promise<Rows<Row>> {
+  const where = allOf(
+    kind.live,
+    name !== undefined
+      ? sql`name = ${name}`
+      : kind.table === SOURCES.table && NOT_IDLE_ALERTS_SOURCE,
+    source_id && sql`source_id IN ${among(source_id)}`,
+    destination_id && sql`destination_id IN ${among(destination_id)}`,
+  );
+  const { table, long } = kind;
+  const { rows, next } = await readPage<Row>(db, { table, where, long: [long] }, page);
+  return { rows: rows.map(decoded), next };
 }

@@ -1,47 +1,40 @@
-import { and, eq, notExists, type SQL, sql } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
-import { connections, destinations, sources } from "../schema";
-import { all, sql as plainSql } from "../sql";
+// Each of these gives false if the record, or what uses it, has changed since it was read.
+import { among, raw, sql } from "../sql";
 import { usesTransformation } from "./dependents";
-import { CONNECTIONS, LOG_HEAD } from "./kinds";
-import { commit, statementOf } from "./write";
+import { CONNECTIONS, type NamedRow } from "./kinds";
+import type { End } from "./read";
+import { commit, isUnchanged, update } from "./write";
 
-const ENDS = {
-  source: { table: sources, column: connections.source_id },
-  destination: { table: destinations, column: connections.destination_id },
-};
-export type End = keyof typeof ENDS;
-
-export const connectionsAt = (end: End, id: string): SQL | undefined =>
-  and(CONNECTIONS.live, eq(ENDS[end].column, id));
-
-/** The row stays, because history refers to it. False if a connection uses it and `force` is not set. */
-export function removeEnd(db: D1Database, end: End, id: string, force: boolean): Promise<boolean> {
-  const { table } = ENDS[end];
-  const orm = drizzle(db);
-  const deleted = { deleted_at: Date.now(), updated_at: Date.now(), version: sql`version + 1` };
-  const unused = notExists(
-    orm.select({ id: connections.id }).from(connections).where(connectionsAt(end, id)),
-  );
-  const removal = orm
-    .update(table)
-    .set({ ...deleted, auth: null })
-    .where(and(eq(table.id, id), force ? undefined : unused));
-  const cascade = orm
-    .update(connections)
-    .set({ ...deleted, changed_seq: LOG_HEAD })
-    .where(connectionsAt(end, id));
-  return commit(db, (force ? [removal, cascade] : [removal]).map(statementOf));
+/** The row stays, because history refers to it. */
+function deleted(): object {
+  const now = Date.now();
+  return { deleted_at: now, updated_at: now, version: sql`version + 1` };
 }
 
-export const connectionsRunning = (
-  db: D1Database,
-  transformationId: string,
-): Promise<{ name: string }[]> =>
-  all(db, plainSql`SELECT name FROM connections WHERE ${usesTransformation(transformationId)}`);
+const deletedConnection = (): object => ({ ...deleted(), ...CONNECTIONS.computed?.(deleted()) });
 
-/** False if a connection uses it. */
-export const removeTransformation = (db: D1Database, id: string): Promise<boolean> =>
+export const removeConnection = (db: D1Database, row: NamedRow): Promise<boolean> =>
+  commit(db, [update("connections", deletedConnection(), isUnchanged(row))]);
+
+/** Deletes a source or a destination, and `connections`, which must be all that use it. */
+export function removeEnd(
+  db: D1Database,
+  end: End,
+  row: NamedRow,
+  connections: NamedRow[],
+): Promise<boolean> {
+  const atEnd = sql`${raw(end)}_id = ${row.id} AND connections.deleted_at IS NULL`;
+  const known = among(connections.map(({ id }) => id));
+  const noOthers = sql`NOT EXISTS (
+    SELECT 1 FROM connections WHERE ${atEnd} AND id NOT IN ${known})`;
+  return commit(db, [
+    update(`${end}s`, { ...deleted(), auth: null }, sql`${isUnchanged(row)} AND ${noOthers}`),
+    update("connections", deletedConnection(), sql`${atEnd} AND changes() > 0`),
+  ]);
+}
+
+export const removeTransformation = (db: D1Database, row: NamedRow): Promise<boolean> =>
   commit(db, [
-    plainSql`DELETE FROM transformations WHERE id = ${id} AND NOT EXISTS (SELECT 1 FROM connections WHERE ${usesTransformation(id)})`,
+    sql`DELETE FROM transformations WHERE ${isUnchanged(row)}
+      AND NOT EXISTS (SELECT 1 FROM connections WHERE ${usesTransformation(row.id)})`,
   ]);

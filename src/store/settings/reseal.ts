@@ -1,4 +1,3 @@
-// Upkeep runs this on every tick, so it does without drizzle.
 import type { Env } from "../../env";
 import { logError } from "../../log";
 import { currentSealPrefix, seal, unseal } from "../sealing";
@@ -11,11 +10,12 @@ import {
 
 const MAX_PER_CALL = 200;
 
-/** Replaces one sealed value, unless it has changed meanwhile. The first statement is the one that does. */
+/** Replaces one sealed value, in its first statement, unless the value has changed meanwhile. */
 type Swap = (from: string, to: string, id: string) => Sql[];
 
 export const swapSigningSecrets = (from: string, to: string): Sql[] => [
-  sql`UPDATE state SET value = json_quote(${to}) WHERE key = 'signing_secrets' AND value ->> '$' = ${from}`,
+  sql`UPDATE state SET value = json_quote(${to})
+    WHERE key = 'signing_secrets' AND value ->> '$' = ${from}`,
   bumpSigningDestinations(),
 ];
 
@@ -27,7 +27,8 @@ function column(
   return {
     values: raw(`SELECT id, ${name} AS sealed FROM ${table}`),
     swap: (from, to, id) => [
-      sql`UPDATE ${raw(table)} SET ${raw(name)} = ${to}, version = version + 1 WHERE id = ${id} AND ${raw(name)} = ${from}`,
+      sql`UPDATE ${raw(table)} SET ${raw(name)} = ${to}, version = version + 1
+        WHERE id = ${id} AND ${raw(name)} = ${from}`,
       ...(dependents ? [dependents(id)] : []),
     ],
   };
@@ -45,13 +46,16 @@ const PLACES = [
   },
 ];
 
-/** Moves settings sealed under an older key to the current one, and says how many. The caller publishes them. */
+/**
+ * Moves settings from an older key to the current one, and says how many. Upkeep publishes them.
+ */
 export async function resealSettings(env: Env): Promise<number> {
   const prefix = currentSealPrefix(env);
   if (prefix === null) return 0;
   const selects = PLACES.map(
     ({ values }, place) =>
-      sql`SELECT ${place} AS place, id, sealed FROM (${values}) WHERE instr(sealed, ${prefix}) != 1`,
+      sql`SELECT ${place} AS place, id, sealed FROM (${values})
+        WHERE instr(sealed, ${prefix}) != 1`,
   );
   const stale = await all<{ place: number; id: string; sealed: string }>(
     env.DB,

@@ -1,11 +1,10 @@
-// D1 has no interactive transactions. So a change is worked out from a row as read, and written only if the row still
-// has that version. A write that lost such a race gives null, and `untilWritten` starts it over.
-import { and, eq, type Query } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
+// D1 has no interactive transactions. So a change is worked out from a row as read, and written
+// only if the row still has that version. A write that lost such a race gives null or false, and
+// `untilWritten` starts it over.
 import { newId } from "../../model/ids";
 import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
-import { batch, Sql } from "../sql";
+import { batch, joinSql, raw, Sql, sql } from "../sql";
 import type { Kind, NamedRow } from "./kinds";
 
 const MAX_ROUNDS = 12;
@@ -23,12 +22,7 @@ export async function untilWritten<Result>(round: () => Promise<Result | null>):
   );
 }
 
-export function statementOf(builder: { toSQL(): Query }): Sql {
-  const { sql, params } = builder.toSQL();
-  return new Sql(sql, params as Sql["values"]);
-}
-
-/** One transaction. False if its first statement matched no row, or a name or a reference was taken from under it. */
+/** One transaction. False if its first statement matched no row, or a constraint refused it. */
 export async function commit(db: D1Database, statements: Sql[]): Promise<boolean> {
   try {
     const [decisive] = await batch(db, statements);
@@ -39,50 +33,64 @@ export async function commit(db: D1Database, statements: Sql[]): Promise<boolean
   }
 }
 
-export async function insertRow<Row extends NamedRow>(
-  db: D1Database,
-  kind: Kind<Row>,
-  columns: Partial<Row>,
-): Promise<Row | null> {
-  const now = Date.now();
-  const row = {
-    ...columns,
-    id: newId(kind.prefix),
-    created_at: now,
-    updated_at: now,
-    version: 1,
-    edit_version: 1,
-  } as Row;
-  const insert = drizzle(db)
-    .insert(kind.table)
-    .values({ ...row, ...kind.computed?.(columns) } as object as typeof kind.table.$inferInsert);
-  return (await commit(db, [statementOf(insert)])) ? row : null;
+function cell(value: unknown): Sql {
+  if (value instanceof Sql) return value;
+  const plain = value === null || typeof value === "string" || typeof value === "number";
+  return sql`${plain ? value : stringifyJson(value)}`;
 }
 
-/** Writes the columns that differ, and nothing if none does. */
-export async function updateRow<Row extends NamedRow>(
+/** An object or a list is stored as JSON. The keys are column names, never a caller's text. */
+export function insertInto(table: string, row: object): Sql {
+  const names = raw(`"${Object.keys(row).join('", "')}"`);
+  const cells = joinSql(Object.values(row).map(cell), ", ");
+  return sql`INSERT INTO ${raw(table)} (${names}) SELECT ${cells}`;
+}
+
+export function update(table: string, columns: object, where: Sql): Sql {
+  const sets = Object.entries(columns).map(([name, value]) => sql`${raw(name)} = ${cell(value)}`);
+  return sql`UPDATE ${raw(table)} SET ${joinSql(sets, ", ")} WHERE ${where}`;
+}
+
+export const isUnchanged = ({ id, version }: NamedRow): Sql =>
+  sql`id = ${id} AND version = ${version}`;
+
+/** A row before and after a change. `before` is null for a new one. */
+export interface Edit<Row> {
+  before: Row | null;
+  after: Row;
+  changes: Partial<Row>;
+}
+
+/** Null if no column differs. */
+export function planEdit<Row extends NamedRow>(
+  kind: Kind<Row>,
+  before: Row | null,
+  columns: Partial<Row>,
+): Edit<Row> | null {
+  const differing = Object.entries(columns).filter(
+    ([name, value]) => !before || stringifyJson(value) !== stringifyJson(before[name as keyof Row]),
+  );
+  if (differing.length === 0) return null;
+  const now = Date.now();
+  const changes = {
+    ...(!before && { id: newId(kind.prefix), created_at: now }),
+    ...Object.fromEntries(differing),
+    updated_at: now,
+    version: (before?.version ?? 0) + 1,
+    edit_version: (before?.edit_version ?? 0) + 1,
+  } as Partial<Row>;
+  return { before, after: { ...before, ...changes } as Row, changes };
+}
+
+export function saveEdit<Row extends NamedRow>(
   db: D1Database,
   kind: Kind<Row>,
-  row: Row,
-  columns: Partial<Row>,
-): Promise<Row | null> {
-  const differing = Object.entries(columns).filter(
-    ([column, value]) => stringifyJson(value) !== stringifyJson(row[column as keyof Row]),
-  );
-  if (differing.length === 0) return row;
-  const changes = Object.fromEntries(differing) as Partial<Row>;
-  const stamp = {
-    updated_at: Date.now(),
-    version: row.version + 1,
-    edit_version: row.edit_version + 1,
-  };
-  const update = drizzle(db)
-    .update(kind.table)
-    .set({ ...changes, ...kind.computed?.(changes), ...stamp })
-    .where(and(eq(kind.table.id, row.id), eq(kind.table.version, row.version)));
-  const written = await commit(db, [
-    statementOf(update),
-    ...(kind.alongside?.(row.id, changes) ?? []),
+  { before, changes }: Edit<Row>,
+): Promise<boolean> {
+  const columns = { ...changes, ...kind.computed?.(changes) };
+  if (!before) return commit(db, [insertInto(kind.table, columns)]);
+  return commit(db, [
+    update(kind.table, columns, isUnchanged(before)),
+    ...(kind.alongside?.(before.id, changes) ?? []),
   ]);
-  return written ? { ...row, ...changes, ...stamp } : null;
 }

@@ -190,7 +190,7 @@ test("pages hold each record once, in both directions", async () => {
     ["asc", ids],
     ["desc", ids.toReversed()],
   ]) {
-    const list = `/connections?source_id=none&source_id=${source.name}&destination_id=${destination.id}&limit=2&dir=${dir}`;
+    const list = `/connections?source_id=src_alerts&source_id=${source.name}&destination_id=${destination.id}&limit=2&dir=${dir}`;
     const pages = [await api("GET", list)];
     while (pages.at(-1).next)
       pages.push(await api("GET", `${list}&cursor=${pages.at(-1).next_cursor}`));
@@ -198,6 +198,17 @@ test("pages hold each record once, in both directions", async () => {
     expect(pages.flatMap((page) => page.models.map(({ id }) => id))).toEqual(expected);
   }
   await api("GET", "/connections?cursor=junk", undefined, 400);
+  await api("GET", "/connections?source_id=no-such-source", undefined, 400);
+});
+
+test("a page of long records ends early, and its cursor goes on", async () => {
+  const ids = [];
+  for (let n = 0; n < 7; n++)
+    ids.unshift((await newTransformation(`/*${"€".repeat(249_000)}*/`)).id);
+  const first = await api("GET", "/transformations?limit=7");
+  const second = await api("GET", `/transformations?limit=1&cursor=${first.next}`);
+  expect(first.count).toBe(6);
+  expect([...first.models, ...second.models].map(({ id }) => id)).toEqual(ids);
 });
 
 test("the built-in source can be used but not changed, and is listed only when used", async () => {
