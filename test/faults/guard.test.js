@@ -3,7 +3,7 @@ import { Instance } from "./support/instance.js";
 
 let instance;
 beforeAll(async () => {
-  instance = await Instance.start({ entry: "offender", tickMs: 0 });
+  instance = await Instance.start({ worker: "test/faults/worker/offender.js", tickMs: 0 });
   await instance.sql(`WITH RECURSIVE n (seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n WHERE seq < 16000)
     INSERT INTO events (connection_id, seq, facet, request_seq, attempts, stamp) SELECT 'c', seq, '[]', 1, '[]', 1 FROM n`);
 });
@@ -25,6 +25,7 @@ test.each([
   ["statement", 100_000, 100_001, "more than 100000 statement bytes"],
   ["string", 2e6, 2e6 + 1, "more than 2000000 string bytes"],
   ["message", 128_000, 128_001, "more than 128000 message bytes"],
+  ["memory", 90, 129, "bytes in an isolate"],
   ["batch", 8, 9, "bytes in a batch"],
   [
     "query",

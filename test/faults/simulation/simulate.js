@@ -1,6 +1,6 @@
 import { Instance } from "../support/instance.js";
 import { range, until } from "../support/loopback.js";
-import { Random } from "../support/random.js";
+import { Random } from "../worker/random.js";
 import { configurer, orderSender, recoverer, saboteur, signupSender } from "./actors.js";
 import { CHECKS, join, losses } from "./checks.js";
 import { createRoutes } from "./routes.js";

@@ -4,38 +4,48 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Miniflare } from "miniflare";
+import { watchMemory } from "../../support/deployment/memory.js";
+import { config, deployedWorkers, MIGRATIONS } from "../../support/deployment/workers.js";
+import { wholeTableScans } from "../worker/query-plan.js";
 import { ADMIN_KEY, Client, ENCRYPTION_KEY } from "./client.js";
-import { exchange, listen } from "./loopback.js";
-import { wholeTableScans } from "./query-plan.js";
+import { exchange, listen, range } from "./loopback.js";
 import { startReceiver } from "./receiver.js";
-import { MIGRATIONS, workersOf } from "./workers.js";
 
 const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: ENCRYPTION_KEY };
+/** Cloudflare's 128 MiB, less 16 for the sandbox's WebAssembly memory, which is not measured. */
+const ISOLATE_BYTES = 112 * 2 ** 20;
+const OWN_QUEUES = config.queues.producers.map(({ binding }) => binding);
 /** By statement. A plan depends on the schema alone, so instances share what they have learnt. */
 const scansByText = new Map();
 
-/** The wrapped Worker in a workerd of its own, with this process as its Queue and its cron. */
+/** The built Worker, wrapped, in a workerd of its own. This process is its Queue and its cron. */
 export class Instance extends Client {
   /** After how long each copy of a Queue message arrives. None loses it. */
   carry = () => [0];
-  seen = { violations: [], errors: [], tally: {}, peakBodyBytes: 0 };
+  seen = { violations: [], errors: [], tally: {}, peakBytes: 0, objects: new Map() };
+  /** Gets each message for a Queue of `extra`, and the binding. */
+  onMessage = () => {};
   #folder = mkdtempSync(join(tmpdir(), "fasthook-faults-"));
   #servers = [];
   #workers;
   #miniflare;
   #urls = [];
+  #triggers = 0;
   #stopped = false;
 
-  static async start({ entry = "gateway", isolates = 1, variables, tickMs = 1000 } = {}) {
+  /** The other options are those of `deployedWorkers`. Objects are spread over all isolates. */
+  static async start({ isolates = 1, variables, tickMs = 1000, ...options } = {}) {
     const instance = new Instance();
     try {
       const queue = await listen((request, response) => instance.#enqueue(request, response));
       instance.#servers.push(queue);
-      instance.#workers = await workersOf(entry, isolates, {
-        ...KEYS,
-        ALLOW_PRIVATE_DESTINATIONS: "1",
-        ...variables,
-        QUEUE_URL: queue.url,
+      instance.#workers = deployedWorkers({
+        wrapper: "test/faults/worker/harness.js",
+        folders: ["test/faults/worker"],
+        isolates,
+        objectHosts: range(isolates),
+        variables: { ...KEYS, ...variables, QUEUE_URL: queue.url },
+        ...options,
       });
       await instance.#boot();
       await instance.batch(MIGRATIONS.map((text) => [text]));
@@ -107,14 +117,14 @@ export class Instance extends Client {
   async collect() {
     const { seen } = this;
     for (const isolate of this.#urls.keys()) {
-      const { violations, statements, tally, errors, peakBodyBytes } = await this.control(
+      const { violations, statements, tally, errors, objects } = await this.control(
         "journal",
         null,
         isolate,
       );
       seen.violations.push(...violations);
       seen.errors.push(...errors);
-      seen.peakBodyBytes = Math.max(seen.peakBodyBytes, peakBodyBytes);
+      for (const [key, object] of objects) seen.objects.set(key, object);
       for (const [kind, n] of Object.entries(tally)) seen.tally[kind] = (seen.tally[kind] ?? 0) + n;
       for (const [text, parameters] of statements)
         seen.violations.push(...(await this.#scansOf(text, parameters)));
@@ -136,6 +146,7 @@ export class Instance extends Client {
       cf: false,
       host: "127.0.0.1",
       port: 0,
+      inspectorPort: 0,
       defaultPersistRoot: this.#folder,
       workers: this.#workers,
       // workerd reports every reset object and broken socket.
@@ -146,21 +157,36 @@ export class Instance extends Client {
     );
     this.#urls = urls.map(({ origin }) => origin);
     this.url = this.#urls[0];
+    for (const [isolate, { name }] of this.#workers.entries()) {
+      await watchMemory(this.#miniflare, name, {
+        collectAbove: ISOLATE_BYTES,
+        poke: () => this.control("ping", null, isolate),
+        onSample: (bytes) => this.#noteMemory(bytes),
+      });
+    }
   }
 
-  /** Runs the `queue` or `scheduled` handler in the last isolate. */
+  #noteMemory(bytes) {
+    const { seen } = this;
+    const message = `more than ${ISOLATE_BYTES} bytes in an isolate`;
+    seen.peakBytes = Math.max(seen.peakBytes, bytes);
+    if (bytes > ISOLATE_BYTES && !seen.violations.includes(message)) seen.violations.push(message);
+  }
+
+  /** Runs the `queue` or `scheduled` handler, in each isolate by turns. */
   async #trigger(handler, argument) {
     if (this.#urls.length === 0) return;
-    await this.control(handler, argument, this.#urls.length - 1).catch((error) =>
+    await this.control(handler, argument, this.#triggers++ % this.#urls.length).catch((error) =>
       this.seen.errors.push(error.message),
     );
   }
 
   async #enqueue(request, response) {
-    const messages = await json(request).catch(() => []);
+    const { binding, messages = [] } = await json(request).catch(() => ({}));
     response.end();
     for (const { body, delaySeconds = 0 } of messages) {
-      for (const ms of this.carry())
+      if (!OWN_QUEUES.includes(binding)) this.onMessage(body, binding);
+      for (const ms of OWN_QUEUES.includes(binding) ? this.carry() : [])
         setTimeout(() => this.#trigger("queue", body), ms + delaySeconds * 1000).unref();
     }
   }

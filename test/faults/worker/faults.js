@@ -1,5 +1,5 @@
-import { Random } from "../support/random.js";
 import { count } from "./journal.js";
+import { Random } from "./random.js";
 
 /**
  * What goes wrong in this isolate.

@@ -1,5 +1,6 @@
 // The limits that Cloudflare enforces and workerd does not.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { bytesOf } from "../../support/deployment/bindings.js";
 import { journal } from "./journal.js";
 
 export const LIMITS = {
@@ -21,16 +22,16 @@ export const LIMITS = {
 /** Lets the global `fetch` know whose it is. */
 export const running = new AsyncLocalStorage();
 
-export function bytesOf(value) {
-  if (typeof value === "string") return Buffer.byteLength(value);
-  if (value === null || typeof value !== "object") return 8;
-  return value.byteLength ?? Object.values(value).reduce((sum, part) => sum + bytesOf(part), 0);
-}
+const requestIdsIn = (value) => {
+  if (typeof value === "string") return value.match(/req_\w+/g) ?? [];
+  const isPlain = value && typeof value === "object" && value.byteLength === undefined;
+  return isPlain ? Object.values(value).flatMap(requestIdsIn) : [];
+};
 
 /** A handler's run, or a Durable Object, whose background work counts against its latest call. */
 export class Invocation {
   #pending = 0;
-  /** When each event that a courier holds was granted to it. */
+  /** By request id, when a destination last passed that webhook to this invocation. */
   grants = new Map();
 
   constructor(name, { mayScan = false, crash }) {
@@ -41,6 +42,16 @@ export class Invocation {
   renew(depth) {
     Object.assign(this, { depth, subrequests: 0, d1Calls: 0 });
     this.check("call depth", depth);
+  }
+
+  /** Whatever its shape, a message from a destination grants the webhooks that it names. */
+  grantsIn(message) {
+    const ids = this.name === "destination" ? requestIdsIn(message) : [];
+    return { ids, at: Date.now() };
+  }
+
+  noteGrants({ ids, at }) {
+    for (const id of ids) this.grants.set(id, at);
   }
 
   check(limit, value, where = "") {

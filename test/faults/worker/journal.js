@@ -2,13 +2,14 @@
 export const journal = {
   /** Deployed limits that were broken. */
   violations: new Set(),
-  /** D1 statements that must not scan, with one sample of their parameters. */
+  /** D1 statements that must not scan, with the number of their parameters. */
   statements: new Map(),
   /** Faults injected and lines logged, by kind. */
   tally: {},
   /** Logged errors, by kind and message. */
   errors: new Set(),
-  bodyBytes: { held: 0, peak: 0 },
+  /** The objects that were called. */
+  objects: new Map(),
 };
 
 export function count(kind) {
@@ -16,20 +17,17 @@ export function count(kind) {
 }
 
 export function takeJournal() {
-  const { violations, statements, tally, errors, bodyBytes } = journal;
-  Object.assign(journal, {
-    violations: new Set(),
-    statements: new Map(),
-    tally: {},
-    errors: new Set(),
-  });
-  return {
+  const { violations, statements, tally, errors, objects } = journal;
+  const taken = {
     violations: [...violations],
     statements: [...statements],
     tally,
     errors: [...errors],
-    peakBodyBytes: bodyBytes.peak,
+    objects: [...objects],
   };
+  for (const collection of [violations, statements, errors, objects]) collection.clear();
+  journal.tally = {};
+  return taken;
 }
 
 console.log = console.error = (line) => {

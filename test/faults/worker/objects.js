@@ -1,7 +1,8 @@
-import { wholeTableScans } from "../support/query-plan.js";
 import { wrapBindings } from "./bindings.js";
 import { strikes } from "./faults.js";
 import { Invocation, running } from "./guard.js";
+import { count } from "./journal.js";
+import { wholeTableScans } from "./query-plan.js";
 
 const explained = new Set();
 
@@ -18,37 +19,47 @@ function guardStorage(invocation, sql) {
   };
 }
 
-/** A Durable Object class under the guard and the faults. */
-export const underTest = (name, Base) =>
-  class extends Base {
+/** Objects that work through many records on purpose. */
+const MAY_SCAN = /upkeep|index|search/;
+
+/** A Durable Object class under the guard and the faults. FooObject's invocations are named foo. */
+export function wrapObject(className, Base) {
+  const name = className.replace(/Object$/, "").toLowerCase();
+  return class extends Base {
     #invocation;
 
     constructor(ctx, env) {
-      const invocation = new Invocation(name, {
-        crash: () => ctx.abort("Injected: the object was reset"),
-      });
+      const crash = () => {
+        count(`reset.${name}`);
+        ctx.abort("Injected: the object was reset");
+      };
+      const invocation = new Invocation(name, { mayScan: MAY_SCAN.test(name), crash });
       guardStorage(invocation, ctx.storage.sql);
       super(ctx, wrapBindings(invocation, env));
       this.#invocation = invocation;
     }
 
     /** Every call comes through here, to carry its depth. */
-    relay(depth, method, args) {
-      this.#invocation.renew(depth);
-      return running.run(this.#invocation, () => this[method](...args));
+    async relay({ depth, method, args, grants }) {
+      const invocation = this.#invocation;
+      invocation.renew(depth);
+      invocation.noteGrants(grants);
+      const answer = await running.run(invocation, () => this[method](...args));
+      return { answer, grants: invocation.grantsIn(answer) };
     }
 
-    async alarm() {
+    async alarm(info) {
       if (strikes("dropAlarm")) return;
       this.#invocation.renew(1);
-      await running.run(this.#invocation, () => super.alarm());
+      await running.run(this.#invocation, () => super.alarm(info));
     }
 
-    reset() {
+    resetForTest() {
       this.#invocation.crash();
     }
 
-    storedBytes() {
+    storedBytesForTest() {
       return this.ctx.storage.sql.databaseSize;
     }
   };
+}

@@ -1,7 +1,5 @@
 // A Worker that uses as much of something as it is asked to, to show that the guard fires.
 import { DurableObject } from "cloudflare:workers";
-import { harness } from "./harness.js";
-import { underTest } from "./objects.js";
 
 const times = (n, act) => Promise.all(Array.from({ length: n }, (_, position) => act(position)));
 
@@ -21,7 +19,7 @@ class Nested extends DurableObject {
 const uses = {
   connections(env, n) {
     const kinds = [
-      () => fetch(env.QUEUE_URL, { method: "POST", body: "[]" }),
+      () => fetch(env.QUEUE_URL, { method: "POST", body: '{"messages":[]}' }),
       () => env.DB.prepare("SELECT 1").all(),
       () => env.BUCKET.head("key"),
       () => env.WORK.sendBatch([]),
@@ -42,13 +40,17 @@ const uses = {
   message: (env, n) => env.WORK.send("x".repeat(n)),
   batch: (env, n) =>
     env.DB.batch(Array(n).fill(env.DB.prepare("SELECT length(?)").bind("x".repeat(1e6)))),
+  async memory(_, mebibytes) {
+    const held = new Uint8Array(mebibytes * 2 ** 20).fill(1);
+    await scheduler.wait(1500);
+    return held.length;
+  },
   query: (env, text) => env.DB.prepare(text).all(),
   objectQuery: (env, text) => env.CONNECTIONS.getByName("first").query(text),
 };
 
-export const ConnectionObject = underTest("connection", Nested);
-export const DestinationObject = underTest("destination", Nested);
-export default harness({
+export { Nested as ConnectionObject };
+export default {
   async fetch(request, env) {
     const [what, amount] = await request.json();
     // workerd refuses some of these itself.
@@ -56,4 +58,4 @@ export default harness({
     return Response.json({});
   },
   async queue() {},
-});
+};
