@@ -44,7 +44,8 @@ export const recordId = (prefix: RecordPrefix, connectionId: string, seq: number
 export function parseRecordId(prefix: RecordPrefix, id: string): RecordKey | null {
   const [, seq, connection] =
     new RegExp(`^${prefix}_([0-9a-z]{${SEQ_DIGITS}})([0-9a-z]+)$`).exec(id) ?? [];
-  return seq ? { connectionId: `web_${connection}`, seq: Number.parseInt(seq, 36) } : null;
+  const key = { connectionId: `web_${connection}`, seq: Number.parseInt(seq ?? "", 36) };
+  return Number.isSafeInteger(key.seq) ? key : null;
 }
 
 export const seqToMs = (seq: number): number => Math.floor(seq / 1000);

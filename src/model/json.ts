@@ -21,7 +21,9 @@ export function isJsonObject(value: unknown): value is JsonObject {
   );
 }
 
-/** `parseJson` for text from outside: undefined if it is not JSON, or nests over 200 levels deep. */
+/**
+ * `parseJson` for text from outside: undefined if it is not JSON, or nests over 200 levels deep.
+ */
 export function readJson(text: string): Json | undefined {
   if (!STARTS_LIKE_JSON.test(text) || nestsTooDeep(text)) return undefined;
   try {

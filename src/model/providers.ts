@@ -4,6 +4,8 @@ import type { Provider } from "./providers/types";
 export type * from "./providers/types";
 
 const ADYEN_ITEM = "body.notificationItems[*].NotificationRequestItem";
+/** Either family of headers verifies, so either may hold the id. */
+const STANDARD_ID = ["headers.webhook-id", "headers.svix-id"];
 const ADYEN_REPLY = { accepted: reply(200, "[accepted]") };
 
 /** Everything the gateway knows about each provider, keyed by source type. */
@@ -11,7 +13,8 @@ export const PROVIDERS = {
   ADYEN: provider(
     "Adyen",
     { kind: "adyen", hash: "sha256", encoding: "base64", keys: ["hex"] },
-    [`${ADYEN_ITEM}.pspReference`, `${ADYEN_ITEM}.eventCode`, `${ADYEN_ITEM}.success`],
+    // Adyen may repeat an event with newer details, so only an exact repeat is a duplicate.
+    ["body.notificationItems"],
     [`${ADYEN_ITEM}.eventCode`],
     { reply: ADYEN_REPLY },
   ),
@@ -39,7 +42,7 @@ export const PROVIDERS = {
     "body.event",
   ]),
   CHARGEBEE: provider("Chargebee", { kind: "basic" }, ["body.id"], ["body.event_type"]),
-  CLERK: provider("Clerk", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  CLERK: provider("Clerk", standard("svix"), STANDARD_ID, ["body.type"]),
   DISCORD_EVENTS: provider(
     "Discord (webhook events)",
     {
@@ -72,15 +75,13 @@ export const PROVIDERS = {
   GITLAB: provider(
     "GitLab (secret token)",
     { kind: "header-token", header: "x-gitlab-token" },
-    ["headers.idempotency-key"],
+    // Older versions send no id, and two hooks may have one body.
+    null,
     ["headers.x-gitlab-event"],
   ),
-  GITLAB_SIGNED: provider(
-    "GitLab (signing token)",
-    standard("webhook", null),
-    ["headers.webhook-id"],
-    ["headers.x-gitlab-event"],
-  ),
+  GITLAB_SIGNED: provider("GitLab (signing token)", standard("webhook", null), STANDARD_ID, [
+    "headers.x-gitlab-event",
+  ]),
   HUBSPOT: provider(
     "HubSpot",
     hmac("x-hubspot-signature-v3", {
@@ -112,7 +113,8 @@ export const PROVIDERS = {
   LINEAR: provider(
     "Linear",
     hmac("linear-signature", {
-      timestamp: { at: { field: "webhookTimestamp" }, unit: "ms", tolerance: 60 },
+      // Retries keep their first timestamp, and the last comes after about seven hours.
+      timestamp: { at: { field: "webhookTimestamp" }, unit: "ms", tolerance: 86_400 },
     }),
     ["headers.linear-delivery"],
     ["body.type", "body.action"],
@@ -148,12 +150,9 @@ export const PROVIDERS = {
       handshake: "notion",
     },
   ),
-  OPENAI: provider(
-    "OpenAI",
-    { ...standard(), keys: ["whsec", "text"] },
-    ["headers.webhook-id"],
-    ["body.type"],
-  ),
+  OPENAI: provider("OpenAI", { ...standard(), keys: ["whsec", "text"] }, STANDARD_ID, [
+    "body.type",
+  ]),
   PADDLE: provider(
     "Paddle Billing",
     hmac("paddle-signature", {
@@ -175,12 +174,7 @@ export const PROVIDERS = {
   PAYSTACK: provider("Paystack", hmac("x-paystack-signature", { hash: "sha512" }), null, [
     "body.event",
   ]),
-  POLAR: provider(
-    "Polar",
-    { ...standard(), keys: ["whsec", "text"] },
-    ["headers.webhook-id"],
-    ["body.type"],
-  ),
+  POLAR: provider("Polar", { ...standard(), keys: ["whsec", "text"] }, STANDARD_ID, ["body.type"]),
   POSTMARK: provider("Postmark", { kind: "basic" }, null, ["body.RecordType"]),
   RAZORPAY: provider(
     "Razorpay",
@@ -188,13 +182,8 @@ export const PROVIDERS = {
     ["headers.x-razorpay-event-id"],
     ["body.event"],
   ),
-  REPLICATE: provider(
-    "Replicate",
-    standard("webhook", null),
-    ["headers.webhook-id"],
-    ["body.status"],
-  ),
-  RESEND: provider("Resend", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  REPLICATE: provider("Replicate", standard("webhook", null), STANDARD_ID, ["body.status"]),
+  RESEND: provider("Resend", standard("svix"), STANDARD_ID, ["body.type"]),
   SENDGRID: provider(
     "SendGrid",
     {
@@ -215,8 +204,8 @@ export const PROVIDERS = {
   SHOPIFY: provider(
     "Shopify",
     hmac("", { headers: ["x-shopify-hmac-sha256", "shopify-hmac-sha256"], encoding: "base64" }),
-    ["headers.x-shopify-webhook-id"],
-    ["headers.x-shopify-topic"],
+    ["headers.x-shopify-webhook-id", "headers.shopify-webhook-id"],
+    ["headers.x-shopify-topic", "headers.shopify-topic"],
   ),
   SLACK: provider(
     "Slack",
@@ -236,19 +225,14 @@ export const PROVIDERS = {
     ["body.event_id"],
     ["body.type"],
   ),
-  STANDARD_WEBHOOKS: provider(
-    "Standard Webhooks",
-    standard(),
-    ["headers.webhook-id"],
-    ["body.type"],
-  ),
+  STANDARD_WEBHOOKS: provider("Standard Webhooks", standard(), STANDARD_ID, ["body.type"]),
   STRIPE: provider(
     "Stripe",
     { ...timedList("stripe-signature", 300), repeats: true },
     ["body.id"],
     ["body.type"],
   ),
-  SVIX: provider("Svix", standard("svix"), ["headers.svix-id"], ["body.type"]),
+  SVIX: provider("Svix", standard("svix"), STANDARD_ID, ["body.type"]),
   TELEGRAM: provider(
     "Telegram",
     { kind: "header-token", header: "x-telegram-bot-api-secret-token" },

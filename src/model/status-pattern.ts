@@ -7,9 +7,11 @@ export interface StatusPattern {
 
 const LOWEST = 100;
 const HIGHEST = 599;
-const PATTERN = /^(!?)\s*(?:([1-5]\d\d)\s*-\s*([1-5]\d\d)|([<>]=?|)\s*([1-5]\d\d|600))$/;
+const PATTERN = /^(!?)\s*(?:([1-5]\d\d)\s*-\s*([1-5]\d\d)|(?:([<>]=?)\s*)?([1-5]\d\d|600))$/;
 
-/** Reads `429`, `"500-599"`, `">=500"` or `"!501"`; null if it is none of these or covers no status. */
+/**
+ * Reads `429`, `"500-599"`, `">=500"` or `"!501"`; null if it is none of these or covers no status.
+ */
 export function parseStatusPattern(pattern: string | number): StatusPattern | null {
   const match = PATTERN.exec(String(pattern).trim());
   if (!match) return null;

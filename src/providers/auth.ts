@@ -1,9 +1,10 @@
+import type { MessageHead } from "../model/message";
 import { PROVIDERS, type Scheme } from "../model/providers";
 import { hmac } from "../model/providers/rows";
 import type { SourceAuth } from "../model/source-auth";
 import { keysOf } from "./hmac";
 import { publicKey } from "./public-key";
-import { asRequested, withQuery } from "./urls";
+import { asRequested, withPath, withQuery } from "./urls";
 
 /** Basic, API key and generic HMAC are schemes like any provider's. */
 export function schemeOf(auth: SourceAuth): Scheme {
@@ -52,11 +53,20 @@ export function usernameOf(auth: SourceAuth): string {
   return ("username" in auth && auth.username) || "";
 }
 
-/** The URL as the provider has it, with the query that it sent. */
-export function providerUrl(auth: SourceAuth, seen: string, query: string): string {
-  return auth.type === "PROVIDER_SIGNATURE" && auth.url
-    ? withQuery(asRequested(auth.url), query)
-    : seen;
+/**
+ * What the provider may have signed as the URL, the likelier first. `auth.url` stands for the
+ * source's URL, which a path may follow, or for a whole URL that a proxy maps to one with a path.
+ */
+export function providerUrls(
+  auth: SourceAuth,
+  seen: string,
+  { path, query }: Pick<MessageHead, "path" | "query">,
+): [string, ...string[]] {
+  if (auth.type !== "PROVIDER_SIGNATURE" || !auth.url) return [seen];
+  const whole = withQuery(asRequested(auth.url), query);
+  if (path === "/") return [whole];
+  const extended = withPath(whole, path);
+  return whole.split("?", 1)[0]?.endsWith(path) ? [whole, extended] : [extended, whole];
 }
 
 /** Headers that carry the secret itself. They are never forwarded, or stored in the clear. */
@@ -81,7 +91,7 @@ export function checkSecret(auth: SourceAuth): string | null {
   if (scheme.kind === "basic")
     return usernameOf(auth).includes(":") ? "A Basic username cannot contain a colon" : null;
   if (scheme.kind === "header-token" && /^\s|\s$|\p{Cc}/u.test(secret)) {
-    return "The secret is sent in a header, so it cannot have control characters, or spaces at either end";
+    return "A secret sent in a header cannot have control characters, or spaces at either end";
   }
   if (scheme.kind === "public-key" && !publicKey(scheme, secret)) {
     return scheme.algorithm === "ed25519"

@@ -1,8 +1,9 @@
+import { isForm } from "../model/content-type";
 import { type HandshakeName, PROVIDERS, type Reply } from "../model/providers";
 import { reply } from "../model/providers/rows";
 import type { ProviderSourceAuth, SourceAuth } from "../model/source-auth";
 import { safeEqual, signatures } from "./hmac";
-import { bodyJson, bodyText, field, isForm, textField } from "./read";
+import { bodyJson, bodyText, field, textField } from "./read";
 import type { Inbound } from "./types";
 import { verify } from "./verify";
 
@@ -18,7 +19,10 @@ type Handshake = (auth: ProviderSourceAuth, inbound: Inbound) => HandshakeAnswer
 const MAX_HANDSHAKE_BODY = 8192;
 const MAX_CHALLENGE_LENGTH = 2048;
 
-/** Null if the request is not a handshake. One that is, answered or refused, is no event and may hold a secret. */
+/**
+ * Null if the request is not a handshake. One that is, answered or refused, is no event and may
+ * hold a secret.
+ */
 export function answerHandshake(auth: SourceAuth, inbound: Inbound): HandshakeAnswer | null {
   if (auth.type !== "PROVIDER_SIGNATURE") return null;
   const name = PROVIDERS[auth.provider].handshake;
@@ -65,7 +69,8 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
     const json = jsonMentioning(inbound, "url_verification");
     if (field(json, "type") === "url_verification")
       return echoSigned(auth, inbound, textField(json, "challenge"));
-    const sslCheck = isForm(inbound) && /(?:^|&)ssl_check=1(?:&|$)/.test(bodyText(inbound.body));
+    const sslCheck =
+      isForm(inbound.headers) && /(?:^|&)ssl_check=1(?:&|$)/.test(bodyText(inbound.body));
     return sslCheck ? text(200, "") : null;
   },
 
@@ -115,7 +120,9 @@ function echoQuery(inbound: Inbound, name: string): HandshakeAnswer | null {
   return challenge === null ? null : echo(challenge);
 }
 
-/** An echo gives nothing away, so a source with no secret to check against can still be registered. */
+/**
+ * An echo gives nothing away, so a source with no secret to check against can still be registered.
+ */
 function echoSigned(
   auth: ProviderSourceAuth,
   inbound: Inbound,

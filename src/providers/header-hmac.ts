@@ -44,7 +44,9 @@ export function verifyHeaderHmac(
   return scheme.timestamp ? checkTime(scheme.timestamp, ts, inbound.receivedAt) : VERIFIED;
 }
 
-/** The headers that sign `message`, under every name it has for them, so that no stale one is left. */
+/**
+ * The headers that sign `message`, under every name it has for them, so that no stale one is left.
+ */
 export function signHeaderHmac(scheme: HmacScheme, message: Message, signing: Signing): HeaderMap {
   const { timestamp, idHeaders } = scheme;
   const ts = timestamp ? formatTime(signing.now, timestamp.unit) : "";
@@ -79,7 +81,10 @@ export function signatureList(
   return items.join(scheme.separator);
 }
 
-/** Fills in the scheme's template. The body stays a part of its own, so it is never copied or decoded. */
+/**
+ * Fills in the scheme's template. The body stays a part of its own, so it is never copied or
+ * decoded.
+ */
 export function content(
   scheme: HmacScheme,
   message: Pick<Message, "method" | "body">,

@@ -20,7 +20,10 @@ const ENTITIES: [RegExp, string][] = [
   [/&(?:amp|#0*38|#x0*26);/g, "&"],
 ];
 
-/** Null when the secret is not in that format. Buffer alone would skip what it cannot read, down to an empty key. */
+/**
+ * Null when the secret is not in that format. Buffer alone would skip what it cannot read, down to
+ * an empty key.
+ */
 const DECODERS: Record<KeyFormat, (secret: string) => Key | null> = {
   text: (secret) => secret,
   "html-text": (secret) =>

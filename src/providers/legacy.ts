@@ -4,7 +4,9 @@ import type { HmacScheme } from "../model/providers";
 import { signatures } from "./hmac";
 import type { Signing } from "./types";
 
-/** Remakes the older signature that came with the message, for receivers that still check that one. */
+/**
+ * Remakes the older signature that came with the message, for receivers that still check that one.
+ */
 export function legacySignature(
   scheme: HmacScheme,
   message: Message,

@@ -14,7 +14,8 @@ export function verifyMailgun(scheme: Algorithm, message: Message, { secrets }: 
   const [timestamp, token] = [textField(proof, "timestamp"), textField(proof, "token")];
   if (given.length === 0 || !timestamp || !token)
     return refused("The body has no signature with a timestamp and a token");
-  // The nonce is all that is signed: moving a digit from the time to the token would make a new token.
+  // The nonce is all that is signed: moving a digit from the time to the token would make a new
+  // token.
   const nonce = timestamp + token;
   return anyMatches(scheme, secrets, [nonce], given) ? { ok: true, nonce } : MISMATCH;
 }

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { isJsonObject, type Json, type JsonObject, parseJson, stringifyJson } from "../model/json";
-import type { Body, HeaderMap, Message } from "../model/message";
+import { isJsonObject, type Json, type JsonObject, readJson, stringifyJson } from "../model/json";
+import type { Body, HeaderMap } from "../model/message";
 
 /** For names that a user chose, which can be "constructor". */
 export function header(headers: HeaderMap, name: string): string | undefined {
@@ -13,11 +13,7 @@ export function bodyText(body: Body): string {
 
 /** Undefined if the body is not JSON. */
 export function bodyJson(body: Body): Json | undefined {
-  try {
-    return parseJson(bodyText(body));
-  } catch {
-    return undefined;
-  }
+  return readJson(bodyText(body));
 }
 
 /** For providers that put their proof in the body. */
@@ -27,10 +23,6 @@ export function editJson(body: Body, edit: (json: JsonObject) => void): string {
     throw new Error("This provider's webhooks are JSON objects, and the body is not one");
   edit(json);
   return stringifyJson(json);
-}
-
-export function isForm(message: Message): boolean {
-  return /^application\/x-www-form-urlencoded\b/i.test(message.headers["content-type"] ?? "");
 }
 
 export function field(value: unknown, ...path: string[]): unknown {

@@ -3,7 +3,7 @@ import type { HmacScheme } from "../model/providers";
 import { standard } from "../model/providers/rows";
 import type { SourceAuth } from "../model/source-auth";
 import { signAdyen } from "./adyen";
-import { previousSecret, providerUrl, schemeOf, secretOf, usernameOf } from "./auth";
+import { previousSecret, providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
 import { content, signatureList, signHeaderHmac } from "./header-hmac";
 import { legacySignature } from "./legacy";
 import { signMailgun } from "./mailgun";
@@ -12,11 +12,12 @@ import { formatTime } from "./timestamps";
 import { basicCredentials, withClientState } from "./tokens";
 import { signTwilio, twilioHeaders } from "./twilio";
 import type { Signing } from "./types";
-import { asRequested, queryOf, withQuery } from "./urls";
+import { asFetched, asRequested, queryOf, withQuery } from "./urls";
 
 /**
- * Headers to overwrite so that the receiver's own check passes, or null if those that came with the request will do.
- * Only for a request that was verified. `message` and `url` are what is about to be sent.
+ * Headers to overwrite so that the receiver's own check passes, or null if those that came with the
+ * request will do. Only for a request that was verified. `message` and `url` are what is about to
+ * be sent.
  */
 export function refreshSignature(
   auth: SourceAuth,
@@ -32,7 +33,7 @@ export function refreshSignature(
     secret,
     previous: previousSecret(auth, options.now),
     now: options.now,
-    url: asRequested(options.url),
+    url: asFetched(asRequested(options.url)),
   };
   if (scheme.kind !== "hmac") return twilioHeaders(scheme, message, signing);
   return {
@@ -41,12 +42,18 @@ export function refreshSignature(
   };
 }
 
-/** A signed time gets old, and a signed URL is the gateway's, while the receiver checks against its own. */
+/**
+ * A signed time gets old, and a signed URL is the gateway's, while the receiver checks against its
+ * own.
+ */
 function goesStale(scheme: HmacScheme): boolean {
   return /\{(?:ts|url|decodedUrl)\}/.test(scheme.content);
 }
 
-/** The message as the source's sender would post it to `url`. Its headers, body and query may all have changed. */
+/**
+ * The message as the source's sender would post it to `url`. Its headers, body and query may all
+ * have changed.
+ */
 export function signAsProvider(
   auth: SourceAuth,
   message: Message,
@@ -60,7 +67,8 @@ export function signAsProvider(
   }
   if (!secret) throw new Error("There is no secret to sign with");
   const url = withQuery(asRequested(options.url), message.query);
-  const signing = { secret, now: options.now, url: providerUrl(auth, url, queryOf(url)) };
+  const [signedUrl] = providerUrls(auth, url, { path: message.path, query: queryOf(url) });
+  const signing = { secret, now: options.now, url: signedUrl };
   switch (scheme.kind) {
     case "hmac":
       return signWithHmac(scheme, message, signing);

@@ -3,7 +3,10 @@ import { refused, VERIFIED, type Verdict } from "./types";
 
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)$/;
 
-/** Strict even with no tolerance: where nothing separates time from body, text could be moved between them. */
+/**
+ * Strict even with no tolerance: where nothing separates time from body, text could be moved
+ * between them.
+ */
 function parse(text: string, unit: Timestamp["unit"]): number {
   if (unit === "iso") return RFC_3339.test(text) ? Date.parse(text) : Number.NaN;
   return /^\d{1,15}$/.test(text) ? Number(text) * (unit === "s" ? 1000 : 1) : Number.NaN;

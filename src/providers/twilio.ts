@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
+import { isForm } from "../model/content-type";
 import type { Body, HeaderMap, Message } from "../model/message";
 import { type Algorithm, anyMatches, signatures } from "./hmac";
-import { bodyText, isForm } from "./read";
+import { bodyText } from "./read";
 import {
   type Expected,
   MISMATCH,
@@ -16,7 +17,10 @@ import { portSpellings, queryOf, withQuery } from "./urls";
 const SIGNATURE = "x-twilio-signature";
 const BODY_HASH = "bodySHA256";
 
-/** Twilio signs the URL and a form's fields. Any other body is covered by its hash, which is in the URL. */
+/**
+ * Twilio signs the URL and a form's fields. Any other body is covered by its hash, which is in the
+ * URL.
+ */
 export function verifyTwilio(
   scheme: Algorithm,
   message: Message,
@@ -70,7 +74,7 @@ function algorithm(scheme: Algorithm, { headers }: Message): Algorithm {
 }
 
 function needsHash(message: Message): boolean {
-  return message.body.length > 0 && !isForm(message);
+  return message.body.length > 0 && !isForm(message.headers);
 }
 
 function hashIn(url: string): string | null {
@@ -81,9 +85,12 @@ function sha256(body: Body): string {
   return createHash("sha256").update(body).digest("hex");
 }
 
-/** Each name followed by its value, sorted by name; a repeated name once per distinct value, sorted too. */
+/**
+ * Each name followed by its value, sorted by name; a repeated name once per distinct value, sorted
+ * too.
+ */
 function signedFields(message: Message, url: string): string {
-  if (!isForm(message) || hashIn(url) !== null) return "";
+  if (!isForm(message.headers) || hashIn(url) !== null) return "";
   const values = new Map<string, Set<string>>();
   for (const [name, value] of new URLSearchParams(bodyText(message.body))) {
     values.set(name, (values.get(name) ?? new Set<string>()).add(value));

@@ -7,7 +7,10 @@ export interface Inbound extends Message {
   receivedAt: number;
 }
 
-/** A `nonce` is given when the signature does not cover the body: refuse one that came with another body before. */
+/**
+ * A `nonce` is given when the signature does not cover the body: refuse one that came with another
+ * body before.
+ */
 export type Verdict = { ok: true; nonce?: string } | { ok: false; reason: string };
 
 /** What a request is checked against. */

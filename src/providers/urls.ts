@@ -1,7 +1,23 @@
-// URLs are signed as text, so nothing here goes through `new URL()`, which would re-encode them.
+// URLs are signed as text, so a received one never goes through `new URL()`, which re-encodes it.
 
 export function withQuery(url: string, query: string): string {
   return query ? `${url.split("?", 1)[0]}?${query}` : url;
+}
+
+export function withPath(url: string, path: string): string {
+  const [base = ""] = url.split("?", 1);
+  return withQuery(base.replace(/\/$/, "") + path, queryOf(url));
+}
+
+/**
+ * The URL as a receiver sees it once `fetch` has escaped characters such as `'` in the query. The
+ * origin keeps its spelling, which the receiver has from its own settings.
+ */
+export function asFetched(url: string): string {
+  const origin = /^https?:\/\/[^/?]*/i.exec(url)?.[0] ?? "";
+  if (origin === url) return url;
+  const { pathname, search } = new URL(`https://host${url.slice(origin.length)}`);
+  return origin + pathname + search;
 }
 
 export function queryOf(url: string): string {

@@ -1,20 +1,30 @@
 import type { SourceAuth } from "../model/source-auth";
 import { verifyAdyen } from "./adyen";
-import { previousSecret, providerUrl, schemeOf, secretOf, usernameOf } from "./auth";
+import { previousSecret, providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
 import { verifyHeaderHmac } from "./header-hmac";
 import { verifyMailgun } from "./mailgun";
 import { verifyPublicKey } from "./public-key";
 import { verifyBasic, verifyClientState, verifyHeaderToken } from "./tokens";
 import { verifyTwilio } from "./twilio";
-import { type Inbound, refused, type Verdict } from "./types";
+import { type Expected, type Inbound, MISMATCH, refused, type Verdict } from "./types";
 
-/** Whether the request comes from the holder of the source's secret. A reason never quotes the request or the secret. */
+/**
+ * Whether the request comes from the holder of the source's secret. A reason never quotes the
+ * request or the secret.
+ */
 export function verify(auth: SourceAuth, inbound: Inbound): Verdict {
   const secret = secretOf(auth);
   if (!secret) return refused("The source has no secret yet");
   const previous = previousSecret(auth, inbound.receivedAt);
   const secrets = previous ? [secret, previous] : [secret];
-  const expected = { secrets, url: providerUrl(auth, inbound.url, inbound.query) };
+  const [url, otherUrl] = providerUrls(auth, inbound.url, inbound);
+  const verdict = check(auth, inbound, { secrets, url });
+  if (verdict !== MISMATCH || !otherUrl) return verdict;
+  return check(auth, inbound, { secrets, url: otherUrl });
+}
+
+function check(auth: SourceAuth, inbound: Inbound, expected: Expected): Verdict {
+  const { secrets } = expected;
   const scheme = schemeOf(auth);
   switch (scheme.kind) {
     case "hmac":

@@ -3,9 +3,9 @@
 // It never changes the message, so a receiver gets the sender's bytes.
 import { Buffer, isUtf8 } from "node:buffer";
 import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
+import { claimsJson, foreignCharsetOf, isForm } from "../model/content-type";
 import { type Json, type JsonObject, nestsTooDeep, readJson } from "../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../model/message";
-import { claimsJson, foreignCharsetOf, isForm } from "./content-type";
 import { multipartFields } from "./multipart";
 import { parseFormIn, parseQuery } from "./query";
 

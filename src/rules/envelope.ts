@@ -1,8 +1,8 @@
+import { declareUtf8, isForm } from "../model/content-type";
 import type { EnvelopePart } from "../model/field-path";
 import type { Json } from "../model/json";
 import type { HeaderMap, Message, MessageHead } from "../model/message";
 import { base64Of, bodyOfBase64, isCompressed, type ParsedBody, parseBody } from "./body";
-import { declareUtf8, isForm } from "./content-type";
 import { formatQuery, isQuery, parseQuery, type Query, textOf } from "./query";
 import {
   AS_JSON,

@@ -119,7 +119,9 @@ function compileOperator(operator: Operator, operand: unknown, anyCase: boolean)
   }
 }
 
-/** Tests the fields inside a form's JSON field or a multipart body, and other values as they are. */
+/**
+ * Tests the fields inside a form's JSON field or a multipart body, and other values as they are.
+ */
 function inside(test: Test): Test {
   return (value, reading) => {
     const inner = reading.open?.(value);

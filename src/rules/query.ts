@@ -7,6 +7,11 @@ export type Query = Record<string, string | string[]>;
 const ESCAPES = /(?:%[\da-f]{2})+/gi;
 const NON_ASCII_ESCAPES = /(?:%[89a-f][\da-f])+/gi;
 
+const decoderOf = (charset: string): InstanceType<typeof TextDecoder> =>
+  new TextDecoder(charset, { fatal: true, ignoreBOM: true });
+const UTF_8 = decoderOf("utf-8");
+const WINDOWS_1252 = decoderOf("windows-1252");
+
 /** Reads a query string (without its "?") or a form body. */
 export function parseQuery(raw: string): Query {
   return groupByName(pairsOf(raw.replace(NON_ASCII_ESCAPES, asUtf8Escapes)));
@@ -14,7 +19,7 @@ export function parseQuery(raw: string): Query {
 
 /** Reads a form whose escapes stand for bytes of `charset`; null if they do not. */
 export function parseFormIn(charset: string, form: Buffer): Query | null {
-  const decoder = new TextDecoder(charset, { fatal: true, ignoreBOM: true });
+  const decoder = decoderOf(charset);
   const decode = (escaped: string): string => {
     const bytes = escaped.replace(ESCAPES, (run) => bytesOfEscapes(run).toString("latin1"));
     return decoder.decode(Buffer.from(bytes, "latin1"));
@@ -38,8 +43,8 @@ export function unescapeUrl(text: string): string {
  * in which no two bytes are the same character: different values must stay different in a key.
  */
 export function textOfBytes(bytes: Uint8Array, charset?: string): string {
-  const label = charset ?? (isUtf8(bytes) ? "utf-8" : "windows-1252");
-  return new TextDecoder(label, { fatal: true, ignoreBOM: true }).decode(bytes);
+  const decoder = charset ? decoderOf(charset) : isUtf8(bytes) ? UTF_8 : WINDOWS_1252;
+  return decoder.decode(bytes);
 }
 
 export function groupByName<Value>(

@@ -4,7 +4,10 @@ import { parseStatusPattern, type StatusPattern } from "../model/status-pattern"
 
 const DEFAULT_INTERVAL_MS = 1000;
 const MAX_JITTER = 0.1;
-/** All three HTTP date formats start with a weekday. `Date.parse` alone finds a date in nearly anything. */
+/**
+ * All three HTTP date formats start with a weekday. `Date.parse` alone finds a date in nearly
+ * anything.
+ */
 const HTTP_DATE = /^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? .*\d\d:\d\d:\d\d/;
 const ISO_DATE = /^\d{4}-\d\d-\d\dT/;
 

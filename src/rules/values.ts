@@ -53,7 +53,9 @@ export function requiredTermsOf(filter: { [Part in EnvelopePart]?: unknown }): s
   return [...new Set(values.map(termOf))].filter(isIndexed);
 }
 
-/** Whether `text`, which is in lower case, occurs in the message as it was sent or as it is shown. */
+/**
+ * Whether `text`, which is in lower case, occurs in the message as it was sent or as it is shown.
+ */
 export function containsText(message: Message, text: string): boolean {
   const has = (part: string): boolean => part.toLowerCase().includes(text);
   const { path, query, headers } = message;

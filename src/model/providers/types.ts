@@ -10,10 +10,15 @@ export type KeyFormat = "text" | "html-text" | "hex" | "whsec";
 export type HeaderNames = readonly [string, ...string[]];
 
 export interface Timestamp {
-  /** A header of its own, an item of the signature header (by its prefix), or a top-level field of the body. */
+  /**
+   * A header of its own, an item of the signature header (by its prefix), or a top-level field of
+   * the body.
+   */
   at: { headers: HeaderNames } | { item: string } | { field: string };
   unit: "s" | "ms" | "iso";
-  /** In seconds. Null where a retry may carry its first signature: a limit would refuse it for good. */
+  /**
+   * In seconds. Null where a retry may carry its first signature: a limit would refuse it for good.
+   */
   tolerance: number | null;
 }
 
@@ -49,7 +54,10 @@ export interface CustomHmacScheme extends Keyed {
   kind: "twilio" | "adyen" | "mailgun";
 }
 
-/** A signature of the timestamp followed by the body. The source's secret is the provider's public key. */
+/**
+ * A signature of the timestamp followed by the body. The source's secret is the provider's public
+ * key.
+ */
 export interface PublicKeyScheme {
   kind: "public-key";
   algorithm: "ed25519" | "ecdsa-p256";

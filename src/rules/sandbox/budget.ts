@@ -2,7 +2,10 @@ const MAX_STEPS = 5_000_000;
 const MAX_MS = 1000;
 const EXTRA_MS_PER_MIB = 500;
 
-/** What one run may spend. Deployed, the clock stands still while code runs, and only the steps count. */
+/**
+ * What one run may spend. Deployed, the clock stands still while code runs, and only the steps
+ * count.
+ */
 export class Budget {
   #steps = 0;
   readonly #deadline: number;

@@ -42,8 +42,9 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 /**
- * One QuickJS context, driven through the C interface. The library's object wrappers keep state outside the wasm
- * memory, which a snapshot would miss. Any method may throw; `reset` makes the engine whole again.
+ * One QuickJS context, driven through the C interface. The library's object wrappers keep state
+ * outside the wasm memory, which a snapshot would miss. Any method may throw; `reset` makes the
+ * engine whole again.
  */
 export class Engine {
   readonly heap: Heap;
@@ -181,7 +182,8 @@ export class Engine {
   /** Ends an overrun by throwing through the wasm frames, which no script can catch. */
   #poll(): 0 {
     const index = this.#countdownIndex();
-    // The interpreter rewinds its countdown before it polls. The regex matcher polls on a countdown of its own.
+    // The interpreter rewinds its countdown before it polls. The regex matcher polls on a countdown
+    // of its own.
     const byInterpreter = this.heap.words[index] === DEFAULT_POLL_STEPS;
     this.heap.words[index] = POLL_STEPS;
     if (this.heap.exhausted) throw new RangeError("out of memory");

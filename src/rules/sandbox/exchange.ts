@@ -1,11 +1,11 @@
 import { Buffer } from "node:buffer";
+import { declareUtf8 } from "../../model/content-type";
 import { stringifyJson } from "../../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../../model/message";
 import { bodyOfBytes, type ParsedBody } from "../body";
-import { declareUtf8 } from "../content-type";
 import { parseQuery } from "../query";
 import { readHead } from "./result-head";
-import type { Parcel } from "./sandbox";
+import type { Packed } from "./sandbox";
 
 export interface Transformed {
   message: Message;
@@ -14,7 +14,7 @@ export interface Transformed {
   changed: boolean;
 }
 
-export function pack(message: Message, parsed: ParsedBody, env: Record<string, string>): Parcel {
+export function pack(message: Message, parsed: ParsedBody, env: Record<string, string>): Packed {
   const { method, path, headers } = message;
   const head = JSON.stringify({
     request: { method, path, query: parseQuery(message.query), headers },
@@ -28,8 +28,8 @@ export function pack(message: Message, parsed: ParsedBody, env: Record<string, s
 
 /** Throws if the script's result cannot be sent. */
 export function unpack(
-  output: Parcel,
-  input: Parcel,
+  output: Packed,
+  input: Packed,
   original: Message,
   parsed: ParsedBody,
 ): Transformed {
@@ -47,18 +47,18 @@ export function unpack(
   return { message: { ...head, body }, bodyChanged, changed };
 }
 
-function isSameBody(output: Parcel["body"], input: Parcel["body"], parsed: ParsedBody): boolean {
+function isSameBody(output: Packed["body"], input: Packed["body"], parsed: ParsedBody): boolean {
   if (typeof output !== "string")
     return typeof input !== "string" && Buffer.compare(output, input) === 0;
   return output === input || (parsed.kind === "json" && output === stringifyJson(parsed.value));
 }
 
 /** A string is sent as it is, and null as no body. */
-function isJson(output: Parcel["body"]): boolean {
+function isJson(output: Packed["body"]): boolean {
   return typeof output === "string" && output !== "null" && !output.startsWith('"');
 }
 
-function readBody(output: Parcel["body"]): Body {
+function readBody(output: Packed["body"]): Body {
   const body = typeof output === "string" ? readText(output) : bodyOfBytes(output);
   if (Buffer.byteLength(body) > MAX_BODY_BYTES) throw new Error("The returned body is over 10 MiB");
   return body;
@@ -75,7 +75,9 @@ function describeNewBody(headers: HeaderMap, original: HeaderMap, becameJson: bo
     headers["content-type"] = "application/json";
 }
 
-/** The original bytes go out, so they need their encoding even if the script replaced the headers. */
+/**
+ * The original bytes go out, so they need their encoding even if the script replaced the headers.
+ */
 function keepEncoding(headers: HeaderMap, original: HeaderMap): void {
   const encoding = original["content-encoding"];
   if (encoding !== undefined) headers["content-encoding"] = encoding;

@@ -5,8 +5,8 @@ const USUAL_LIMIT_BYTES = 32 * MIB;
 const HIGHEST_LIMIT_BYTES = 64 * MIB;
 
 /**
- * The memory layout of the QuickJS build that package.json pins: static data, a 5 MiB stack, then the heap.
- * `assertLayout` refuses a build that differs.
+ * The memory layout of the QuickJS build that package.json pins: static data, a 5 MiB stack, then
+ * the heap. `assertLayout` refuses a build that differs.
  */
 const HEAP_START = 5_333_088;
 const STATIC_END = HEAP_START - 5 * MIB;
@@ -18,7 +18,10 @@ export interface Snapshot {
   heap: Uint8Array;
 }
 
-/** The engine's linear memory. QuickJS's own memory limit does not hold in wasm, so growth is limited here. */
+/**
+ * The engine's linear memory. QuickJS's own memory limit does not hold in wasm, so growth is
+ * limited here.
+ */
 export class Heap {
   readonly memory = new WebAssembly.Memory({
     initial: INITIAL_BYTES / PAGE_BYTES,
@@ -62,7 +65,10 @@ export class Heap {
     };
   }
 
-  /** The allocator's state is restored too, so whatever lies beyond the snapshot is free memory again. */
+  /**
+   * The allocator's state is restored too, so whatever lies beyond the snapshot is free memory
+   * again.
+   */
   restore(snapshot: Snapshot, inputBytes: number): void {
     this.bytes.set(snapshot.statics, 0);
     this.bytes.set(snapshot.heap, HEAP_START);

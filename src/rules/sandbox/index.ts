@@ -38,7 +38,8 @@ export function checkScript(code: string): Promise<string | null> {
 }
 
 async function withSandbox<T>(use: (sandbox: Sandbox) => T): Promise<T> {
-  // Requests may not share a promise. Starting takes a few microtasks and no I/O, so others yield until it is done.
+  // Requests may not share a promise. Starting takes a few microtasks and no I/O, so others yield
+  // until it is done.
   while (starting) await undefined;
   if (!shared) {
     starting = true;

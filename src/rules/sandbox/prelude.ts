@@ -4,8 +4,9 @@ export const MAX_LOG_LINES = 100;
 export const MAX_LINE_LENGTH = 2000;
 
 /**
- * Runs inside the sandbox, once, before any script. It takes the host's functions, sets up the globals, and returns the
- * function that handles one event. A string that starts with `mark` stands for a long integer.
+ * Runs inside the sandbox, once, before any script. It takes the host's functions, sets up the
+ * globals, and returns the function that handles one event. A string that starts with `mark` stands
+ * for a long integer.
  */
 export const PRELUDE = String.raw`(mark, random, takeBody, log, fail, finish, finishWithBytes) => {
   "use strict";
@@ -19,7 +20,8 @@ export const PRELUDE = String.raw`(mark, random, takeBody, log, fail, finish, fi
     return mark + this + mark;
   }
   const stringify = (value, replacer, space) => {
-    if (typeof replacer === "function" || BigInt.prototype.toJSON) return nativeStringify(value, replacer, space);
+    if (typeof replacer === "function" || BigInt.prototype.toJSON)
+      return nativeStringify(value, replacer, space);
     const before = marks;
     BigInt.prototype.toJSON = markInteger;
     try {
@@ -78,16 +80,19 @@ export const PRELUDE = String.raw`(mark, random, takeBody, log, fail, finish, fi
       return fail(line("The handler must return the request, with a body (null for none)"));
     }
     const { method, path, query, headers, body } = result;
-    const head = stringify({ method, path, query, headers: headers === anyCaseHeaders ? plainHeaders : headers });
+    const plain = headers === anyCaseHeaders ? plainHeaders : headers;
+    const head = stringify({ method, path, query, headers: plain });
     if (body instanceof Uint8Array) return finishWithBytes(head, body.slice().buffer);
     const json = stringify(body);
-    return json === undefined ? fail(line("The returned body cannot be written as JSON")) : finish(head, json);
+    if (json === undefined) return fail(line("The returned body cannot be written as JSON"));
+    finish(head, json);
   };
 
   // The text is freed on return, which leaves more room for a large body.
   const readBody = (hasLongIntegers) => {
     const body = takeBody();
-    return typeof body === "string" ? parse(body, hasLongIntegers ? revive : undefined) : new Uint8Array(body);
+    if (typeof body !== "string") return new Uint8Array(body);
+    return parse(body, hasLongIntegers ? revive : undefined);
   };
 
   return (script, input, hasLongIntegers) => {

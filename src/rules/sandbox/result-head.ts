@@ -14,7 +14,10 @@ const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t -~\u0080-\uffff]*$/;
 const NEEDS_ESCAPING = /[^!-~]+|#/g;
 
-/** The head that a script returned, checked; a part that it left out stays as it was. Throws if it cannot be sent. */
+/**
+ * The head that a script returned, checked; a part that it left out stays as it was. Throws if it
+ * cannot be sent.
+ */
 export function readHead(json: string, original: MessageHead): MessageHead {
   if (json.length > MAX_HEAD_LENGTH)
     throw new Error("The returned path, query and headers are over 128 KiB");

@@ -14,7 +14,7 @@ export interface LogLine {
 const LOG_FULL: LogLine = { type: "info", message: "Further output was dropped" };
 
 /** What crosses into or out of the sandbox: JSON text, except for a binary body. */
-export interface Parcel {
+export interface Packed {
   head: string;
   body: string | Uint8Array;
 }
@@ -25,7 +25,7 @@ export interface RunReport {
   steps: number;
 }
 
-export type Outcome = { output: Parcel } | { error: string };
+export type Outcome = { output: Packed } | { error: string };
 
 /** The engine with a script compiled, and none of it run. */
 interface Program {
@@ -34,8 +34,9 @@ interface Program {
 }
 
 /**
- * Every run starts by copying a snapshot over the engine's memory. That leaves nothing of the run before, however it
- * ended, and costs far less than a new context. Runs are synchronous, so callers can share one sandbox.
+ * Every run starts by copying a snapshot over the engine's memory. That leaves nothing of the run
+ * before, however it ended, and costs far less than a new context. Runs are synchronous, so callers
+ * can share one sandbox.
  */
 export class Sandbox {
   readonly #engine: Engine;
@@ -58,7 +59,7 @@ export class Sandbox {
       this.#outcome = { error: this.#readLine(argument(0)) };
     };
     const finishWith =
-      (readBody: (value: Value) => Parcel["body"]): HostFunction =>
+      (readBody: (value: Value) => Packed["body"]): HostFunction =>
       (argument) => {
         this.#outcome = {
           output: { head: engine.readString(argument(0)), body: readBody(argument(1)) },
@@ -93,7 +94,7 @@ export class Sandbox {
     }
   }
 
-  run(code: string, input: Parcel): Outcome & RunReport {
+  run(code: string, input: Packed): Outcome & RunReport {
     const logs: LogLine[] = [];
     this.#logs = logs;
     try {
@@ -109,7 +110,7 @@ export class Sandbox {
       : { ...outcome, logs, steps };
   }
 
-  #execute({ snapshot, script }: Program, { head, body }: Parcel): void {
+  #execute({ snapshot, script }: Program, { head, body }: Packed): void {
     const engine = this.#engine;
     engine.reset(snapshot, body.length);
     const marked = typeof body === "string" ? quoteLongIntegers(body, this.#mark) : body;
@@ -136,7 +137,8 @@ export class Sandbox {
     engine.reset(this.#blank, 0);
     engine.evaluate(code, SCRIPT_NAME, true);
     engine.reset(this.#blank, 0);
-    // As a function, its top level runs for each event: a date or a random number taken there is fresh.
+    // As a function, its top level runs for each event: a date or a random number taken there is
+    // fresh.
     const script = engine.evaluate(`(function () {${code}\n})`, SCRIPT_NAME);
     const program = { script, snapshot: engine.heap.snapshot() };
     this.#makeRoom(sizeOf(program));

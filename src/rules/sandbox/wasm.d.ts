@@ -1,4 +1,5 @@
-// An alias under "imports" in package.json: wrangler takes a file for wasm only if the specifier ends in ".wasm".
+// An alias under "imports" in package.json: wrangler takes a file for wasm only if the specifier
+// ends in ".wasm".
 declare module "#sandbox/quickjs.wasm" {
   const compiled: WebAssembly.Module;
   export default compiled;

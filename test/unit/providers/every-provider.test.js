@@ -9,6 +9,8 @@ import {
   signAsProvider,
   verify,
 } from "../../../src/providers";
+import { envelopeOf } from "../../../src/rules/envelope";
+import { compileDedupKey } from "../../../src/rules/keys";
 import { genuine, NOW, SENDERS, SOURCE_URL } from "./senders.js";
 
 const DAY = 86_400_000;
@@ -16,7 +18,7 @@ const RECEIVER = "https://app.example/hooks?shop=1";
 const TOLERANCE = {
   CLERK: 300,
   HUBSPOT: 300,
-  LINEAR: 60,
+  LINEAR: 86_400,
   MUX: 300,
   OPENAI: 300,
   PADDLE: 300,
@@ -41,6 +43,33 @@ const BODY_UNSIGNED = [
 
 test("every provider has a sender", () => {
   expect(PROVIDER_TYPES).toEqual(Object.keys(SENDERS));
+});
+
+const suggestedKey = (type, parts) =>
+  compileDedupKey({ include_fields: PROVIDERS[type].eventId })(
+    envelopeOf({ ...genuine(type).request, headers: {}, ...parts }),
+  );
+
+test("a suggested key reads the id under every family of headers that verifies", () => {
+  const families = PROVIDER_TYPES.flatMap((type) =>
+    (PROVIDERS[type].scheme.idHeaders ?? []).map((name) => [type, name]),
+  );
+  families.push(["SHOPIFY", "x-shopify-webhook-id"], ["SHOPIFY", "shopify-webhook-id"]);
+  for (const [type, name] of families) {
+    const keyOf = (id, body) => suggestedKey(type, { headers: { [name]: id }, body });
+    expect(keyOf("1", "a"), `${type} ${name}`).not.toBe(keyOf("2", "a"));
+    expect(keyOf("1", "a")).toBe(keyOf("1", "b"));
+  }
+});
+
+test("no suggested key drops Adyen's newer details, or a GitLab hook without an id", () => {
+  const keyOf = (eventDate) => {
+    const item = { pspReference: "1", eventCode: "CAPTURE", success: "true", eventDate };
+    const body = JSON.stringify({ notificationItems: [{ NotificationRequestItem: item }] });
+    return suggestedKey("ADYEN", { body });
+  };
+  expect(new Set(["monday", "monday", "tuesday"].map(keyOf)).size).toBe(2);
+  expect(PROVIDERS.GITLAB.eventId).toBeNull();
 });
 
 describe.each(PROVIDER_TYPES)("%s", (type) => {

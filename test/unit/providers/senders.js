@@ -5,6 +5,7 @@ import { createHash, createHmac, generateKeyPairSync, sign } from "node:crypto";
 export const NOW = 1_800_000_000_000;
 export const SOURCE_URL = "https://gateway.example/in/src_1";
 const [s, ms] = [String(NOW / 1000), String(NOW)];
+const nanos = "2027-01-15T08:00:00.123456789Z";
 const body = '{ "id": 820982911946154508, "note": "é€😀", "success": "true" }';
 
 export const mac = (key, text, encoding = "hex", hash = "sha256") =>
@@ -34,7 +35,10 @@ const sha256 = (text) => createHash("sha256").update(text).digest();
 const text = (seed) => `whsec_${sha256(seed).toString("base64")}`;
 const hex = (seed) => sha256(seed).toString("hex");
 
-/** `send` gives the parts of a request, the proof being its first header unless `strip` removes it from the body. */
+/**
+ * `send` gives the parts of a request, the proof being its first header unless `strip` removes it
+ * from the body.
+ */
 const sender = (send, secretFor = text, rest = {}) => ({ secretFor, send, ...rest });
 const headers = (make, secretFor) => sender((key) => ({ headers: make(key) }), secretFor);
 const plain = (name, prefix = "", encoding = "hex", hash = "sha256") =>
@@ -47,9 +51,10 @@ const basic = {
 const timed = (name) => headers((key) => ({ [name]: `t=${s},v1=${mac(key, `${s}.${body}`)}` }));
 const v0 = (signature, time) =>
   headers((key) => ({ [signature]: `v0=${mac(key, `v0:${s}:${body}`)}`, [time]: s }));
+const whsec = (key) => Buffer.from(key.slice(6), "base64");
 const standard = (name) =>
   headers((key) => ({
-    [`${name}-signature`]: `v1,${mac(Buffer.from(key.slice(6), "base64"), `msg_1.${s}.${body}`, "base64")}`,
+    [`${name}-signature`]: `v1,${mac(whsec(key), `msg_1.${s}.${body}`, "base64")}`,
     [`${name}-id`]: "msg_1",
     [`${name}-timestamp`]: s,
   }));
@@ -168,9 +173,9 @@ export const SENDERS = {
     },
   })),
   TWITCH: headers((key) => ({
-    "twitch-eventsub-message-signature": `sha256=${mac(key, `m12027-01-15T08:00:00.123456789Z${body}`)}`,
+    "twitch-eventsub-message-signature": `sha256=${mac(key, `m1${nanos}${body}`)}`,
     "twitch-eventsub-message-id": "m1",
-    "twitch-eventsub-message-timestamp": "2027-01-15T08:00:00.123456789Z",
+    "twitch-eventsub-message-timestamp": nanos,
   })),
   TYPEFORM: plain("typeform-signature", "sha256=", "base64"),
   VERCEL: plain("x-vercel-signature", "", "hex", "sha1"),

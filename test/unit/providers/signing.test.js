@@ -119,3 +119,26 @@ describe("signAsProvider", () => {
     expect(() => sign(auth, { body })).toThrow(message);
   });
 });
+
+test.each([
+  ["https://app.example/h?name=Pat+O'Neil", "https://app.example/h?name=Pat+O%27Neil"],
+  ['https://App.example:443/a"b?c=%7e', "https://App.example:443/a%22b?c=%7e"],
+  ["https://app.example", "https://app.example"],
+])("%s is signed as the receiver will see it", (target, seen) => {
+  const options = { now: NOW, url: target, bodyChanged: false };
+  expect(refreshSignature(authFor("SQUARE", "k"), inbound({ body: "b" }), options)).toEqual({
+    "x-square-hmacsha256-signature": mac("k", `${seen}b`, "base64"),
+  });
+});
+
+test.each([
+  ["https://proxy.example/in/a", "https://proxy.example/in/a/status?n=1", true],
+  ["https://proxy.example/in/a/", "https://proxy.example/in/a/status?n=1", true],
+  ["https://proxy.example/in/a/status", "https://proxy.example/in/a/status?n=1", true],
+  ["https://proxy.example/sms", "https://proxy.example/sms?n=1", true],
+  ["https://proxy.example/in/a", "https://proxy.example/in/a/other?n=1", false],
+])("with auth.url %s and a path, a signature of %s passes: %s", (registered, signed, ok) => {
+  const headers = { "x-twilio-signature": mac("k", signed, "base64", "sha1") };
+  const request = inbound({ path: "/status", query: "n=1", body: "", headers });
+  expect(verify(authFor("TWILIO", "k", { url: registered }), request).ok).toBe(ok);
+});

@@ -3,7 +3,8 @@ import { verify } from "../../../src/providers";
 import { authFor, inbound } from "./senders.js";
 import vectors from "./vectors.json";
 
-// Providers' published examples, and requests recorded with SDKs that are not installed for the tests.
+// Providers' published examples, and requests recorded with SDKs that are not installed for the
+// tests.
 test.each(vectors)("$provider: $origin", ({ provider, secret, request }) => {
   const auth = authFor(provider, secret);
   expect(verify(auth, inbound(request))).toEqual({ ok: true });

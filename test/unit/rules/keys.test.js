@@ -134,3 +134,53 @@ test("key order, white space and excluded fields never change a key", () => {
   });
   fc.assert(property, SEEDED);
 });
+
+// Connections store their keys, so a changed key would let duplicates through after an upgrade.
+test.each([
+  [
+    'Pu9Dzo3x=[820982911946154508,"v"]',
+    { include_fields: ["body.id", "headers.h"] },
+    '{"id":820982911946154508}',
+    { h: "v" },
+  ],
+  ['0nh8Jt_J={"a":null,"b":[1,"é"]}', {}, '{"b":[1,"é"],"a":null}', {}],
+  [
+    'KQx3VYTc={"a":["ö","2"]}',
+    { exclude_fields: ["body.t"] },
+    "t=1&a=%C3%B6&a=2",
+    { "content-type": "application/x-www-form-urlencoded" },
+  ],
+  [
+    'CwHL0kGa=["{ \\"a\\":1}"]',
+    { include_fields: ["body.payload"] },
+    "payload=%7B+%22a%22%3A1%7D",
+    { "content-type": "application/x-www-form-urlencoded" },
+  ],
+  [
+    'mAcj57Ra={"payload":"{ \\"a\\":1}"}',
+    { exclude_fields: ["body.payload.x"] },
+    "payload=%7B+%22a%22%3A1%7D",
+    { "content-type": "application/x-www-form-urlencoded" },
+  ],
+  [
+    "0nh8Jt_J#prtaLMRFhnFhHgBxp_6onDfeO9aHvTezyaOJTSUIRFk",
+    {},
+    '--b\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--b--\r\n',
+    { "content-type": "multipart/form-data; boundary=b" },
+  ],
+  [
+    "7jXTIZdV#prtaLMRFhnFhHgBxp_6onDfeO9aHvTezyaOJTSUIRFk",
+    { exclude_fields: ["body.x"] },
+    '--b\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--b--\r\n',
+    { "content-type": "multipart/form-data; boundary=b" },
+  ],
+  ['5Lgw5zMt=["POST","/",{}]', {}, "", {}],
+  [
+    "0nh8Jt_J=<_7OLIu4-DKkDJevOlTqYRpkPKS-vRMUEmHcWAuMcth8>",
+    {},
+    '{"a":',
+    { "content-type": "application/json" },
+  ],
+])("the key %s is the one that version 0.1.0 made", (key, rule, body, headers) => {
+  expect(compileDedupKey(rule)(envelope(body, { headers }))).toBe(key);
+});

@@ -109,7 +109,8 @@ test("the headers go on describing the body", async () => {
 
 test("nothing outlives an event", async () => {
   const code = `let count = 0; const draw = Math.random();
-    ${handler("request.body = [++count, globalThis.a, {}.b, draw]; globalThis.a = Object.prototype.b = 1; Math.random = null")}`;
+    ${handler(`request.body = [++count, globalThis.a, {}.b, draw];
+      globalThis.a = Object.prototype.b = 1; Math.random = null`)}`;
   const once = async () =>
     JSON.parse((await runScript({ code, env: {} }, message("{}"))).message.body);
   const [first, second] = [await once(), await once()];

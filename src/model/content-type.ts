@@ -1,5 +1,5 @@
 import { ContentType } from "@remix-run/headers/content-type";
-import type { HeaderMap } from "../model/message";
+import type { HeaderMap } from "./message";
 
 const typeOf = (headers: HeaderMap): string => headers["content-type"] ?? "";
 
