@@ -6,13 +6,13 @@ export function logEvent(what: string, fields: LogFields = {}): void {
 }
 
 export function logError(what: string, error: unknown, fields: LogFields = {}): void {
-  console.error(JSON.stringify({ level: "error", what, error: describe(error), ...fields }));
+  console.error(JSON.stringify({ level: "error", what, error: describeError(error), ...fields }));
 }
 
-function describe(error: unknown): string {
+export function describeError(error: unknown): string {
   if (!(error instanceof Error)) return typeof error;
   // drizzle's message lists the query's parameters, and JSON.parse quotes its input.
-  if (error.cause instanceof Error) return describe(error.cause);
+  if (error.cause instanceof Error) return describeError(error.cause);
   return error instanceof SyntaxError
     ? error.name
     : `${error.name}: ${error.message.slice(0, 300)}`;

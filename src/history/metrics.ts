@@ -45,6 +45,12 @@ const MEASURED: {
     count: counting<EventFacet>(([, , , , ignored]) => !ignored),
     delivered_count: withStatus("SUCCESSFUL"),
     failed_count: withStatus("FAILED"),
+    cancelled_count: counting<EventFacet>(
+      ([status, , , , ignored]) => status === "CANCELLED" && !ignored,
+    ),
+    unresolved_count: counting<EventFacet>(
+      ([status, , , , , covered]) => status === "FAILED" && !covered,
+    ),
     queued_count: withStatus("QUEUED"),
     scheduled_count: withStatus("SCHEDULED"),
     processing_count: withStatus("SCHEDULED"),

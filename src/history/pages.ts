@@ -1,7 +1,6 @@
-import { type Page, type PageInput, pageOf } from "../model/common";
 import { invalidInput } from "../model/issues";
 import { laneRows, withLanes } from "../store/lanes";
-import { all, allOf, among, each, first, raw, type Sql, sql } from "../store/sql";
+import { allOf, among, each, first, raw, type Sql, sql } from "../store/sql";
 import { countRecords, seqBounds } from "../store/tally";
 import type { Selection } from "./selection";
 
@@ -63,28 +62,4 @@ export async function countSelected(db: D1Database, selection: Selection): Promi
   if (!selection.seqs && !selection.condition) return countRecords(db, selection, selection.span);
   const query = sql`${withLanes(selection)} SELECT count(*) AS n FROM ${matching(selection, { dir: "asc", after: null })}`;
   return (await first<{ n: number }>(db, query))?.n ?? 0;
-}
-
-/** A page of a small table that has an `id` and an index on a time. */
-export async function pageOfTable<Row extends { id: string }, Model>(
-  db: D1Database,
-  { table, time, record }: { table: string; time: keyof Row & string; record: (row: Row) => Model },
-  page: PageInput,
-  conditions: (Sql | false | undefined)[],
-): Promise<Page<Model>> {
-  const after = parseCursor(page.cursor ?? page.next);
-  const beyond =
-    after !== null &&
-    sql`(${raw(time)}, id) ${raw(page.dir === "asc" ? ">" : "<")} (${after.seq}, ${after.owner})`;
-  const order = raw(`${time} ${page.dir}, id ${page.dir}`);
-  const rows = await all<Row>(
-    db,
-    sql`SELECT * FROM ${raw(table)} WHERE ${allOf(...conditions, beyond)} ORDER BY ${order} LIMIT ${page.limit + 1}`,
-  );
-  const last = rows.length > page.limit ? rows[page.limit - 1] : undefined;
-  return pageOf(
-    rows.slice(0, page.limit).map(record),
-    last ? formatCursor({ seq: Number(last[time]), owner: last.id }) : null,
-    page,
-  );
 }

@@ -2,7 +2,8 @@
 import type { Env } from "../env";
 import { recordId } from "../model/ids";
 import type { Message } from "../model/message";
-import { parseBody } from "../rules/body";
+import { inflatedSize } from "../rules/body";
+import { containsText } from "../rules/values";
 import { giveWay } from "../runtime/waiting";
 import { ROW_WEIGHT } from "../store/log";
 import { type ParcelKey, parcelRuns } from "../store/parcels";
@@ -67,6 +68,8 @@ async function probe(env: Env, selection: Selection, walk: Walk, text: string): 
     env.DB,
     sql`SELECT w.owner, w.seq, w.request_seq, w.payload_seq, w.selected, t.id || ' ' || t.source_id AS ids,
         w.payload_seq IS NOT NULL OR t.body IS NULL OR instr(t.head, '"form":"') OR instr(t.head, '"secret":true')
+          OR t.body GLOB '*[%+\\]*' OR ((t.head ->> 'path') || (t.head ->> 'query')) GLOB '*[%+]*'
+          OR instr(t.head, '"content-encoding"') OR instr(lower(t.head), 'charset=')
           OR instr(lower(t.head), ${sieve}) OR instr(lower(t.body), ${sieve}) AS maybe
       FROM (
         SELECT r.*, count(*) OVER () AS selected,
@@ -75,16 +78,6 @@ async function probe(env: Env, selection: Selection, walk: Walk, text: string): 
       ) w CROSS JOIN requests t ON t.seq = w.request_seq WHERE w.before < ${SLICE_BYTES}`,
   );
   return inOrder(probes, walk.dir);
-}
-
-function contains(message: Message, text: string): boolean {
-  const has = (part: string): boolean => part.toLowerCase().includes(text);
-  const { path, query, headers, body } = message;
-  if (has(query ? `${path}?${query}` : path)) return true;
-  if (Object.entries(headers).some(([name, value]) => has(`${name}: ${value}`))) return true;
-  if (typeof body === "string") return has(body);
-  const parsed = parseBody(message);
-  return has(parsed.kind === "opaque" ? Buffer.from(body).toString() : parsed.text);
 }
 
 async function* search(
@@ -113,9 +106,11 @@ async function* search(
     for await (const parcels of parcelRuns(env, parcelKeys)) {
       for (const [position, parcel] of parcels.entries()) {
         const row = doubtful[checked++] as Probe;
-        if (parcel && (await viewer.view(parcel, (message) => contains(message, text))))
-          found.add(row);
-        bytes += parcel?.size ?? 0;
+        const matches = (message: Message): boolean => {
+          bytes += inflatedSize(message);
+          return containsText(message, text);
+        };
+        if (parcel && (await viewer.view(parcel, matches))) found.add(row);
         if (
           checked === doubtful.length ||
           (bytes < SLICE_BYTES / 2 && position < parcels.length - 1)

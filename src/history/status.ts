@@ -1,62 +1,83 @@
-import { destinationObject, type Env } from "../env";
-import { isoTime, isoTimeOrNull } from "../model/common";
+// The one definition of each route's figures and health. Health follows what is unresolved and the
+// last attempt, however long ago that was.
+import { type Env, numericVariable } from "../env";
+import { isoTimeOrNull } from "../model/common";
 import type { DestinationStatus } from "../model/metrics";
-import { mapInParallel } from "../runtime/waiting";
+import { HEALTH, type Health, type Status } from "../model/status";
 import { waitingByConnection } from "../store/backlog";
-import { ATTEMPTS } from "../store/lanes";
-import { among, sql } from "../store/sql";
-import { sumOf, tally } from "../store/tally";
+import { lastAttemptByConnection, unresolvedByConnection } from "../store/figures";
+import { type LiveConnection, type LiveRecord, liveRecords } from "../store/names";
+import { liveStatuses } from "./destination-status";
+import { holdsByRouting, holdsOnEverything } from "./retention-holds";
 
-/** The time to drain follows from the attempts of this long. */
-const RECENT_MS = 10_000;
+/** Events that have been due for less are on their way, and no backlog to speak of. */
+const BACKLOG_AFTER_MS = 60_000;
 
-/** Of one destination, or of all that have a backlog. */
-export async function destinationStatuses(env: Env, id?: string): Promise<DestinationStatus[]> {
-  const waiting = await waitingByConnection(env.DB, id ? sql`destination_id = ${id}` : undefined);
+export async function instanceStatus(env: Env): Promise<Status> {
+  const [{ destinations, connections }, waiting, unresolved, lastAttempts, ...holds] =
+    await Promise.all([
+      liveRecords(env.DB),
+      waitingByConnection(env.DB),
+      unresolvedByConnection(env.DB),
+      lastAttemptByConnection(env.DB),
+      holdsOnEverything(env.DB),
+      holdsByRouting(env),
+    ]);
+  const waitingOf = new Map(waiting.map((row) => [row.connection_id, row]));
+  const busy = new Set(waiting.map((row) => row.destination_id));
+  // An object is billed while it is awake, so idle ones are left asleep.
+  const asked = destinations.filter(({ id, type }) => busy.has(id) || type === "CLI");
+  const statuses = await liveStatuses(
+    env,
+    asked.map(({ id }) => id),
+    waiting,
+  );
+  const liveOf = new Map(statuses.map((status) => [status.destination_id, status]));
   const now = Date.now();
-  const owners = sql`id IN ${among(waiting.map(({ connection_id }) => connection_id))}`;
-  const recent =
-    waiting.length > 0
-      ? await tally(env.DB, { ledger: ATTEMPTS, owners }, { from: now - RECENT_MS }, "owner")
-      : [];
-  const attemptsOf = Map.groupBy(recent, ({ bucket }) => bucket);
-  const groups = id
-    ? [[id, waiting] as const]
-    : [...Map.groupBy(waiting, ({ destination_id }) => destination_id)];
 
-  return mapInParallel(groups, async ([destinationId, own]): Promise<DestinationStatus> => {
-    const live = await destinationObject(env, destinationId).status();
-    const backlog = own.reduce((sum, { count }) => sum + count, 0);
-    const held = own.reduce((sum, connection) => sum + connection.held, 0);
-    const oldestAt =
-      own.length > 0 ? Math.min(...own.map((connection) => connection.oldestAt)) : null;
-    const attempts = own.flatMap(({ connection_id }) => attemptsOf.get(connection_id) ?? []);
-    const delivered = sumOf(attempts.filter(({ facet }) => JSON.parse(facet)[0] === "SUCCESSFUL"));
-    const { breaker, rate } = live;
-    const limitPerMs = rate ? rate.limit / rate.periodMs : Number.POSITIVE_INFINITY;
-    const isPaced =
-      rate !== null && live.tokensLeft === 0 && !breaker?.open && delivered === sumOf(attempts);
-    const perMs = isPaced ? limitPerMs : Math.min(limitPerMs, delivered / RECENT_MS);
+  function figuresOf(own: LiveConnection[]): Status["totals"] {
+    const sum = (figure: (id: string) => number | undefined): number =>
+      own.reduce((total, { id }) => total + (figure(id) ?? 0), 0);
     return {
-      destination_id: destinationId,
-      backlog,
-      held,
-      oldest_waiting_at: isoTimeOrNull(oldestAt),
-      oldest_waiting_age: oldestAt === null ? null : Math.max(0, now - oldestAt),
-      in_flight: live.inFlight,
-      tokens_left: live.tokensLeft,
-      breaker: breaker && {
-        state: breaker.open
-          ? live.inFlight > 0 || breaker.nextProbeAt <= now
-            ? "half_open"
-            : "open"
-          : "closed",
-        failures: breaker.failures,
-        next_probe_at: breaker.open ? isoTime(breaker.nextProbeAt) : null,
-      },
-      tunnel_connected: live.tunnelConnected,
-      estimated_drain_time:
-        backlog === held ? 0 : perMs > 0 ? Math.ceil((backlog - held) / perMs) : null,
+      backlog: sum((id) => waitingOf.get(id)?.count),
+      held: sum((id) => waitingOf.get(id)?.held),
+      unresolved: sum((id) => unresolved.get(id)),
     };
-  });
+  }
+
+  /** `switches` are the records that can disable or pause these connections' deliveries. */
+  function statusOf(own: LiveConnection[], switches: LiveRecord[], live?: DestinationStatus) {
+    const figures = figuresOf(own);
+    const [last] = own.flatMap(({ id }) => lastAttempts.get(id) ?? []).sort((a, b) => b.at - a.at);
+    const queues = own.flatMap(({ id }) => waitingOf.get(id) ?? []);
+    const applies: Record<Health, unknown> = {
+      disabled: switches.some(({ disabled_at }) => disabled_at),
+      paused: switches.some(({ paused_at }) => paused_at),
+      breaker_open: live?.breaker && live.breaker.state !== "closed",
+      no_tunnel: live?.tunnel_connected === false,
+      failing: last?.failed,
+      has_failures: figures.unresolved > 0,
+      backlog: queues.some(({ oldestAt, delay }) => now - oldestAt - delay > BACKLOG_AFTER_MS),
+      healthy: true,
+    };
+    const health = HEALTH.find((word) => applies[word]) as Health;
+    return { ...figures, last_attempt_at: isoTimeOrNull(last?.at ?? null), health };
+  }
+
+  const connectionsOf = Map.groupBy(connections, (connection) => connection.destination_id);
+  const destinationOf = Map.groupBy(destinations, ({ id }) => id);
+  return {
+    totals: figuresOf(connections),
+    destinations: destinations.map((destination) => {
+      const live = liveOf.get(destination.id);
+      const status = statusOf(connectionsOf.get(destination.id) ?? [], [destination], live);
+      return { destination_id: destination.id, ...status, live: live ?? null };
+    }),
+    connections: connections.map((connection) => {
+      const { id, destination_id } = connection;
+      const switches = [connection, ...(destinationOf.get(destination_id) ?? [])];
+      return { connection_id: id, ...statusOf([connection], switches, liveOf.get(destination_id)) };
+    }),
+    retention: { days: numericVariable(env, "RETENTION_DAYS"), held_by: holds.flat() },
+  };
 }

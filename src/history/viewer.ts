@@ -1,19 +1,22 @@
 import type { Env } from "../env";
 import type { Data } from "../model/history";
+import { stringifyJson } from "../model/json";
 import type { Body, Message } from "../model/message";
+import { Refusal } from "../model/refusal";
 import { type DestinationAuth, REDACTED } from "../model/settings";
 import type { SourceAuth } from "../model/source-auth";
 import { credentialHeaders } from "../providers";
+import { inflatesBeyond } from "../rules/body";
 import { describeMessage } from "../rules/envelope";
 import { type ParcelKey, parcelRuns } from "../store/parcels";
-import { BodyGone, headOf, type Payload, withMessage } from "../store/payloads";
+import { BodyGone, headOf, INLINE_BYTES, type Payload, withMessage } from "../store/payloads";
 import { unseal } from "../store/sealing";
 import { all, sql } from "../store/sql";
 
 const ALWAYS_HIDDEN = ["authorization", "proxy-authorization", "cookie", "set-cookie"];
 /** The one credential that travels in a body: Microsoft Graph's. */
-const CLIENT_STATE = /("clientState"\s*:\s*")(?:[^"\\]|\\.)*/g;
-/** What one answer holds of bodies, when it shows several. */
+const CLIENT_STATE = /("clientState"\s*:\s*")[^"\\]*(?:\\.[^"\\]*)*/g;
+/** What one answer holds of bodies, as JSON, when it shows several. */
 const LIST_BYTES = 8 * 2 ** 20;
 
 /** Payloads as the API may show them, and as a search may see them: without credentials. */
@@ -40,7 +43,7 @@ export class Viewer {
     return new Viewer(env, [...new Set([...ALWAYS_HIDDEN, ...names])]);
   }
 
-  /** Null if the body is gone. */
+  /** Null if the body is gone, or sealed with a key that is gone. */
   async view<Result>(payload: Payload, use: (message: Message) => Result): Promise<Result | null> {
     try {
       return await withMessage(this.env, payload, (message, head) => {
@@ -53,21 +56,26 @@ export class Viewer {
         });
       });
     } catch (error) {
-      if (error instanceof BodyGone) return null;
+      if (error instanceof BodyGone || error instanceof Refusal) return null;
       throw error;
     }
   }
 
-  /** One of several: a large body is left out, and so are all once the answer has grown large. */
-  listed(payload: Payload): Promise<Data> {
-    if (payload.body !== null) this.#listBytes += payload.size;
-    return this.data(payload, payload.body !== null && this.#listBytes <= LIST_BYTES);
+  /** One of several: a body that is large once inflated is left out, as are all in a full answer. */
+  async listed(payload: Payload): Promise<Data> {
+    const mayFit = payload.body !== null && this.#listBytes < LIST_BYTES;
+    const data = await this.data(payload, mayFit ? INLINE_BYTES : null);
+    if (!data.body_omitted) this.#listBytes += stringifyJson(data.body).length;
+    return data;
   }
 
-  async data(payload: Payload, withBody = true): Promise<Data> {
+  /** With the body if it inflates to no more than `maxBytes`; never if that is null. */
+  async data(payload: Payload, maxBytes?: number | null): Promise<Data> {
     const head = headOf(payload);
+    const describe = (message: Message) =>
+      maxBytes && inflatesBeyond(message, maxBytes) ? null : describeMessage(message);
     const whole =
-      withBody && head.form !== "omitted" ? await this.view(payload, describeMessage) : null;
+      maxBytes !== null && head.form !== "omitted" && (await this.view(payload, describe));
     if (whole) return { ...whole, body_size: payload.size, body_omitted: false };
     const headAlone = {
       ...payload,

@@ -10,6 +10,8 @@ export const ALERT_TYPES = [
   "requests_rejected",
   "source_silent",
   "storage",
+  "bulk_failed",
+  "retention_held",
 ] as const;
 export type AlertType = (typeof ALERT_TYPES)[number];
 

@@ -20,12 +20,17 @@ import {
   TRIGGERS,
 } from "./vocabulary";
 
+/** No record lies outside these years, and an ISO time can spell no others with four digits. */
+const LAST_TIME = Date.UTC(9999, 0);
+const bound = timeInput.transform((time) => Math.max(0, Math.min(time, LAST_TIME))).optional();
+
 export const rangeFields = {
-  from: timeInput
-    .optional()
-    .describe("Created at or after: an ISO 8601 time, a date, now or now-24h"),
-  to: timeInput.optional().describe("Created before"),
+  from: bound.describe("Created at or after: an ISO 8601 time, a date, now or now-24h"),
+  to: bound.describe("Created before"),
 };
+
+const idsOf = (prefix: string) =>
+  listInput(z.string().startsWith(`${prefix}_`, `must be an id that starts with ${prefix}_`));
 
 export const routeFields = {
   source_id: idList.optional(),
@@ -38,7 +43,7 @@ const searchText = z.string().min(1).max(1000).optional();
 const replayAndSearchFields = {
   is_retry: booleanInput.optional().describe("Only replays (true) or originals (false)"),
   retry_kind: listInput(wordInput(RETRY_KINDS)).optional(),
-  batch_operation_id: idList.optional().describe("Replays that these bulk operations made"),
+  batch_operation_id: idsOf("bch").optional().describe("Replays that these bulk operations made"),
   q: searchText.describe("Literal text to find in ids, path, headers or body, in any letter case"),
   search_term: searchText.describe("Another name for q"),
 };
@@ -61,7 +66,7 @@ export const eventFilterSchema = z.strictObject({
   ...rangeFields,
   status: listInput(wordInput(EVENT_STATUSES)).optional(),
   ...routeFields,
-  request_id: idList.optional(),
+  request_id: idsOf("req").optional(),
   response_status: listInput(httpStatus).optional(),
   error_code: listInput(wordInput(ERROR_CODES)).optional(),
   unresolved: booleanInput
@@ -74,8 +79,8 @@ export const attemptFilterSchema = z.strictObject({
   ...rangeFields,
   status: listInput(wordInput(ATTEMPT_STATUSES)).optional(),
   trigger: listInput(wordInput(TRIGGERS)).optional(),
-  event_id: idList.optional(),
-  request_id: idList.optional(),
+  event_id: idsOf("evt").optional(),
+  request_id: idsOf("req").optional(),
   ...routeFields,
 });
 

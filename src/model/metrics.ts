@@ -28,6 +28,8 @@ export const MEASURES = {
     "count",
     "delivered_count",
     "failed_count",
+    "cancelled_count",
+    "unresolved_count",
     "queued_count",
     "scheduled_count",
     "processing_count",

@@ -6,6 +6,10 @@ export const requestRetryInput = z.strictObject({
   connection_ids: idList.optional().describe("Replay to these connections only"),
 });
 
+export type RequestRetryInput = z.output<typeof requestRetryInput>;
+
+export const eventRetryInput = z.strictObject({});
+
 const queued = { ok: z.literal(true), queued: z.literal(true) };
 
 export const eventRetrySchema = z.object({
@@ -57,6 +61,25 @@ export const bulkListInput = z.strictObject({
 export const BULK_STATUSES = ["PLANNED", "RUNNING", "COMPLETED", "FAILED", "CANCELLED"] as const;
 export type BulkStatus = (typeof BULK_STATUSES)[number];
 
+/** The keys of a filter that can hold text from a payload. */
+export const SEARCH_KEYS = ["q", "search_term", "value", "body", "headers", "query", "path"];
+export const ERASED_TEXT = "[erased]";
+
+/** A stored filter as the API and backups have it: an erasure's without what it searches for. */
+export function shownFilter(type: string, stored: string): Record<string, unknown> {
+  const filter: Record<string, unknown> = JSON.parse(stored);
+  if (type !== "request_bulk_erase") return filter;
+  for (const key of SEARCH_KEYS) if (key in filter) filter[key] = ERASED_TEXT;
+  return filter;
+}
+
+export const MAX_FAILED_ITEMS = 20;
+const failedItemSchema = z.object({
+  id: z.string().nullable().describe("Null for a request that is no longer stored"),
+  message: z.string(),
+});
+export type FailedItem = z.output<typeof failedItemSchema>;
+
 export const bulkOperationSchema = z.object({
   id: z.string(),
   type: z.enum([...BULK_TYPES.requests, ...BULK_TYPES.events]),
@@ -66,7 +89,11 @@ export const bulkOperationSchema = z.object({
   queued_count: z.number().describe("Still to do"),
   done_count: z.number().describe("Handed on"),
   failed_count: z.number().describe("Could not be"),
-  failure_message: z.string().nullable().describe("Why the latest failed item failed"),
+  failure_message: z
+    .string()
+    .nullable()
+    .describe("Why it failed or is at a standstill; else why the latest failed item failed"),
+  failed_items: z.array(failedItemSchema).describe(`The first ${MAX_FAILED_ITEMS} that failed`),
   cancelable: z.boolean(),
   created_at: timeOutput,
   started_at: timeOutput.nullable(),

@@ -1,31 +1,29 @@
-// An operation first notes the keys of what its filter matches, so that it covers exactly that, whatever happens later.
-import type { z } from "zod";
+// An operation first notes the keys of what its filter matches, so that it covers exactly that,
+// whatever happens later.
 import type { Env } from "../env";
 import { formatCursor, parseCursor } from "../history/pages";
 import { MAX_SLICES, slicesOf } from "../history/scan";
 import { type Selection, selectEvents, selectRequests } from "../history/selection";
-import { isoTime } from "../model/common";
-import {
-  type EventFilter,
-  eventFilterSchema,
-  type RequestFilter,
-  requestFilterSchema,
-} from "../model/history";
+import { logError } from "../log";
+import type { EventFilter, RequestFilter } from "../model/history";
 import { newId } from "../model/ids";
-import { invalidInput } from "../model/issues";
-import type { BulkType, DryRun, eventBulkInput, requestBulkInput } from "../model/recovery";
+import type { BulkType, DryRun } from "../model/recovery";
 import { isWaiting } from "../model/vocabulary";
 import { chunksOf } from "../runtime/chunks";
+import {
+  addSlices,
+  forgetSearchText,
+  type ItemKey,
+  insertOperation,
+  type OperationRow,
+} from "../store/bulk-operations";
 import { EVENT_PART, IS_WAITING, STATUS } from "../store/facets";
-import { allOf, batch, CLOCK, each, first, rowsOf, type Sql, sql } from "../store/sql";
+import type { Alongside } from "../store/idempotency";
+import { allOf, type Sql, sql } from "../store/sql";
 import { seqBounds } from "../store/tally";
-import type { OperationRow } from "./bulk-store";
-import { checkConnectionIds } from "./request-replay";
+import { type BulkFilter, filterText, isOfEvents, skipsCovered, storedFilter } from "./bulk-filter";
 
-export type BulkFilter = (EventFilter | RequestFilter) & { connection_ids?: string[] };
-export type BulkInput = z.output<typeof eventBulkInput> | z.output<typeof requestBulkInput>;
-
-const SLICE_ITEMS: Record<BulkType, number> = {
+export const SLICE_ITEMS: Record<BulkType, number> = {
   event_bulk_retry: 500,
   event_bulk_cancel: 500,
   request_bulk_retry: 200,
@@ -34,40 +32,6 @@ const SLICE_ITEMS: Record<BulkType, number> = {
 const PLAN_MS = 10_000;
 /** The `seq`s of one write run this far ahead of D1's clock at most. */
 const AHEAD_MS = 2;
-
-export const isOfEvents = (type: BulkType): boolean => type.startsWith("event");
-
-/** The filter of either body shape. An empty one never means everything. */
-export async function filterOf(
-  db: D1Database,
-  { type: _type, dry_run: _dryRun, filter: nested, ...flat }: BulkInput,
-): Promise<BulkFilter> {
-  const twice = Object.keys(flat).find((key) => nested && key in nested);
-  if (twice) throw invalidInput(twice, "is given both in filter and beside it; keep one");
-  const filter = { ...flat, ...nested } as BulkFilter;
-  if (Object.keys(filter).every((key) => key === "connection_ids")) {
-    throw invalidInput("filter", "is empty; give at least one of from, to, status, an id or q");
-  }
-  await checkConnectionIds(db, filter.connection_ids);
-  return filter;
-}
-
-export function storedFilter({ type, filter }: OperationRow): BulkFilter {
-  const { connection_ids, ...rest } = JSON.parse(filter);
-  return {
-    ...(isOfEvents(type) ? eventFilterSchema : requestFilterSchema).parse(rest),
-    connection_ids,
-  };
-}
-
-/** Whether the operation is about failures, and so leaves alone those that a replay has dealt with. */
-export const skipsCovered = ({
-  status,
-  unresolved,
-  error_code,
-  response_status,
-}: EventFilter): boolean =>
-  Boolean(status?.includes("FAILED") || unresolved || error_code || response_status);
 
 /** Leaves out a replay if an earlier member of its family matches too. Where that is not known here, running skips it. */
 function firstOfFamily({ ledger, span, search, seqs, operations }: Selection): Sql | undefined {
@@ -131,29 +95,27 @@ export async function dryRun(env: Env, type: BulkType, filter: BulkFilter): Prom
   return result;
 }
 
+/** Once the operation is stored it will run, so a failure of its first planning is only logged. */
 export async function createOperation(
   env: Env,
   type: BulkType,
   filter: BulkFilter,
+  alongside: Alongside = () => [],
 ): Promise<OperationRow> {
-  const { from, to } = filter;
-  const resolved = {
-    ...filter,
-    from: from === undefined ? from : isoTime(from),
-    to: to === undefined ? to : isoTime(to),
-  };
-  const row = await first<OperationRow>(
-    env.DB,
-    sql`INSERT INTO bulk_operations (id, type, status, filter, created_at, advanced_at)
-      VALUES (${newId("bch")}, ${type}, 'PLANNED', ${JSON.stringify(resolved)}, ${CLOCK} / 1000, ${Date.now()}) RETURNING *`,
-  );
-  return plan(env, row as OperationRow);
+  const fields = { id: newId("bch"), type, filter: filterText(filter) };
+  const row = await insertOperation(env.DB, fields, alongside);
+  return plan(env, row).catch((error) => {
+    logError("bulk.interrupted", error, { operation_id: row.id });
+    return row;
+  });
 }
 
 /** Takes planning further, oldest first, and starts the operation once it is complete. Safe to run twice at once. */
 export async function plan(env: Env, operation: OperationRow): Promise<OperationRow> {
-  const { id, type, created_at } = operation;
+  const { type, created_at } = operation;
   const filter = storedFilter(operation);
+  const sought = filter.q ?? filter.search_term;
+  if (type === "request_bulk_erase" && sought) await forgetSearchText(env.DB, sought);
   const selection = await select(env.DB, type, filter, created_at);
   if (
     operation.plan_cursor !== null &&
@@ -169,23 +131,11 @@ export async function plan(env: Env, operation: OperationRow): Promise<Operation
     dir: "asc",
     after: parseCursor(row.plan_cursor),
   })) {
-    const runs = chunksOf(
-      keys.map(({ owner, seq }) => [owner, seq]),
-      SLICE_ITEMS[type],
-    );
-    const unchanged = sql`id = ${id} AND status = 'PLANNED' AND plan_cursor IS ${row.plan_cursor}`;
-    const now = Date.now();
-    const [, update] = await batch(env.DB, [
-      sql`INSERT INTO bulk_slices (operation_id, number, items) SELECT o.id, o.planned_slices + run.key, run.value
-        FROM (SELECT id, planned_slices FROM bulk_operations WHERE ${unchanged}) o, ${each(runs)} run`,
-      sql`UPDATE bulk_operations SET planned_slices = planned_slices + ${runs.length}, total_count = total_count + ${keys.length},
-          plan_cursor = ${next && formatCursor(next)}, status = ${next ? "PLANNED" : "RUNNING"},
-          started_at = ${next ? null : now}, advanced_at = ${now}
-        WHERE ${unchanged} RETURNING *`,
-    ]);
-    const [updated] = rowsOf<OperationRow>(update);
+    const items = keys.map(({ owner, seq }): ItemKey => [owner, seq]);
+    const cursor = next && formatCursor(next);
+    const updated = await addSlices(env.DB, row, chunksOf(items, SLICE_ITEMS[type]), cursor);
     row = updated ?? row;
-    if (!updated || ++slices >= MAX_SLICES / 2 || now > deadline) break;
+    if (!updated || ++slices >= MAX_SLICES / 2 || Date.now() > deadline) break;
   }
   return row;
 }

@@ -1,76 +1,107 @@
+// Runs a bulk operation in shifts, each of which leaves a ticket for the next. A shift that throws
+// or dies leaves none, so upkeep finds the operation at a standstill and counts a stall. Each stall
+// quarters the step, until one item is tried alone; if that stalls too, the item has failed. When
+// several items in a row have failed like that, the fault is not theirs, and the operation fails.
 import type { Env } from "../env";
-import { logEvent } from "../log";
+import { describeError, logError, logEvent } from "../log";
+import { Refusal } from "../model/refusal";
 import { giveWay } from "../runtime/waiting";
-import { batch, first, rowsOf, run, sql } from "../store/sql";
-import { isOfEvents, plan } from "./bulk-plan";
-import { awaitRouting, STEPS } from "./bulk-steps";
-import { type OperationRow, readOperation } from "./bulk-store";
+import {
+  commitStep,
+  finishOperation,
+  nextItems,
+  noteError,
+  type OperationRow,
+  readOperation,
+  takeStalled,
+} from "../store/bulk-operations";
+import { isOfEvents } from "./bulk-filter";
+import { plan, SLICE_ITEMS } from "./bulk-plan";
+import { awaitRouting, idOfItem, STEPS } from "./bulk-steps";
 
 const SHIFT_MS = 2000;
-/** A slice of events takes a handful of D1 calls; one of requests can take hundreds. */
-const SLICES_PER_SHIFT = { events: 16, requests: 2 };
+/** A step on events takes a handful of D1 calls; one on requests can take hundreds. */
+const STEPS_PER_SHIFT = { events: 16, requests: 2 };
+const STALLED_AFTER_MS = 5000;
+/** With so many stalls a step is down to one item, which has been tried alone. */
+const FAIL_ITEM_AT = 6;
+const FAIL_OPERATION_AT = FAIL_ITEM_AT + 3;
+const NO_CAUSE = "It ran out of memory or time, again and again.";
 
-/** Returns the operation as it now is, or null if it was cancelled or someone else did the slice. */
-async function runSlice(env: Env, operation: OperationRow): Promise<OperationRow | null> {
-  const { id, type, done_slices } = operation;
-  const thisSlice = sql`operation_id = ${id} AND number = ${done_slices}`;
-  const slice = await first<{ items: string }>(
-    env.DB,
-    sql`SELECT items FROM bulk_slices WHERE ${thisSlice}`,
-  );
-  if (!slice) return null;
-  const keys = (JSON.parse(slice.items) as [string, number][]).map(([owner, seq]) => ({
-    owner,
-    seq,
-  }));
-  const unchanged = sql`id = ${id} AND status = 'RUNNING' AND done_slices = ${done_slices}`;
-  const result = await STEPS[type](
-    env,
-    operation,
-    keys,
-    sql`EXISTS (SELECT 1 FROM bulk_operations WHERE ${unchanged})`,
-  );
-  const { writes = [], done, failed, failure = null, connectionIds = [] } = result;
-  const results = await batch(env.DB, [
-    ...writes,
-    sql`DELETE FROM bulk_slices WHERE ${thisSlice}`,
-    sql`UPDATE bulk_operations SET done_slices = done_slices + 1, done_count = done_count + counted.done,
-        failed_count = failed_count + ${failed}, total_count = total_count - (${keys.length - failed} - counted.done),
-        failure_message = coalesce(${failure}, failure_message), advanced_at = ${Date.now()}
-      FROM (SELECT ${done} AS done) counted WHERE ${unchanged} RETURNING *`,
-  ]);
-  await awaitRouting(env, connectionIds);
-  return rowsOf<OperationRow>(results.at(-1))[0] ?? null;
+/** Returns the operation as it now is, or null if it was cancelled or someone else did the step. */
+async function runStep(env: Env, operation: OperationRow): Promise<OperationRow | null> {
+  const items = await nextItems(env.DB, operation);
+  if (!items) return null;
+  const size = Math.ceil(SLICE_ITEMS[operation.type] / 4 ** operation.stalls);
+  const keys = items.slice(0, size).map(([owner, seq]) => ({ owner, seq }));
+  const result = await STEPS[operation.type](env, operation, keys);
+  const progress = { taken: keys.length, rest: items.slice(size), stalls: afterSuccess(operation) };
+  const updated = await commitStep(env.DB, operation, progress, result);
+  await awaitRouting(env, result.connectionIds ?? []);
+  return updated;
 }
 
-/** Works on an operation for a while, and leaves a ticket if there is more. If that is lost, upkeep goes on with it. */
-export async function runOperation(env: Env, id: string): Promise<void> {
-  let operation = await readOperation(env.DB, id);
+/** Steps grow back one stall at a time, in case the item that broke them is still ahead. */
+const afterSuccess = ({ stalls }: OperationRow): number =>
+  Math.max(0, Math.min(stalls, FAIL_ITEM_AT) - 1);
+
+/** Counts the first item as failed. The stalls stay, so that the next item is tried alone too. */
+async function failFirstItem(env: Env, operation: OperationRow): Promise<OperationRow | null> {
+  const [key, ...rest] = (await nextItems(env.DB, operation)) ?? [];
+  if (!key) return operation;
+  const id = await idOfItem(env, operation.type, { owner: key[0], seq: key[1] });
+  const failures = [{ id, message: operation.last_error ?? NO_CAUSE }];
+  const progress = { taken: 1, rest, stalls: operation.stalls };
+  return commitStep(env.DB, operation, progress, { done: 0, failures });
+}
+
+/** Returns whether there is more to do. */
+async function runShift(
+  env: Env,
+  start: OperationRow,
+  isFirstItemAtFault: boolean,
+): Promise<boolean> {
+  if (start.status === "PLANNED") return Boolean(await plan(env, start));
+  const deadline = Date.now() + SHIFT_MS;
+  let left = STEPS_PER_SHIFT[isOfEvents(start.type) ? "events" : "requests"];
+  let operation = isFirstItemAtFault ? await failFirstItem(env, start) : start;
+  if (!operation) return false;
+  while (operation.done_slices < operation.planned_slices) {
+    if (left-- === 0 || Date.now() >= deadline) return true;
+    operation = await runStep(env, operation);
+    if (!operation) return false;
+    await giveWay();
+  }
+  await finishOperation(env.DB, start.id, "COMPLETED");
+  const { done_count: done, failed_count: failed } = operation;
+  logEvent("bulk.completed", { operation_id: start.id, done, failed });
+  return false;
+}
+
+async function giveUp(env: Env, id: string, cause: string): Promise<void> {
+  await finishOperation(env.DB, id, "FAILED", cause);
+  logEvent("bulk.failed", { operation_id: id });
+}
+
+/** Works on an operation for one shift. */
+export async function runOperation(env: Env, id: string, hasStalled = false): Promise<void> {
+  const operation = await readOperation(env.DB, id);
   if (!operation || operation.finished_at !== null) return;
-  if (operation.status === "PLANNED") await plan(env, operation);
-  else {
-    const deadline = Date.now() + SHIFT_MS;
-    let left = SLICES_PER_SHIFT[isOfEvents(operation.type) ? "events" : "requests"];
-    while (
-      operation.done_slices < operation.planned_slices &&
-      left-- > 0 &&
-      Date.now() < deadline
-    ) {
-      operation = await runSlice(env, operation);
-      if (!operation) return;
-      await giveWay();
-    }
-    if (operation.done_slices === operation.planned_slices) {
-      await run(
-        env.DB,
-        sql`UPDATE bulk_operations SET status = 'COMPLETED', finished_at = ${Date.now()} WHERE id = ${id} AND status = 'RUNNING'`,
-      );
-      return logEvent("bulk.completed", {
-        operation_id: id,
-        done: operation.done_count,
-        failed: operation.failed_count,
-      });
-    }
+  const { stalls, last_error } = operation;
+  if (stalls >= FAIL_OPERATION_AT) return giveUp(env, id, last_error ?? NO_CAUSE);
+  try {
+    if (!(await runShift(env, operation, hasStalled && stalls >= FAIL_ITEM_AT))) return;
+  } catch (error) {
+    logError("bulk.interrupted", error, { operation_id: id });
+    const cause = error instanceof Refusal ? error.message : describeError(error);
+    const isForGood = error instanceof Refusal && error.status === 400;
+    return isForGood ? giveUp(env, id, cause) : noteError(env.DB, id, cause);
   }
   await env.WORK.send({ type: "bulk", operationId: id });
+}
+
+/** Takes up one operation that has lost its ticket, or whose last shift broke off. */
+export async function resumeStalledOperation(env: Env): Promise<void> {
+  const id = await takeStalled(env.DB, STALLED_AFTER_MS);
+  if (id) await runOperation(env, id, true);
 }

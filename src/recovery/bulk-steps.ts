@@ -1,20 +1,20 @@
-// What each type of bulk operation does with one slice. Every step is safe to repeat.
+// What each type of bulk operation does with some of its items. Every step is safe to repeat.
 import { createHash } from "node:crypto";
 import { connectionObject, type Env } from "../env";
-import type { Key } from "../history/pages";
+import { givenKeys, type Key } from "../history/pages";
+import { loadRequests } from "../history/records";
 import { logError } from "../log";
 import type { EventFilter } from "../model/history";
-import type { BulkType } from "../model/recovery";
+import { recordId } from "../model/ids";
+import type { BulkType, FailedItem } from "../model/recovery";
 import { Refusal } from "../model/refusal";
-import { chunksOf } from "../runtime/chunks";
 import { mapInParallel } from "../runtime/waiting";
+import { isCurrent, type OperationRow, type StepResult } from "../store/bulk-operations";
 import { isCovered } from "../store/coverage";
 import { STATUS } from "../store/facets";
-import { APPEND_BYTES, append, type Entry, readRequests } from "../store/log";
-import { weightOf } from "../store/payloads";
-import { allOf, among, raw, type Sql, sql } from "../store/sql";
-import { skipsCovered, storedFilter } from "./bulk-plan";
-import type { OperationRow } from "./bulk-store";
+import { detailOf, type Entry, readRequests } from "../store/log";
+import { allOf, among, raw, sql } from "../store/sql";
+import { isOfEvents, skipsCovered, storedFilter } from "./bulk-filter";
 import { cancelEvents } from "./cancel";
 import { eraseRequests } from "./erase";
 import {
@@ -24,47 +24,40 @@ import {
   type Original,
   obstacleTo,
 } from "./event-replay";
-import { loadSources, replayOf } from "./request-replay";
+import { appendReplays, loadSources, replayOf } from "./request-replay";
 
-export interface SliceResult {
-  /** Run in the transaction that counts the slice as done. */
-  writes?: Sql[];
-  /** Items that are neither done nor failed were skipped. */
-  done: number | Sql;
-  failed: number;
-  failure?: string;
-  /** Connections that have something new. */
-  connectionIds?: string[];
-}
-
-/** `isCurrent` holds for as long as the slice is the operation's next, and the operation has not been cancelled. */
 type Step = (
   env: Env,
   operation: OperationRow,
   keys: Key[],
-  isCurrent: Sql,
-) => Promise<SliceResult>;
+) => Promise<StepResult & { /** Those that have something new. */ connectionIds?: string[] }>;
 
 const GONE = "It is no longer stored.";
 const PATIENCE_MS = 2000;
 
-const retryEvents: Step = async (env, operation, keys, isCurrent) => {
+const eventId = ({ owner, seq }: Key): string => recordId("evt", owner, seq);
+
+/** Null for a request that is no longer stored. */
+export const idOfItem = async (env: Env, type: BulkType, key: Key): Promise<string | null> =>
+  isOfEvents(type) ? eventId(key) : ((await loadRequests(env.DB, givenKeys([key])))[0]?.id ?? null);
+
+const retryEvents: Step = async (env, operation, keys) => {
   const originals = await loadOriginals(env.DB, keys);
-  const failures = originals.length < keys.length ? [GONE] : [];
+  const stored = new Set(originals.map(eventId));
+  const failures: FailedItem[] = keys
+    .map(eventId)
+    .flatMap((id) => (stored.has(id) ? [] : { id, message: GONE }));
   const byDelivery = new Map<string, Original>();
-  let failed = keys.length - originals.length;
   for (const original of originals.sort((a, b) => a.seq - b.seq)) {
     const obstacle = obstacleTo(original);
     const delivery = original.owner + original.origin;
-    if (obstacle) {
-      failed++;
-      failures.push(obstacle.message);
-    } else if (!byDelivery.has(delivery)) byDelivery.set(delivery, original);
+    if (obstacle) failures.push({ id: eventId(original), message: obstacle.message });
+    else if (!byDelivery.has(delivery)) byDelivery.set(delivery, original);
   }
   const chosen = [...byDelivery.values()];
   const ownReplays = sql`events own INDEXED BY events_origin WHERE own.operation_id = ${operation.id}`;
   const condition = allOf(
-    isCurrent,
+    isCurrent(operation),
     sql`NOT EXISTS (SELECT 1 FROM ${ownReplays} AND own.connection_id = c.id AND own.origin_seq = origin)`,
     skipsCovered(storedFilter(operation) as EventFilter) &&
       sql`NOT (e.${STATUS} = 'FAILED' AND ${isCovered(raw("c.id"), raw("origin"))})`,
@@ -73,67 +66,57 @@ const retryEvents: Step = async (env, operation, keys, isCurrent) => {
     writes: insertReplays(chosen, "bulk", operation.id, condition),
     done: sql`(SELECT count(*) FROM ${deliveriesOf(chosen).table} CROSS JOIN ${ownReplays}
       AND own.connection_id = o.key AND own.origin_seq = s.value AND own.parent_seq IN ${among(chosen.map(({ seq }) => seq))})`,
-    failed,
-    failure: failures.at(-1),
+    failures,
     connectionIds: [...new Set(chosen.map(({ owner }) => owner))],
   };
 };
 
-const retryRequests: Step = async (env, operation, keys, isCurrent) => {
+/** The same for a request and its replays, so that an operation replays them once between them. */
+function replayId({ id, created_at }: OperationRow, origin: number): string {
+  const hash = createHash("sha256").update(`${id} ${origin}`).digest("hex");
+  return `req_${created_at.toString(36)}${hash.slice(0, 20)}`;
+}
+
+const retryRequests: Step = async (env, operation, keys) => {
   const sources = await loadSources(
     env.DB,
     keys.map(({ owner }) => owner),
   );
   const connectionIds = storedFilter(operation).connection_ids;
   const woken = new Set<string>();
-  const replays: [id: string, parentId: string][] = [];
-  let [failed, failure] = [keys.length, GONE];
+  const replays: [id: string, parentId?: string][] = [];
+  const failures: FailedItem[] = [];
   for await (const requests of readRequests(
     env,
     keys.map(({ seq }) => seq),
   )) {
     const entries: Entry[] = [];
     for (const request of requests) {
-      // The same for all members of a family, and an id is stored once.
-      const hash = createHash("sha256")
-        .update(`${operation.id} ${request.origin_seq ?? request.seq}`)
-        .digest("hex");
-      const id = `req_${operation.created_at.toString(36)}${hash.slice(0, 20)}`;
+      const id = replayId(operation, request.origin_seq ?? request.seq);
+      const options = { id, kind: "bulk", operationId: operation.id, connectionIds } as const;
       try {
-        entries.push(
-          await replayOf(env, request, sources.get(request.source_id), {
-            id,
-            kind: "bulk",
-            operationId: operation.id,
-            connectionIds,
-          }),
-        );
-        replays.push([id, request.id]);
-        failed--;
+        entries.push(await replayOf(env, request, sources.get(request.source_id), options));
       } catch (error) {
-        if (!(error instanceof Refusal) || error.status !== 409) throw error;
-        failure = error.message;
+        if (!(error instanceof Refusal)) throw error;
+        failures.push({ id: request.id, message: error.message });
       }
     }
-    if (entries.length === 0) continue;
-    const { readers } = await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf), isCurrent);
+    const { appended, readers } = await appendReplays(env, entries, isCurrent(operation));
+    for (const entry of appended) replays.push([entry.id, detailOf(entry).parent_id]);
     for (const { connectionId } of readers) woken.add(connectionId);
   }
+  while (replays.length + failures.length < keys.length) failures.push({ id: null, message: GONE });
   const done = sql`(SELECT count(*) FROM json_each(${JSON.stringify(replays)}) pair CROSS JOIN requests r
     ON r.id = pair.value ->> 0 AND r.detail ->> 'parent_id' = pair.value ->> 1)`;
-  return { done, failed, failure: failed > 0 ? failure : undefined, connectionIds: [...woken] };
+  return { done, failures, connectionIds: [...woken] };
 };
 
 const cancel: Step = async (env, _operation, keys) => {
-  const done = (await cancelEvents(env, keys)).filter(
-    ({ status }) => status === "CANCELLED",
-  ).length;
-  const failed = keys.length - done;
-  return {
-    done,
-    failed,
-    failure: failed > 0 ? "The event had finished, or was being sent." : undefined,
-  };
+  const events = await cancelEvents(env, keys);
+  const cancelled = new Set(events.flatMap(({ id, status }) => (status === "CANCELLED" ? id : [])));
+  const message = "The event had finished, or was being sent.";
+  const failures = keys.map(eventId).flatMap((id) => (cancelled.has(id) ? [] : { id, message }));
+  return { done: cancelled.size, failures };
 };
 
 const erase: Step = async (env, _operation, keys) => {
@@ -141,7 +124,7 @@ const erase: Step = async (env, _operation, keys) => {
     env,
     keys.map(({ seq }) => seq),
   );
-  return { done: keys.length, failed: 0 };
+  return { done: keys.length, failures: [] };
 };
 
 export const STEPS: Record<BulkType, Step> = {

@@ -4,15 +4,18 @@ import { findEvent } from "../history/find";
 import { givenKeys, type Key } from "../history/pages";
 import { logError } from "../log";
 import { isoTime } from "../model/common";
-import { recordId, seqToMs } from "../model/ids";
+import { parseRecordId, recordId, seqToMs } from "../model/ids";
 import type { EventRetry } from "../model/recovery";
-import { notFound, Refusal } from "../model/refusal";
+import { Refusal } from "../model/refusal";
 import type { RetryKind } from "../model/vocabulary";
 import { refreshCoverage } from "../store/coverage";
+import { noneErased } from "../store/erasures";
 import type { EventFacet } from "../store/facets";
+import type { Alongside } from "../store/idempotency";
 import { KeySet } from "../store/keys";
 import { all, batch, CLOCK, each, raw, rowsOf, type Sql, sql } from "../store/sql";
 import { catchUp } from "./catch-up";
+import { beingErased } from "./erase";
 
 export interface Original extends Key {
   origin: number;
@@ -75,7 +78,7 @@ export function insertReplays(
         ${JSON.stringify(facet)}, e.request_seq, '[]', 0, e.payload_seq, origin, e.seq, ${operationId}
       FROM (SELECT key AS position, value ->> 0 AS owner, value ->> 1 AS parent, value ->> 2 AS origin FROM ${each(tuples)})
       CROSS JOIN events e ON e.connection_id = owner AND e.seq = parent CROSS JOIN connections c ON c.id = owner
-      WHERE ${condition} RETURNING seq`,
+      WHERE ${condition} AND ${noneErased(raw("(origin)"))} RETURNING seq`,
     ...refreshCoverage(deliveriesOf(originals)),
   ];
 }
@@ -83,24 +86,33 @@ export function insertReplays(
 export const deliveriesOf = (originals: Original[]): KeySet =>
   new KeySet(originals.map(({ owner, origin }) => ({ connectionId: owner, seq: origin })));
 
-export async function retryEvent(env: Env, id: string): Promise<EventRetry> {
+/** Returns the replay's `seq`. */
+export async function retryEvent(env: Env, id: string, alongside: Alongside): Promise<number> {
   const event = await findEvent(env, id);
   const originals = await loadOriginals(env.DB, [event]);
   const obstacle = originals[0] && obstacleTo(originals[0]);
   if (obstacle) throw obstacle;
-  const [inserted] = await batch(env.DB, insertReplays(originals, "single", null));
+  const origin = event.origin_seq ?? event.seq;
+  const newest = sql`(SELECT CAST(max(seq) AS TEXT) FROM events INDEXED BY events_origin
+    WHERE connection_id = ${event.owner} AND origin_seq = ${origin} AND seq % 2 = 1
+      AND ${noneErased(sql`(${origin})`)})`;
+  const [inserted] = await batch(env.DB, [
+    ...insertReplays(originals, "single", null),
+    ...alongside(newest),
+  ]);
   const [replay] = rowsOf<{ seq: number }>(inserted);
-  if (!replay) throw notFound("event", id);
+  if (!replay) throw beingErased();
   // The replay is stored, so upkeep sees to it if this fails.
   await catchUp(env, { id: event.owner, destination_id: event.destination_id }).catch((error) =>
     logError("replay.wake_failed", error, { event_id: id }),
   );
-  const replayId = recordId("evt", event.owner, replay.seq);
-  return {
-    ok: true,
-    queued: true,
-    event_id: id,
-    replay_event_id: replayId,
-    retried_at: isoTime(seqToMs(replay.seq)),
-  };
+  return replay.seq;
 }
+
+export const eventRetryRecord = (id: string, replaySeq: number): EventRetry => ({
+  ok: true,
+  queued: true,
+  event_id: id,
+  replay_event_id: recordId("evt", parseRecordId("evt", id)?.connectionId ?? "", replaySeq),
+  retried_at: isoTime(seqToMs(replaySeq)),
+});

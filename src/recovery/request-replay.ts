@@ -1,18 +1,23 @@
 // A request replay is a new entry in the log.
 import type { Env } from "../env";
 import { findRequest } from "../history/find";
+import { replayTargets } from "../history/names";
 import { checkMethod, checkSender, markAdmitted } from "../ingress/admit";
 import { sourceOf } from "../ingress/source-cache";
 import { wakeReaders } from "../ingress/wake";
 import { isoTime } from "../model/common";
 import { newRequestId } from "../model/ids";
-import { invalidInput } from "../model/issues";
 import type { HeaderMap } from "../model/message";
-import type { RequestRetry } from "../model/recovery";
+import type { RequestRetry, RequestRetryInput } from "../model/recovery";
 import { Refusal } from "../model/refusal";
 import type { RetryKind } from "../model/vocabulary";
+import { chunksOf } from "../runtime/chunks";
+import { erasedAmong, noneErased } from "../store/erasures";
 import type { RequestFacet } from "../store/facets";
+import type { Alongside } from "../store/idempotency";
 import {
+  APPEND_BYTES,
+  type Appended,
   append,
   detailOf,
   type Entry,
@@ -27,11 +32,13 @@ import {
   type Payload,
   type StoredHead,
   storePayload,
+  weightOf,
   withMessage,
 } from "../store/payloads";
 import { unseal } from "../store/sealing";
 import { SOURCE_COLUMNS, type SourceRow } from "../store/source-settings";
-import { all, among, sql } from "../store/sql";
+import { all, allOf, among, type Sql, sql } from "../store/sql";
+import { beingErased } from "./erase";
 
 export interface ReplayOptions {
   id: string;
@@ -122,45 +129,47 @@ export async function replayOf(
   };
 }
 
-/** A mistyped id would replay to nothing, and look like a success. */
-export async function checkConnectionIds(
-  db: D1Database,
-  ids: string[] | undefined,
-  sourceId?: string,
-): Promise<void> {
-  if (!ids) return;
-  const rows = await all<{ id: string; source_id: string }>(
-    db,
-    sql`SELECT id, source_id FROM connections WHERE id IN ${among(ids)} AND deleted_at IS NULL`,
+/**
+ * Appends replays, if `condition` holds, except those whose originals are being erased. Nothing is
+ * left of those, not even a body that was copied for them.
+ */
+export async function appendReplays(
+  env: Env,
+  entries: Entry[],
+  condition?: Sql,
+  alongside: (isAppended: Sql) => Sql[] = () => [],
+): Promise<{ appended: Entry[]; readers: Appended["readers"] }> {
+  if (entries.length === 0) return { appended: [], readers: [] };
+  const origins = entries.map((entry) => entry.origin_seq as number);
+  const mayAppend = allOf(condition, noneErased(among(origins)));
+  const runs = chunksOf(entries, APPEND_BYTES, weightOf);
+  const { readers } = await append(env.DB, runs, mayAppend, alongside(mayAppend));
+  const erased = await erasedAmong(env.DB, origins);
+  if (erased.size === 0) return { appended: entries, readers };
+  const { gone = [], kept = [] } = Object.groupBy(entries, (entry) =>
+    erased.has(entry.origin_seq as number) ? "gone" : "kept",
   );
-  const wrong = ids.find(
-    (id) => !rows.some((row) => row.id === id && row.source_id === (sourceId ?? row.source_id)),
-  );
-  if (wrong)
-    throw invalidInput(
-      "connection_ids",
-      `"${wrong}" is not a connection${sourceId ? " of this request's source" : ""}`,
-    );
+  await env.BUCKET.delete(gone.map(({ id }) => bodyKey(id)));
+  return appendReplays(env, kept, condition);
 }
 
 export async function retryRequest(
   env: Env,
   id: string,
-  connectionIds?: string[],
+  { connection_ids }: RequestRetryInput,
+  alongside: Alongside,
 ): Promise<RequestRetry> {
   const { seq, owner } = await findRequest(env, id);
-  await checkConnectionIds(env.DB, connectionIds, owner);
+  const targets = connection_ids && (await replayTargets(env.DB, connection_ids, [owner]));
   const { value: [request] = [] } = await readRequests(env, [seq]).next();
   if (!request) throw gone();
   const source = (await loadSources(env.DB, [owner])).get(owner);
   const entry = await replayOf(env, request, source, {
     id: newRequestId(Date.now()),
     kind: "single",
-    connectionIds,
+    connectionIds: targets?.map((connection) => connection.id),
   });
-  const { readers } = await append(env.DB, [[entry]]);
-  await wakeReaders(env, readers);
-  return {
+  const answer: RequestRetry = {
     ok: true,
     queued: true,
     request_id: id,
@@ -168,4 +177,10 @@ export async function retryRequest(
     source_id: owner,
     replayed_at: isoTime(entry.ingested_at),
   };
+  const { appended, readers } = await appendReplays(env, [entry], undefined, (isAppended) =>
+    alongside(sql`iif(${isAppended}, ${JSON.stringify(answer)}, NULL)`),
+  );
+  if (appended.length === 0) throw beingErased();
+  await wakeReaders(env, readers);
+  return answer;
 }

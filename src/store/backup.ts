@@ -1,4 +1,5 @@
 import { type BackupTable, type Cell, type Row, SLICE_ROWS, type Slice } from "../model/backup";
+import { shownFilter } from "../model/recovery";
 import { Refusal } from "../model/refusal";
 import { all, allOf, batch, joinSql, raw, rowsOf, type Sql, sql } from "./sql";
 
@@ -8,6 +9,12 @@ const SLICE_BYTES = 2 ** 20;
 /** Derived, or about this instance and not its data. */
 export const isPortableState = (key: Cell | undefined): boolean =>
   !/^(counted_.*|generation|restoring.*)$/.test(`${key}`);
+
+/** An erasure that is still being planned holds its search text, which no backup may. */
+export const portable = (table: BackupTable, row: Row): Row =>
+  table === "bulk_operations" && typeof row.filter === "string"
+    ? { ...row, filter: JSON.stringify(shownFilter(`${row.type}`, row.filter)) }
+    : row;
 
 export const list = (parts: Sql[]): Sql => joinSql(parts, ", ");
 export const nameList = (names: string[]): Sql => raw(names.map((name) => `"${name}"`).join(", "));
@@ -98,7 +105,7 @@ export async function readSlice(
   const isLast = read.length === rowsOf<{ n: number }>(ahead)[0]?.n;
   const rows = table === "state" ? read.filter((row) => isPortableState(row.key)) : read;
   return {
-    rows,
+    rows: rows.map((row) => portable(table, row)),
     key_ids: keyIdsIn(table, rows),
     next: last && !isLast ? encodeCursor(key, last) : null,
   };

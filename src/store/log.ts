@@ -95,6 +95,8 @@ export async function append(
   db: D1Database,
   runs: Entry[][],
   condition: Sql = raw("true"),
+  /** Committed with the entries. */
+  alongside: Sql[] = [],
 ): Promise<Appended> {
   const entries = runs.flat();
   const [connections, ...inserts] = await batch(db, [
@@ -104,8 +106,10 @@ export async function append(
       WHERE source_id IN ${among([...new Set(entries.map((entry) => entry.source_id))])}
         AND deleted_at IS NULL AND disabled_at IS NULL`,
     ...runs.map((run) => insertEntries(run, condition)),
+    ...alongside,
   ]);
   const seqs = inserts
+    .slice(0, runs.length)
     .flatMap((insert) => rowsOf<{ seq: number }>(insert).map(({ seq }) => seq))
     .sort((a, b) => a - b);
   const logged = entries.map((entry, position) => ({ ...entry, seq: seqs[position] as number }));

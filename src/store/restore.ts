@@ -2,8 +2,9 @@ import type { Env } from "../env";
 import type { BackupTable, Cell, RestoreInput, Row } from "../model/backup";
 import { ALERTS_SOURCE_ID } from "../model/ids";
 import { Refusal } from "../model/refusal";
-import { appliedMigrations, list, nameList, shapeOf, tuple } from "./backup";
+import { appliedMigrations, list, nameList, portable, shapeOf, tuple } from "./backup";
 import { upgradeRow } from "./backup-upgrades";
+import { cancelAllOperations } from "./bulk-operations";
 import { currentSealPrefix } from "./sealing";
 import { batch, first, raw, rowsOf, run, type Sql, sql } from "./sql";
 import { readState, setState, stateValue } from "./state";
@@ -68,6 +69,8 @@ async function unfinishedRestore(db: D1Database, unless?: string): Promise<strin
   );
 }
 
+const restoreAdvanced = (now: number): Sql => setState("restoring_at", sql`${`${now}`}`);
+
 /** Begins a restore, or takes up an unfinished one of the same backup. */
 export async function beginRestore(
   env: Env,
@@ -80,6 +83,7 @@ export async function beginRestore(
   checkKeys(env, backup);
   await batch(env.DB, [
     setState("restoring", sql`${JSON.stringify(id)}`),
+    restoreAdvanced(Date.now()),
     setState("restoring_without", sql`${JSON.stringify(missing)}`),
   ]);
   return { resumed };
@@ -133,7 +137,7 @@ export async function loadSlice(
   const missing = (await readState<string[]>(db, "restoring_without")) ?? [];
   const names = nameList(columns);
   const tuples = rows
-    .map((row) => halted(table, upgradeRow(table, row, missing), now))
+    .map((row) => halted(table, portable(table, upgradeRow(table, row, missing)), now))
     .map((row) => tuple(cellsOf(table, columns, row, missing.length > 0 ? defaults : undefined)));
   const rowsPerStatement = Math.floor(MAX_PARAMETERS / columns.length);
   const statements: Sql[] = [];
@@ -142,7 +146,7 @@ export async function loadSlice(
       INSERT INTO ${raw(table)} (${names}) SELECT * FROM incoming WHERE ${raw(KEEP_IF[table] ?? "1")}
       ON CONFLICT ${onConflict(table, key)}`);
   }
-  if (statements.length > 0) await batch(db, statements);
+  await batch(db, [...statements, restoreAdvanced(now)]);
 }
 
 /** In one transaction: stops all sending and has every object rebuild from D1. Returns how many connections wait. */
@@ -150,8 +154,7 @@ async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<n
   const results = await batch(db, [
     ...also,
     sql`UPDATE connections SET paused_at = ${now} WHERE paused_at IS NULL`,
-    sql`UPDATE bulk_operations SET status = 'CANCELLED', finished_at = ${now} WHERE finished_at IS NULL`,
-    sql`DELETE FROM bulk_slices`,
+    ...cancelAllOperations(now),
     setState("generation", sql`${JSON.stringify(crypto.randomUUID())}`),
     ...["sources", "destinations", "connections"].map((table) =>
       raw(`UPDATE ${table} SET version = version + 1, synced_version = 0`),

@@ -5,10 +5,12 @@ export type StateKey =
   | "signing_secrets"
   /** A new value makes every object drop what it holds and rebuild it from D1, as a restore needs. */
   | "generation"
-  /** The id of the backup being restored. Retention waits while it exists. */
+  /** The id of the backup being restored. */
   | "restoring"
   /** The migrations that the backup being restored lacks. */
   | "restoring_without"
+  /** When the restore last loaded anything. */
+  | "restoring_at"
   | "alert_settings"
   | "retention"
   | "packed_through"

@@ -1,5 +1,7 @@
 // The size guard's last resort before spooling: the oldest records that went well leave D1 for R2, as JSON lines.
+
 import type { Env } from "../env";
+import { retentionMs } from "../history/retention-holds";
 import { logEvent } from "../log";
 import { EVENT_PART, STATUS } from "../store/facets";
 import {
@@ -12,7 +14,7 @@ import {
 import { readRequests } from "../store/log";
 import { all, batch, sql } from "../store/sql";
 import { readState, setState } from "../store/state";
-import { nextRemovable, retentionMs, survey, unlessNeeded } from "./retention";
+import { nextRemovable, survey, unlessNeeded } from "./retention";
 
 const PREFIX = "exports/";
 const EVENTS_PER_SLICE = 200;

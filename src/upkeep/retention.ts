@@ -1,20 +1,22 @@
-import { type Env, numericVariable } from "../env";
+import type { Env } from "../env";
+import { holdsOnEverything, retentionMs } from "../history/retention-holds";
 import { logEvent } from "../log";
-import { DAY_MS } from "../model/settings";
 import { giveWay } from "../runtime/waiting";
+import { expireAlerts } from "../store/alerts";
+import { expireOperations } from "../store/bulk-operations";
 import { EVERY_OWNER, GRAINS } from "../store/counts";
+import { expireErasureMarks } from "../store/erasures";
 import { IS_WAITING } from "../store/facets";
 import { eventsOf, type Family, removeFamilies, requestKeysOf } from "../store/families";
+import { expireIdempotencyKeys } from "../store/idempotency";
 import { all, among, batch, first, type Sql, sql } from "../store/sql";
 import { setState, stateValue } from "../store/state";
-import { FIRST_UNROUTED } from "./stragglers";
+import { FIRST_UNROUTED } from "../store/unrouted";
 
 const SLICES = 120;
 const EVENTS_PER_SLICE = 500;
 /** What had to stay is looked at again after this long, at most. */
 const REVISIT_MS = 3_600_000;
-
-export const retentionMs = (env: Env): number => numericVariable(env, "RETENTION_DAYS") * DAY_MS;
 
 interface Sweep {
   after: number;
@@ -23,7 +25,7 @@ interface Sweep {
 
 export interface Survey {
   /** A restore or a bulk operation needs the records as they are. */
-  busy: number;
+  busy: boolean;
   /** No connection has yet to route anything before this. */
   unrouted: number | null;
   fanOut: number;
@@ -31,10 +33,10 @@ export interface Survey {
 }
 
 export async function survey(db: D1Database): Promise<Survey> {
-  const query = sql`SELECT ${stateValue("restoring")} IS NOT NULL OR EXISTS (SELECT 1 FROM bulk_operations WHERE finished_at IS NULL) AS busy,
-    (SELECT min(${FIRST_UNROUTED}) FROM connections c) AS unrouted, ${stateValue("retention")} AS sweep,
+  const query = sql`SELECT (SELECT min(${FIRST_UNROUTED}) FROM connections c) AS unrouted, ${stateValue("retention")} AS sweep,
     coalesce((SELECT count(*) FROM connections WHERE deleted_at IS NULL GROUP BY source_id ORDER BY 1 DESC LIMIT 1), 1) AS fanOut`;
-  return (await first<Survey>(db, query)) as Survey;
+  const busy = (await holdsOnEverything(db)).length > 0;
+  return { ...((await first<Survey>(db, query)) as Survey), busy };
 }
 
 /**
@@ -113,8 +115,10 @@ async function tidy(env: Env, cutoff: number, countsChanged: boolean): Promise<v
     WHERE NOT EXISTS (SELECT 1 FROM requests WHERE seq BETWEEN p.first_seq AND p.last_seq)`;
   await batch(env.DB, [
     sql`DELETE FROM nonces WHERE (source_id, nonce) IN (SELECT source_id, nonce FROM nonces WHERE seen_at < ${cutoff} LIMIT 5000)`,
-    sql`DELETE FROM bulk_operations WHERE finished_at < ${cutoff}`,
-    sql`DELETE FROM alerts WHERE opened_at < ${cutoff} AND resolved_at < ${cutoff} AND announced`,
+    expireOperations(cutoff),
+    expireAlerts(cutoff),
+    expireErasureMarks(Date.now()),
+    expireIdempotencyKeys(Date.now()),
     sql`INSERT OR IGNORE INTO litter (place) SELECT key FROM packs WHERE first_seq IN (${emptyPacks})`,
     sql`DELETE FROM packs WHERE first_seq IN (${emptyPacks})`,
     ...(countsChanged ? [emptyCounts] : []),

@@ -1,11 +1,11 @@
 // R2 is written before D1, so a failure in between leaves an object that no row refers to and retention would miss.
 import type { Env } from "../env";
+import { retentionMs } from "../history/retention-holds";
 import { DAY_MS } from "../model/settings";
 import { isSpoolEmpty } from "../store/spool";
 import { each, run, sql } from "../store/sql";
 import { readState } from "../store/state";
 import { PACK_ROWS } from "./packing";
-import { retentionMs } from "./retention";
 
 /** Each takes a look at up to PACK_ROWS rows. */
 const PACKS = 20;

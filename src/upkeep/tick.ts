@@ -1,26 +1,31 @@
+import { reviewAlerts } from "../alerts/review";
 import type { Env } from "../env";
 import { logError } from "../log";
+import { resumeStalledOperation } from "../recovery/bulk-run";
 import { sleep } from "../runtime/waiting";
 import { readAlertSettings } from "../store/settings/alert-settings";
 import { resealSettings } from "../store/settings/reseal";
-import { reviewAlerts } from "./alerts";
 import { pushSettings } from "./publish";
 import { applyRetention } from "./retention";
 import { rollUp } from "./roll-up";
 import { drainSpoolIfAny } from "./spool-drain";
+import { wakeStalledRouting } from "./stalled-routing";
 import { guardStorage } from "./storage";
-import { resumeBulkOperation, wakeTrailing } from "./stragglers";
 
 type Chores = Record<string, (env: Env) => Promise<unknown>>;
 
 /** Cron fires once a minute at most, and these are looked after three times as often. */
 const WATCH_MS = 20_000;
-const URGENT: Chores = { settings: pushSettings, spool: drainSpoolIfAny, routing: wakeTrailing };
+const URGENT: Chores = {
+  settings: pushSettings,
+  spool: drainSpoolIfAny,
+  routing: wakeStalledRouting,
+};
 
 const OTHERS: Chores = {
-  bulk: resumeBulkOperation,
+  bulk: resumeStalledOperation,
   counts: (env) => rollUp(env.DB),
-  alerts: async (env) => reviewAlerts(env, await readAlertSettings(env.DB)),
+  alerts: reviewAlerts,
   retention: applyRetention,
   storage: guardStorage,
   secrets: resealSettings,

@@ -1,5 +1,5 @@
 import { env } from "cloudflare:workers";
-import { eventFilterSchema } from "../../src/model/history";
+import { eventFilterSchema, requestFilterSchema } from "../../src/model/history";
 import { createOperation } from "../../src/recovery/bulk-plan";
 import { upkeep } from "../../src/upkeep/tick";
 import { until } from "./waiting";
@@ -18,6 +18,12 @@ export async function rollUp() {
   }
 }
 
-/** A bulk retry whose invocation died straight after storing it: it stays where it is until upkeep finds it. */
-export const stalledBulkRetry = (filter) =>
-  createOperation(env, "event_bulk_retry", eventFilterSchema.parse(filter));
+/** An operation whose invocation died straight after storing it: it waits for upkeep. */
+export const stalledOperation = (type, filter) =>
+  createOperation(
+    env,
+    type,
+    (type.startsWith("event") ? eventFilterSchema : requestFilterSchema).parse(filter),
+  );
+
+export const stalledBulkRetry = (filter) => stalledOperation("event_bulk_retry", filter);

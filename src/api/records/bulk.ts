@@ -1,25 +1,54 @@
 import type { z } from "zod";
 import { logError } from "../../log";
 import { pageSchema } from "../../model/common";
-import { invalidInput } from "../../model/issues";
 import {
   BULK_TYPES,
+  type BulkOperation,
   type BulkSubject,
+  type BulkType,
   bulkListInput,
   bulkOperationSchema,
   eventBulkInput,
   requestBulkInput,
 } from "../../model/recovery";
-import { type BulkInput, createOperation, dryRun, filterOf } from "../../recovery/bulk-plan";
-import { runOperation } from "../../recovery/bulk-run";
+import { type BulkFilter, type BulkInput, filterOf } from "../../recovery/bulk-filter";
+import { createOperation, dryRun } from "../../recovery/bulk-plan";
 import {
   cancelOperation,
   findOperation,
   listOperations,
   operationRecord,
-} from "../../recovery/bulk-store";
+} from "../../recovery/bulk-records";
+import { runOperation } from "../../recovery/bulk-run";
+import { amendIdempotentResult } from "../../store/idempotency";
 import { requireScope } from "../auth/identify";
-import { json, type Route, route } from "../route";
+import { type Call, json, type Route, route } from "../route";
+import { idempotencyKeyOf, once } from "./idempotency";
+
+/** The filter is read only for a new operation: a name in it may be gone when a call is repeated. */
+async function startOperation(
+  call: Call,
+  subject: BulkSubject,
+  type: BulkType,
+  readFilter: () => Promise<BulkFilter>,
+): Promise<BulkOperation> {
+  const { env, waitUntil } = call;
+  const started = await once<{ id: string }>(call, async (alongside) => {
+    const operation = await createOperation(env, type, await readFilter(), alongside);
+    waitUntil(
+      runOperation(env, operation.id).catch((error) =>
+        logError("bulk.interrupted", error, { operation_id: operation.id }),
+      ),
+    );
+    const record = operationRecord(operation);
+    const key = idempotencyKeyOf(call);
+    // Without its filter, whose search text a later erasure could not reach there.
+    if (key) await amendIdempotentResult(env.DB, key, { ...record, filter: undefined });
+    return record;
+  });
+  if ("filter" in started) return started as BulkOperation;
+  return { ...(await findOperation(env.DB, subject, started.id)), ...started };
+}
 
 const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] => [
   route({
@@ -30,22 +59,12 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     body: input,
     response: bulkOperationSchema,
     status: 201,
-    async handler({ env, caller, body, waitUntil }) {
+    async handler(call) {
+      const { env, caller, body } = call;
       const type = body.type ?? BULK_TYPES[subject][0];
-      const filter = await filterOf(env.DB, body);
-      if (type === "request_bulk_erase") {
-        requireScope(caller, "control:write", "Erasing requests");
-        if (filter.connection_ids)
-          throw invalidInput("connection_ids", "is for retries; erasing covers every connection");
-      }
-      if (body.dry_run) return json(await dryRun(env, type, filter));
-      const operation = await createOperation(env, type, filter);
-      waitUntil(
-        runOperation(env, operation.id).catch((error) =>
-          logError("bulk.interrupted", error, { operation_id: operation.id }),
-        ),
-      );
-      return operationRecord(operation);
+      if (type === "request_bulk_erase") requireScope(caller, "control:write", "Erasing requests");
+      if (body.dry_run) return json(await dryRun(env, type, await filterOf(env.DB, type, body)));
+      return startOperation(call, subject, type, () => filterOf(env.DB, type, body));
     },
   }),
   route({

@@ -1,5 +1,6 @@
 import { findAttempt, findEvent } from "../../history/find";
 import { count, listAttempts, listEvents, parcelKeyOf } from "../../history/lists";
+import { withIds } from "../../history/names";
 import { attemptRecord, eventRecord } from "../../history/records";
 import { selectAttempts, selectEvents } from "../../history/selection";
 import { dataOf } from "../../history/viewer";
@@ -14,11 +15,12 @@ import {
   eventPageSchema,
   eventSchema,
 } from "../../model/history";
-import { eventRetrySchema } from "../../model/recovery";
+import { eventRetryInput, eventRetrySchema } from "../../model/recovery";
 import { cancelEvent } from "../../recovery/cancel";
-import { retryEvent } from "../../recovery/event-replay";
+import { eventRetryRecord, retryEvent } from "../../recovery/event-replay";
 import { type Route, route } from "../route";
 import { download } from "./download";
+import { once } from "./idempotency";
 
 export const eventRoutes: Route[] = [
   route({
@@ -28,7 +30,8 @@ export const eventRoutes: Route[] = [
     scope: "control:read",
     query: eventListInput,
     response: eventPageSchema,
-    handler: async ({ env, query }) => listEvents(env, await selectEvents(env.DB, query), query),
+    handler: async ({ env, query }) =>
+      listEvents(env, await selectEvents(env.DB, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",
@@ -37,7 +40,8 @@ export const eventRoutes: Route[] = [
     scope: "control:read",
     query: eventFilterSchema,
     response: countSchema,
-    handler: async ({ env, query }) => count(env, await selectEvents(env.DB, query)),
+    handler: async ({ env, query }) =>
+      count(env, await selectEvents(env.DB, await withIds(env.DB, query))),
   }),
   route({
     method: "GET",
@@ -65,9 +69,13 @@ export const eventRoutes: Route[] = [
     path: "/events/:id/retry",
     summary: "Send an event again, as a new event",
     scope: "control:execute",
+    body: eventRetryInput,
     response: eventRetrySchema,
     status: 202,
-    handler: ({ env, params }) => retryEvent(env, params.id),
+    async handler(call) {
+      const { id } = call.params;
+      return eventRetryRecord(id, await once(call, (also) => retryEvent(call.env, id, also)));
+    },
   }),
   route({
     method: ["POST", "PUT"],
@@ -85,7 +93,7 @@ export const eventRoutes: Route[] = [
     query: attemptListInput,
     response: pageSchema(attemptSchema),
     handler: async ({ env, query }) =>
-      listAttempts(env, await selectAttempts(env.DB, query), query),
+      listAttempts(env, await selectAttempts(env.DB, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",

@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { listAlerts } from "../../alerts/records";
+import { destinationStatuses } from "../../history/destination-status";
 import { metricsOf } from "../../history/metrics";
+import { withIds } from "../../history/names";
 import { prometheusText } from "../../history/prometheus";
 import { selectAttempts, selectEvents, selectRequests } from "../../history/selection";
-import { destinationStatuses } from "../../history/status";
+import { instanceStatus } from "../../history/status";
 import { alertListInput, alertSchema } from "../../model/alerts";
 import { pageSchema } from "../../model/common";
 import {
@@ -11,9 +14,9 @@ import {
   metricsInputs,
   metricsSchema,
 } from "../../model/metrics";
+import { statusSchema } from "../../model/status";
 import { DESTINATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
-import { listAlerts } from "../../upkeep/alerts";
 import { type Route, route } from "../route";
 
 const reading = { method: "GET", scope: "control:read" } as const;
@@ -26,7 +29,7 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.requests,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectRequests(env.DB, query), query),
+      metricsOf(env.DB, await selectRequests(env.DB, await withIds(env.DB, query)), query),
   }),
   route({
     ...reading,
@@ -35,7 +38,7 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.events,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectEvents(env.DB, query, "too"), query),
+      metricsOf(env.DB, await selectEvents(env.DB, await withIds(env.DB, query), "too"), query),
   }),
   route({
     ...reading,
@@ -44,7 +47,7 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.attempts,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectAttempts(env.DB, query), query),
+      metricsOf(env.DB, await selectAttempts(env.DB, await withIds(env.DB, query)), query),
   }),
   route({
     ...reading,
@@ -54,6 +57,13 @@ export const monitoringRoutes: Route[] = [
       new Response(await prometheusText(env.DB), {
         headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
       }),
+  }),
+  route({
+    ...reading,
+    path: "/status",
+    summary: "Get every route's backlog, failures and health, and what holds retention back",
+    response: statusSchema,
+    handler: ({ env }) => instanceStatus(env),
   }),
   route({
     ...reading,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findRequest } from "../../history/find";
 import { count, listEvents, listRequests } from "../../history/lists";
+import { withIds } from "../../history/names";
 import { ignoredEventRecord, requestRecord } from "../../history/records";
 import { selectEvents, selectRequests } from "../../history/selection";
 import { traceRequest } from "../../history/trace";
@@ -21,6 +22,7 @@ import { eraseRequests } from "../../recovery/erase";
 import { retryRequest } from "../../recovery/request-replay";
 import { type Route, route } from "../route";
 import { download } from "./download";
+import { once } from "./idempotency";
 
 export const requestRoutes: Route[] = [
   route({
@@ -31,7 +33,7 @@ export const requestRoutes: Route[] = [
     query: requestListInput,
     response: requestPageSchema,
     handler: async ({ env, query }) =>
-      listRequests(env, await selectRequests(env.DB, query), query),
+      listRequests(env, await selectRequests(env.DB, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",
@@ -40,7 +42,8 @@ export const requestRoutes: Route[] = [
     scope: "control:read",
     query: requestFilterSchema,
     response: countSchema,
-    handler: async ({ env, query }) => count(env, await selectRequests(env.DB, query)),
+    handler: async ({ env, query }) =>
+      count(env, await selectRequests(env.DB, await withIds(env.DB, query))),
   }),
   route({
     method: "GET",
@@ -110,7 +113,8 @@ export const requestRoutes: Route[] = [
     body: requestRetryInput,
     response: requestRetrySchema,
     status: 202,
-    handler: ({ env, params, body }) => retryRequest(env, params.id, body.connection_ids),
+    handler: (call) =>
+      once(call, (also) => retryRequest(call.env, call.params.id, call.body, also)),
   }),
   route({
     method: "DELETE",

@@ -144,7 +144,7 @@ describe("filters", () => {
     ["/requests", "retry_kind=bulk", 0],
     ["/requests", "from=:middle", 3],
     ["/requests", "from=now-1h&to=:middle", 3],
-    ["/requests", "source_id=src_none", 0],
+    ["/requests", "source_id=src_alerts", 0],
     ["/events", "", 5],
     ["/events", "status=cancelled", 1],
     ["/events", "status=failed,Successful", 5],

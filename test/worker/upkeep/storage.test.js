@@ -31,7 +31,7 @@ const exists = async (id) => (await call("GET", `/requests/${id}`)).status === 2
 
 /** Ticks, with the database at 60% of its limit, until a text has left D1. */
 async function pack(text) {
-  const variables = { D1_SIZE_LIMIT_BYTES: `${(await databaseSize()) / 0.6}` };
+  const variables = { D1_SIZE_LIMIT_BYTES: `${Math.round((await databaseSize()) / 0.6)}` };
   const read = () =>
     env.DB.prepare("SELECT count(*) AS n FROM requests WHERE instr(body, ?)").bind(text).first("n");
   await tickUntil(read, (rows) => rows === 0, variables);
@@ -235,7 +235,7 @@ describe("as D1 fills", () => {
 
   test("an alert opens at 70% of the limit, and resolves when there is room", async () => {
     const statusAt = async (share) => {
-      await tick({ D1_SIZE_LIMIT_BYTES: `${(await databaseSize()) / share}` });
+      await tick({ D1_SIZE_LIMIT_BYTES: `${Math.round((await databaseSize()) / share)}` });
       return (await list("/alerts", { type: "storage" })).map(({ status }) => status);
     };
     expect([await statusAt(0.65), await statusAt(0.72), await statusAt(0.3)]).toEqual([

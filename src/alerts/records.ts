@@ -1,0 +1,22 @@
+import type { Alert } from "../model/alerts";
+import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/common";
+import { type AlertRow, readAlerts } from "../store/alerts";
+
+export const alertRecord = ({
+  subject: _subject,
+  announced: _announced,
+  ...row
+}: AlertRow): Alert => ({
+  ...row,
+  status: row.resolved_at === null ? "open" : "resolved",
+  opened_at: isoTime(row.opened_at),
+  resolved_at: isoTimeOrNull(row.resolved_at),
+});
+
+export async function listAlerts(
+  db: D1Database,
+  query: PageInput & { status?: string; type?: string[] },
+): Promise<Page<Alert>> {
+  const { rows, next } = await readAlerts(db, query);
+  return pageOf(rows.map(alertRecord), next, query);
+}

@@ -1,0 +1,60 @@
+import { createHash } from "node:crypto";
+import { invalidInput } from "../../model/issues";
+import { stringifyJson } from "../../model/json";
+import { Refusal } from "../../model/refusal";
+import {
+  type Alongside,
+  type IdempotencyKey,
+  readIdempotencyKey,
+  spendIdempotencyKey,
+} from "../../store/idempotency";
+import type { Call } from "../route";
+
+type KeyedCall = Pick<Call, "env" | "request" | "url" | "caller" | "rawBody">;
+
+const MAX_KEY_LENGTH = 255;
+
+const hash = (...parts: unknown[]): string =>
+  createHash("sha256").update(stringifyJson(parts)).digest("base64url");
+
+export function idempotencyKeyOf({
+  request,
+  url,
+  caller,
+  rawBody,
+}: KeyedCall): IdempotencyKey | null {
+  const key = request.headers.get("idempotency-key");
+  if (key === null) return null;
+  if (key === "" || key.length > MAX_KEY_LENGTH)
+    throw invalidInput("Idempotency-Key", `must have 1 to ${MAX_KEY_LENGTH} characters`);
+  const path = url.pathname.replace(/^\/v1\//, "/");
+  // The key salts the fingerprint, since a body can hold text that is to be erased.
+  return { id: hash(caller.id, key), fingerprint: hash(key, path, rawBody) };
+}
+
+/**
+ * Does `work` once per Idempotency-Key, and gives its result to every later call. `work` must
+ * commit `alongside` with its change. A call that is refused leaves its key unspent.
+ */
+export async function once<Result>(
+  call: KeyedCall,
+  work: (alongside: Alongside) => Promise<Result>,
+): Promise<Result> {
+  const key = idempotencyKeyOf(call);
+  if (!key) return work(() => []);
+  const resultOf = (spent: { fingerprint: string; result: string }): Result => {
+    if (spent.fingerprint === key.fingerprint) return JSON.parse(spent.result);
+    const message = "This Idempotency-Key was used for a different call. Use a new one.";
+    throw new Refusal(409, "idempotency_key_reused", message);
+  };
+  const before = await readIdempotencyKey(call.env.DB, key);
+  if (before) return resultOf(before);
+  try {
+    return await work((result) => spendIdempotencyKey(key, result));
+  } catch (error) {
+    // Another call got there first, or the transaction committed and its answer was lost.
+    const after = await readIdempotencyKey(call.env.DB, key);
+    if (after) return resultOf(after);
+    throw error;
+  }
+}
