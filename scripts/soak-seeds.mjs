@@ -1,10 +1,16 @@
-// Runs the fault simulation over many seeds. Usage: node scripts/soak-seeds.mjs [--seeds 200] [--first 1] [--parallel 8]
+// Runs the fault simulation over many seeds, by default two to a core at once.
+// Usage: npm run soak:seeds -- [--seeds 200] [--first 1] [--parallel 4]
 import { setMaxListeners } from "node:events";
+import { availableParallelism } from "node:os";
 import { simulate } from "../test/faults/simulation/simulate.js";
 import { inParallel, range } from "../test/faults/support/loopback.js";
 import { wholeNumberOptions } from "../test/faults/support/options.js";
 
-const { seeds, first, parallel } = wholeNumberOptions({ seeds: 200, first: 1, parallel: 8 });
+const { seeds, first, parallel } = wholeNumberOptions({
+  seeds: 200,
+  first: 1,
+  parallel: 2 * availableParallelism(),
+});
 // Each workerd is tied to this process's signals.
 setMaxListeners(0, process);
 

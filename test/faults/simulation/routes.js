@@ -1,8 +1,18 @@
 // The routes that a simulation runs on. Together they use every rule and every limit.
 export const RETRIES = 2;
 const TIMEOUT_MS = 4000;
-const TAG =
-  'addHandler("transform", (request) => ({ ...request, headers: { ...request.headers, "x-tag": "1" } }));';
+const TAG = `addHandler("transform", (request) => {
+  return { ...request, headers: { ...request.headers, "x-tag": "1" } };
+});`;
+
+/** What an edit may add to a connection that has events waiting. None of it drops a webhook. */
+export const PASSING_RULES = [
+  [],
+  [{ type: "order" }],
+  [{ type: "order", key_fields: ["body.key"] }],
+  [{ type: "delay", delay: 300 }],
+  [{ type: "filter", body: { n: { $gte: 0 } } }],
+];
 
 export const retryRule = (random) => ({
   type: "retry",
@@ -39,8 +49,9 @@ export async function createRoutes(instance, random) {
   };
 
   const [orders, signups] = [await source("orders"), await source("signups")];
+  const odd = await source("odd");
   const breaker = random.chance(0.5) ? { failures: 4, cooldown: 1000 } : null;
-  // Slow enough to need more than the destination object's own lanes.
+  // Slow enough to need more than the destination object's own connections.
   const wide = await destination("wide", 600, { max_concurrency: random.between(8, 20) });
   const paced = await destination("paced", 300, {
     rate_limit: random.between(10, 25),
@@ -69,6 +80,12 @@ export async function createRoutes(instance, random) {
     ),
     await connection("paced", signups, paced, random.chance(0.3) && { type: "delay", delay: 500 }),
     await connection("switched", signups, narrow),
+    await connection("unread", odd, wide),
+    await connection("filtered odd", odd, narrow, { type: "filter", body: { noise: false } }),
   ];
-  return { sources: { orders, signups }, destinations: [wide, paced, narrow], connections };
+  // Apart from the others, whose records must all stay.
+  const erasable = { source: await source("erasable"), webhooks: [] };
+  await connection("erasable", erasable.source, await destination("erasable", 200));
+  const sources = { orders, signups, odd };
+  return { sources, destinations: [wide, paced, narrow], connections, erasable };
 }

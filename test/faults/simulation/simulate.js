@@ -1,73 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Instance } from "../support/instance.js";
-import { range, until } from "../support/loopback.js";
+import { range } from "../support/loopback.js";
 import { Random } from "../worker/random.js";
-import { configurer, orderSender, recoverer, saboteur, signupSender } from "./actors.js";
-import { CHECKS, join, losses } from "./checks.js";
+import { losses, RECORD_CHECKS } from "./check-records.js";
+import { SEND_CHECKS } from "./check-sends.js";
+import { configurer, eraser, recoverer, remover } from "./operators.js";
+import { groupBy, listOperations, listRecords, readRun } from "./records.js";
 import { createRoutes } from "./routes.js";
+import { saboteur } from "./saboteur.js";
+import { ISOLATES, oddSender, orderSender, signupSender } from "./senders.js";
 
 const FAULTS_MS = 7000;
 const REST_WITHIN_MS = 90_000;
-const ACTORS = [saboteur, configurer, recoverer, signupSender, ...range(5).map(orderSender)];
-const STATUSES = "QUEUED,SCHEDULED,HOLD,SUCCESSFUL,FAILED,CANCELLED";
+const EMPTY_WITHIN_MS = 40_000;
+const SENDERS = [signupSender, oddSender, ...range(5).map(orderSender)];
+const ACTORS = [saboteur, configurer, remover, recoverer, eraser, ...SENDERS];
 /** Errors that follow from the faults. Any other is a finding. */
 const EXPECTED_ERROR = /Injected|No answer within|The shared write failed|not yet in force/;
 
-const UNFINISHED = `SELECT
-  (SELECT count(*) FROM events WHERE facet ->> 0 IN ('QUEUED', 'SCHEDULED', 'HOLD')) AS events,
-  (SELECT count(*) FROM bulk_operations WHERE finished_at IS NULL) AS operations,
-  (SELECT count(*) FROM connections c WHERE version > synced_version OR EXISTS (
-    SELECT 1 FROM requests WHERE source_id = c.source_id AND seq > c.routed_seq)) AS connections`;
-
-/** Returns what is still unfinished, if the gateway does not come to rest by itself. */
-async function comeToRest({ instance, destinations }) {
-  let [unfinished, before] = [];
-  const isAtRest = async () => {
-    const spooled = (await instance.control("objects", "spool/")).length;
-    unfinished = { spooled, ...(await instance.sql(UNFINISHED))[0] };
-    const calls = destinations.flatMap(({ receiver }) => receiver.calls);
-    const isIdle =
-      Object.values(unfinished).every((n) => n === 0) && calls.every(({ endedAt }) => endedAt);
-    const wasIdle = before === calls.length;
-    before = isIdle && calls.length;
-    return isIdle && wasIdle;
-  };
-  return until("all is at rest", isAtRest, { timeout: REST_WITHIN_MS, every: 1200 }).then(
-    () => [],
-    (error) => [`${error.message}: ${JSON.stringify(unfinished)}`],
-  );
+/** Looks until `findProblems` finds none or the time is up, and returns what it found last. */
+async function eventually(withinMs, findProblems) {
+  for (const deadline = Date.now() + withinMs; ; await sleep(1000)) {
+    const problems = await findProblems();
+    if (problems.length === 0 || Date.now() > deadline) return problems;
+  }
 }
 
-async function readRecords(instance, { sources }) {
-  const ours = { source_id: Object.values(sources).map(({ id }) => id) };
-  const totalsOf = async (subject) =>
-    (
-      await instance.api(
-        "GET",
-        `/metrics/${subject}?${new URLSearchParams({ ...ours, from: "now-1h" })}`,
-      )
-    ).totals;
-  const [rows] =
-    await instance.sql(`SELECT (SELECT count(*) FROM requests WHERE source_id != 'src_alerts') AS requests,
-    (SELECT count(*) FROM events) AS events, (SELECT count(*) FROM attempts) AS attempts`);
-  return {
-    requests: await instance.list("/requests", ours),
-    events: await instance.list("/events", { status: STATUSES }),
-    attempts: await instance.list("/attempts"),
-    operations: [
-      ...(await instance.list("/events/bulk_operations")),
-      ...(await instance.list("/requests/bulk_operations")),
-    ],
-    totals: {
-      rows,
-      counted: {
-        requests: await instance.count("/requests", ours),
-        events: await instance.count("/events"),
-      },
-      requests: await totalsOf("requests"),
-      events: await totalsOf("events"),
-      attempts: await totalsOf("attempts"),
-    },
+const counted = (lists, what) =>
+  Object.entries(lists).flatMap(([name, items]) =>
+    items.length > 0 ? `${items.length} ${name} ${what}: ${JSON.stringify(items[0])}` : [],
+  );
+
+async function unfinished({ instance, destinations }) {
+  const calls = destinations.flatMap(({ receiver }) => receiver.calls);
+  const lists = {
+    "spooled batches": await instance.control("objects", "spool/"),
+    events: await instance.list("/events", { status: "QUEUED,SCHEDULED,HOLD" }),
+    operations: (await listOperations(instance)).filter(({ finished_at }) => !finished_at),
+    calls: calls.filter(({ endedAt }) => !endedAt).map(({ eventId }) => eventId),
   };
+  return counted(lists, "are unfinished");
+}
+
+/** Waits until nothing is unfinished and the records are right, without prompting the gateway. */
+async function comeToRest(world) {
+  let run;
+  const problems = await eventually(REST_WITHIN_MS, async () => {
+    run = null;
+    const waiting = await unfinished(world);
+    if (waiting.length > 0) return waiting;
+    run = await readRun(world);
+    return [...RECORD_CHECKS.flatMap((check) => [...check(run)]), ...(await unfinished(world))];
+  });
+  return { problems, run: run ?? (await readRun(world)) };
+}
+
+/** Nothing that happened may hold retention back. */
+async function expireAll({ instance, sources, erasable }) {
+  const source_id = [...Object.values(sources), erasable.source].map(({ id }) => id);
+  await instance.restart({ RETENTION_DAYS: `${1 / 86_400}` });
+  return eventually(EMPTY_WITHIN_MS, async () => {
+    const records = await listRecords(instance, { source_id });
+    const operations = await listOperations(instance);
+    return counted({ ...records, operations }, "outlast retention");
+  });
 }
 
 function figuresOf(run) {
@@ -75,54 +71,48 @@ function figuresOf(run) {
     ({ calls }) => calls.filter(({ status }) => status === 200).length,
   );
   const calls = [...run.calls.values()].flat();
+  const bySender = groupBy(calls, ({ headers }) => headers["x-sent-by"] ?? "other means");
   const delivered = successes.filter((n) => n > 0).length;
   const repeated = successes.reduce((sum, n) => sum + n, 0) - delivered;
+  const faults = Object.entries(run.tally).filter(([kind]) => /^(fault|reset)\./.test(kind));
   return {
     acknowledged: run.webhooks.length,
     lost: [...losses(run)].length,
     events: run.events.length,
-    sends: calls.length,
-    "sends by couriers": calls.filter(({ headers }) => headers["x-sent-by"] === "courier").length,
+    ...Object.fromEntries([...bySender].map(([name, own]) => [`sends by ${name}`, own.length])),
     "bulk operations": run.operations.length,
+    "deleted connections": run.connections.filter(({ isDeleted }) => isDeleted).length,
+    erasures: run.erasable.webhooks.filter(({ isErased }) => isErased).length,
     delivered,
     "delivered again": repeated,
     "delivered without crashes": run.mayLoseResults ? 0 : delivered,
     "delivered again without crashes": run.mayLoseResults ? 0 : repeated,
-    ...Object.fromEntries(Object.entries(run.tally).filter(([kind]) => kind.startsWith("fault."))),
+    ...Object.fromEntries(faults),
   };
 }
 
 /**
- * Runs traffic, an operator and faults against a new gateway, lets it recover, and checks the outcome. The seed fixes
- * the routes, the mix of faults and each actor's draws. Timing is real, so two runs of a seed interleave differently.
+ * Runs traffic, operators and faults against a new gateway, lets it recover, checks the outcome,
+ * and has retention empty it. The seed fixes the routes, the mix of faults and each actor's draws.
+ * Timing is real, so two runs of a seed interleave differently.
  */
 export async function simulate(seed) {
-  const instance = await Instance.start({ isolates: 2, tickMs: 2000 });
+  const instance = await Instance.start({ isolates: ISOLATES, tickMs: 2000 });
   try {
     const routes = await createRoutes(instance, new Random(seed * 100));
     const endsAt = Date.now() + FAULTS_MS;
-    const world = {
-      instance,
-      ...routes,
-      endsAt,
-      webhooks: [],
-      replayIds: [],
-      cancelled: new Set(),
-    };
+    const notes = { sentCount: 0, webhooks: [], replayIds: [], cancelled: new Set() };
+    const world = { instance, ...routes, endsAt, ...notes };
     await Promise.all(ACTORS.map((act, n) => act(world, new Random(seed * 100 + n + 1))));
     for (const { receiver } of routes.destinations) receiver.behave = () => ({});
-    const stuck = await comeToRest(world);
+    const { run, problems } = await comeToRest(world);
     const recoveryMs = Date.now() - endsAt;
 
-    const records = await readRecords(instance, routes);
-    const { violations, errors, tally } = await instance.collect();
-    const run = join(world, { ...records, tally });
-    const problems = [
-      ...stuck,
-      ...violations,
-      ...errors.filter((error) => !EXPECTED_ERROR.test(error)),
-      ...CHECKS.flatMap((check) => [...check(run)]),
-    ];
+    run.tally = (await instance.collect()).tally;
+    problems.push(...SEND_CHECKS.flatMap((check) => [...check(run)]));
+    if (problems.length === 0) problems.push(...(await expireAll(world)));
+    const { violations, errors } = await instance.collect();
+    problems.push(...violations, ...errors.filter((error) => !EXPECTED_ERROR.test(error)));
     return { problems: [...new Set(problems)], figures: figuresOf(run), recoveryMs, run };
   } finally {
     await instance.stop();

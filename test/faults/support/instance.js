@@ -58,8 +58,9 @@ export class Instance extends Client {
   }
 
   /** Kills workerd and starts another on the same storage. Faults are off afterwards. */
-  async restart() {
+  async restart(variables) {
     await this.collect();
+    for (const { bindings } of this.#workers) Object.assign(bindings, variables);
     this.#urls = [];
     await this.#miniflare.dispose();
     await this.#boot();
