@@ -101,6 +101,11 @@ export class Engine {
     return this.#budget.steps;
   }
 
+  /** Counts work that the host does for the script. Throws once the budget is used up. */
+  spend(steps: number): void {
+    this.#budget.spend(steps);
+  }
+
   /** Returns to a snapshot, with a fresh budget. */
   reset(snapshot: Snapshot, inputBytes: number): void {
     this.#emptyStack();
@@ -173,10 +178,10 @@ export class Engine {
 
   readBuffer(value: Value): Uint8Array {
     const pointer = allocated(this.#ffi.QTS_GetArrayBuffer(this.#context, value));
-    return this.heap.bytes.slice(
-      pointer,
-      pointer + this.#ffi.QTS_GetArrayBufferLength(this.#context, value),
-    );
+    const length = this.#ffi.QTS_GetArrayBufferLength(this.#context, value);
+    const bytes = this.heap.bytes.slice(pointer, pointer + length);
+    this.#module._free(pointer);
+    return bytes;
   }
 
   /** Ends an overrun by throwing through the wasm frames, which no script can catch. */

@@ -14,11 +14,11 @@ export interface Transformed {
   changed: boolean;
 }
 
-export function pack(message: Message, parsed: ParsedBody, env: Record<string, string>): Packed {
+export function pack(message: Message, parsed: ParsedBody, context: object): Packed {
   const { method, path, headers } = message;
   const head = JSON.stringify({
     request: { method, path, query: parseQuery(message.query), headers },
-    env,
+    context,
   });
   if (parsed.kind === "json") return { head, body: parsed.text };
   // As in the API, a body that cannot be parsed is text if it is UTF-8.

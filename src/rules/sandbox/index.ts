@@ -11,6 +11,17 @@ export interface Script {
   env: Record<string, string>;
 }
 
+interface Named {
+  id: string;
+  name: string;
+}
+
+/** What a script gets as `context.connection`. */
+export interface ScriptConnection extends Named {
+  source: Named;
+  destination: Named;
+}
+
 export type ScriptResult = (({ ok: true } & Transformed) | { ok: false; error: string }) &
   RunReport;
 
@@ -18,10 +29,14 @@ let shared: Sandbox | undefined;
 let starting = false;
 
 /** Rejects only if the sandbox cannot start, which is no fault of the script. */
-export function runScript(script: Script, message: Message): Promise<ScriptResult> {
+export function runScript(
+  script: Script,
+  message: Message,
+  connection: ScriptConnection | null = null,
+): Promise<ScriptResult> {
   return withSandbox((sandbox) => {
     const parsed = parseBody(message);
-    const input = pack(message, parsed, script.env);
+    const input = pack(message, parsed, { env: script.env, connection });
     const { logs, steps, ...outcome } = sandbox.run(script.code, input);
     if ("error" in outcome) return { ok: false, error: outcome.error, logs, steps };
     try {

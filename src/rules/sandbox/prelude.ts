@@ -97,14 +97,14 @@ export const PRELUDE = String.raw`(mark, random, takeBody, log, fail, finish, fi
 
   return (script, input, hasLongIntegers) => {
     try {
-      const { request, env } = parse(input);
+      const { request, context } = parse(input);
       plainHeaders = request.headers;
       request.headers = anyCaseHeaders = new Proxy(plainHeaders, anyCase);
       request.body = readBody(hasLongIntegers);
-      process.env = env;
+      process.env = context.env;
       script();
       if (!handler) return fail(line('The code never called addHandler("transform", ...)'));
-      const result = handler(request, { env });
+      const result = handler(request, context);
       if (result instanceof Promise) result.then(deliver).catch(report);
       else deliver(result);
     } catch (error) {

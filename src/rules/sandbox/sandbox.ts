@@ -1,10 +1,15 @@
 import { quoteLongIntegers } from "../../model/json";
 import type { Engine, HostFunction, Value } from "./engine";
 import type { Snapshot } from "./heap";
+import { callHost } from "./host-calls";
 import { type LOG_TYPES, MAX_LINE_LENGTH, MAX_LOG_LINES, PRELUDE, SCRIPT_NAME } from "./prelude";
+import { WEB_PRELUDE } from "./web-prelude";
 
 const MAX_CACHED_BYTES = 8 * 2 ** 20;
 const MAX_LOG_LENGTH = 16_000;
+/** What a call to the host costs, so that a loop of them ends although the clock is frozen. */
+const STEPS_PER_HOST_CALL = 100;
+const HOST_BYTES_PER_STEP = 16;
 
 export interface LogLine {
   type: (typeof LOG_TYPES)[number];
@@ -77,6 +82,10 @@ export class Sandbox {
       engine.newString(this.#mark),
       ...host,
     );
+    engine.call(
+      engine.evaluate(WEB_PRELUDE, "sandbox"),
+      engine.newFunction((argument) => this.#callHost(argument)),
+    );
     this.#blank = engine.heap.snapshot();
   }
 
@@ -122,6 +131,22 @@ export class Sandbox {
       engine.newNumber(Number(marked !== body)),
     );
     if (!this.#outcome) engine.settle();
+  }
+
+  /** Takes a name, a JSON array of arguments, and a buffer for each null in that array. */
+  #callHost(argument: (index: number) => Value): Value {
+    const engine = this.#engine;
+    const json = engine.readString(argument(1));
+    const buffers: Uint8Array[] = [];
+    const nextBuffer = (): unknown => {
+      buffers.push(engine.readBuffer(argument(2 + buffers.length)));
+      return buffers.at(-1);
+    };
+    const args = (JSON.parse(json) as unknown[]).slice(0, 4).map((arg) => arg ?? nextBuffer());
+    const bytes = buffers.reduce((sum, buffer) => sum + buffer.length, json.length);
+    engine.spend(STEPS_PER_HOST_CALL + Math.floor(bytes / HOST_BYTES_PER_STEP));
+    const answer = callHost(engine.readString(argument(0)), args);
+    return typeof answer === "string" ? engine.newString(answer) : engine.newBuffer(answer);
   }
 
   #programOf(code: string): Program {
