@@ -1,7 +1,7 @@
 import type { DestinationObject } from "./delivery/destination-object";
+import type { ConnectionCalls } from "./model/inbound-calls";
 import type { Ticket } from "./model/ticket";
 import type { Variables } from "./model/variables";
-import type { ConnectionObject } from "./routing/connection-object";
 
 /** The bindings, variables and secrets. docs/configuration.md explains each. */
 export interface Env extends Variables {
@@ -9,12 +9,14 @@ export interface Env extends Variables {
   BUCKET: R2Bucket;
   WORK: Queue<Ticket>;
   ASSETS: Fetcher;
-  CONNECTIONS: DurableObjectNamespace<ConnectionObject>;
+  CONNECTIONS: DurableObjectNamespace<ConnectionCalls>;
   DESTINATIONS: DurableObjectNamespace<DestinationObject>;
   FASTHOOK_API_KEY?: string;
   FASTHOOK_ENCRYPTION_KEY?: string;
   /** Where the database is, as one of Cloudflare's location hints, such as "weur". */
   DATABASE_REGION?: DurableObjectLocationHint;
+  /** See runtime/local-runtime.ts. */
+  SINGLE_ISOLATE?: string;
 }
 
 export { numericVariable } from "./model/variables";
@@ -30,7 +32,7 @@ export const objectNamed = <Calls extends Rpc.DurableObjectBranded>(
 ): DurableObjectStub<Calls> =>
   namespace.getByName(name, { locationHint: env.DATABASE_REGION || undefined });
 
-export const connectionObject = (env: Env, id: string): DurableObjectStub<ConnectionObject> =>
+export const connectionObject = (env: Env, id: string): DurableObjectStub<ConnectionCalls> =>
   objectNamed(env, env.CONNECTIONS, id);
 export const destinationObject = (env: Env, id: string): DurableObjectStub<DestinationObject> =>
   objectNamed(env, env.DESTINATIONS, id);

@@ -1,11 +1,9 @@
 import { type Body, MAX_BODY_BYTES } from "../model/message";
 import { bodyOfBytes } from "../rules/body";
-import { isolateMemory, type Share } from "../runtime/memory-budget";
+import { isolateMemory, type Share, UPLOADS_CEILING } from "../runtime/memory-budget";
 import { within } from "../runtime/waiting";
 import { INLINE_BYTES } from "../store/payloads";
 
-/** Uploads go at their senders' pace, so they may not take the room that delivery needs. */
-const UPLOADS_CEILING = (isolateMemory.limit * 3) / 8;
 /** Joining the chunks, a signature check and R2 each make a copy, one after the other. */
 const COPIES = 2;
 const ROOM_PATIENCE_MS = 5000;
@@ -30,7 +28,7 @@ export async function withBody<Result>(
   try {
     return await use(await readStream(request.body.getReader(), share));
   } finally {
-    share.release();
+    share.resize(0);
   }
 }
 

@@ -1,12 +1,16 @@
 import { z } from "zod";
 import { ENVELOPE_PARTS, type EnvelopePart, parseFieldPath } from "./field-path";
 import { patternIssues } from "./filter-syntax";
+import { stringifyJson } from "./json";
 import { MAX_WAIT_MS } from "./rule-limits";
 import { parseStatusPattern } from "./status-pattern";
 
 export { DEFAULT_MAX_DEDUP_WINDOW_MS } from "./rule-limits";
 
 const MAX_LIST_LENGTH = 100;
+const MAX_RULES = 50;
+/** Each is compiled in every isolate that routes the connection, and run on every webhook. */
+const MAX_REGEXES = 100;
 
 const pattern = (part: EnvelopePart): z.ZodOptional<z.ZodUnknown> =>
   z
@@ -36,7 +40,8 @@ const fieldPaths = z
       .max(500)
       .refine((path) => parseFieldPath(path) !== null, {
         error: ({ input }) =>
-          `${JSON.stringify(input)} is not a field path; write one like body.id, body.items[*].id, headers.x-id, query.id, path or method`,
+          `${JSON.stringify(input)} is not a field path; write one like body.id, ` +
+          "body.items[*].id, headers.x-id, query.id, path or method",
       }),
   )
   .max(MAX_LIST_LENGTH);
@@ -45,7 +50,8 @@ const statusPattern = z
   .union([z.int(), z.string().max(20)])
   .refine((code) => parseStatusPattern(code) !== null, {
     error: ({ input }) =>
-      `${JSON.stringify(input)} is not a status pattern; write one like 429, "500-599", ">=500" or "!501"`,
+      `${JSON.stringify(input)} is not a status pattern; ` +
+      'write one like 429, "500-599", ">=500" or "!501"',
   });
 
 const strategy = z
@@ -102,7 +108,17 @@ export const ruleSchema = z.discriminatedUnion("type", [
   orderRule,
 ]);
 
-export const rulesSchema = z.array(ruleSchema).superRefine((rules, context) => {
+/** Checked before the rules themselves, which would compile every regex. */
+const withinLimits = (rules: unknown, context: z.RefinementCtx): unknown => {
+  if (!Array.isArray(rules)) return rules;
+  if (rules.length > MAX_RULES) context.addIssue(`A connection takes ${MAX_RULES} rules at most`);
+  else if (stringifyJson(rules).split('"$regex":').length - 1 > MAX_REGEXES) {
+    context.addIssue(`A connection's filters take ${MAX_REGEXES} $regex patterns at most`);
+  }
+  return rules;
+};
+
+const distinctRules = z.array(ruleSchema).superRefine((rules, context) => {
   const seen = new Set<string>();
   for (const [index, { type }] of rules.entries()) {
     if (seen.has(type)) {
@@ -115,6 +131,8 @@ export const rulesSchema = z.array(ruleSchema).superRefine((rules, context) => {
     if (type !== "filter" && type !== "transform") seen.add(type);
   }
 });
+
+export const rulesSchema = z.preprocess(withinLimits, distinctRules);
 
 export type Filter = z.infer<typeof filterSchema>;
 export type Rule = z.infer<typeof ruleSchema>;

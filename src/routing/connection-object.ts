@@ -1,42 +1,50 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
 import { logError } from "../log";
+import type { ConnectionCalls } from "../model/inbound-calls";
+import type { Offer } from "../model/log-entry";
 import { Alarm } from "../runtime/alarm";
-import { Allowance } from "../runtime/allowance";
+import { isSingleIsolate } from "../runtime/local-runtime";
 import { nameOf } from "../runtime/object-name";
+import { Pace } from "../runtime/pace";
+import { SubrequestBudget } from "../runtime/subrequest-budget";
 import { Serial, sleep } from "../runtime/waiting";
-import type { Offer } from "../store/log";
 import { Router } from "./router";
+import { RouterStorage } from "./storage";
 
 /** Settings are pushed on every change. This only catches up with a database that was rewound. */
 const SETTINGS_MAX_AGE_MS = 60_000;
-/** While batches of this size keep coming, a short pause makes them larger and cheaper. */
+const RETRY_MS = 1000;
+/** A batch is billed about the same whatever its size, so steady traffic goes in few of them. */
+const BATCH_INTERVAL_MS = 250;
+const UNPACED_BATCHES = 20;
+/** Where nothing is billed, a short pause after batches of this size still saves processor time. */
 const DENSE_EVENTS = 8;
 const LINGER_MS = 15;
-const RETRY_MS = 1000;
-const MIN_SWEEP_INTERVAL_MS = 600_000;
 
-/** One per connection: follows the log, applies the rules, and holds the pause state and the dedup windows. */
-export class ConnectionObject extends DurableObject<Env> {
+/** One per connection: follows the log, applies the rules, and holds the dedup keys. */
+export class ConnectionObject extends DurableObject<Env> implements ConnectionCalls {
+  readonly #storage = new RouterStorage(this.ctx.storage);
   readonly #id = nameOf(this.ctx);
   readonly #alarm = new Alarm(this.ctx.storage);
-  readonly #allowance = new Allowance();
-  readonly #router = new Router(this.env, this.ctx.storage, this.#id, this.#allowance);
+  readonly #budget = new SubrequestBudget();
+  readonly #router = new Router(this.env, this.#storage, this.#id, this.#budget);
   readonly #turns = new Serial();
+  readonly #pace = new Pace(BATCH_INTERVAL_MS, UNPACED_BATCHES);
   #refreshedAt = 0;
   #running = false;
   /** Set when routing has stopped with work left, for the alarm to go on. */
   #resumeAt = 0;
-  #sweepIsSet = false;
+  #expiryIsSet = false;
 
-  /** There is something new in the log, or among the replays. Returns without waiting for it to be routed. */
   wake(offers?: Offer[]): void {
-    this.#allowance.renew();
+    this.#budget.renew();
     this.#router.notify(offers);
-    this.#start();
+    if (this.#running || Date.now() < this.#resumeAt) return;
+    this.#running = true;
+    void this.#run();
   }
 
-  /** Wakes, and waits a while for routing to catch up. Returns whether it has. */
   async catchUp(patienceMs: number): Promise<boolean> {
     this.wake();
     const deadline = Date.now() + patienceMs;
@@ -47,48 +55,37 @@ export class ConnectionObject extends DurableObject<Env> {
     return true;
   }
 
-  /** Reads the settings from D1. They hold from the moment that this returns. */
   async refresh(): Promise<void> {
-    this.#allowance.renew();
+    this.#budget.renew();
     await this.#turns.run(() => this.#refresh());
     this.wake();
   }
 
-  /** Forgets what was derived from requests that are being erased. */
   async forget(seqs: number[]): Promise<void> {
     await this.#turns.run(async () => {
-      this.#router.claims.forget(seqs);
+      this.#storage.keys.forget(seqs);
       this.#router.reread();
     });
     this.wake();
   }
 
+  async mayRun(transformationId: string): Promise<boolean> {
+    return this.#storage.mentions(transformationId) && !(await this.catchUp(RETRY_MS));
+  }
+
   override async alarm(): Promise<void> {
     this.#alarm.rang();
     this.#resumeAt = 0;
-    this.#sweepIsSet = false;
-    // Claims expire on the time of receipt, so they stay for as long as routing is behind.
+    this.#expiryIsSet = false;
+    // Keys count by time of receipt, so they stay for as long as routing is behind.
     const now = Date.now();
-    const caughtUp = await this.catchUp(RETRY_MS);
-    if (
-      caughtUp &&
-      !this.#router.claims.sweep(now - this.#router.dedupWindow - MIN_SWEEP_INTERVAL_MS / 2)
-    ) {
-      this.#alarm.noLaterThan(Date.now());
-    }
-    await this.#scheduleSweep();
+    if (await this.catchUp(RETRY_MS)) this.#storage.keys.dropExpired(this.#router.dedupWindow, now);
+    await this.#scheduleExpiry();
   }
 
   async #refresh(): Promise<void> {
     const now = Date.now();
     this.#refreshedAt = (await this.#router.refresh()) ? now : 0;
-  }
-
-  #start(): void {
-    if (this.#running) return;
-    if (Date.now() < this.#resumeAt) return;
-    this.#running = true;
-    void this.#run();
   }
 
   async #run(): Promise<void> {
@@ -98,9 +95,11 @@ export class ConnectionObject extends DurableObject<Env> {
           if (Date.now() - this.#refreshedAt > SETTINGS_MAX_AGE_MS) await this.#refresh();
           return this.#router.step();
         });
-        if (restMs !== undefined || this.#allowance.spent) return this.#resumeIn(restMs ?? 0);
-        if (events > 0) await this.#scheduleSweep();
-        if (events >= DENSE_EVENTS && !this.#router.isBehind) await sleep(LINGER_MS);
+        if (restMs !== undefined || this.#budget.spent) return this.#resumeIn(restMs ?? 0);
+        if (events === 0) continue;
+        await this.#scheduleExpiry();
+        const pauseMs = this.#pauseAfter(events);
+        if (pauseMs > 0 && !this.#router.isBehind) await sleep(pauseMs);
       }
     } catch (error) {
       logError("routing.interrupted", error, { connection_id: this.#id });
@@ -111,16 +110,22 @@ export class ConnectionObject extends DurableObject<Env> {
     }
   }
 
+  #pauseAfter(events: number): number {
+    if (!isSingleIsolate(this.env)) return this.#pace.after(events, Date.now());
+    return events >= DENSE_EVENTS ? LINGER_MS : 0;
+  }
+
   /** Goes on from an alarm, which is a new invocation with limits of its own. */
   #resumeIn(ms: number): void {
     this.#resumeAt = Date.now() + ms;
     this.#alarm.noLaterThan(this.#resumeAt);
   }
 
-  async #scheduleSweep(): Promise<void> {
-    if (this.#sweepIsSet || this.#router.claims.isEmpty) return;
-    this.#sweepIsSet = true;
+  async #scheduleExpiry(): Promise<void> {
+    const at = this.#storage.keys.nextExpiry(this.#router.dedupWindow);
+    if (this.#expiryIsSet || at === undefined) return;
+    this.#expiryIsSet = true;
     if ((await this.ctx.storage.getAlarm()) !== null) return;
-    this.#alarm.noLaterThan(Date.now() + Math.max(this.#router.dedupWindow, MIN_SWEEP_INTERVAL_MS));
+    this.#alarm.noLaterThan(Math.max(at, Date.now() + SETTINGS_MAX_AGE_MS));
   }
 }

@@ -1,171 +1,212 @@
-// Applies a connection's rules to a batch. Nothing here is final until the destination has taken the batch.
-import type { Env } from "../env";
+// Applies a connection's rules to a batch, one webhook at a time, so that one body is open at once.
+// The batch ends early when it has read, produced or computed enough. None of those bounds is a
+// time, since the deployed clock stands still while code runs. Nothing is stored here but large
+// outputs, and nothing is final until the destination has taken the batch.
 import { type Arrival, type Ending, GONE, type Job } from "../model/job";
-import type { Message } from "../model/message";
-import { type Envelope, envelopeOf } from "../rules/envelope";
+import type { Body, Message } from "../model/message";
+import { Refusal } from "../model/refusal";
+import { inflatedSize } from "../rules/body";
+import { envelopeOf } from "../rules/envelope";
+import type { ScriptResult } from "../rules/sandbox";
+import { MIB } from "../runtime/platform-limits";
 import type { ExecutionRow } from "../store/executions";
 import { UNROUTED } from "../store/outcomes";
 import type { Parcel } from "../store/parcels";
-import {
-  BodyGone,
-  headOf,
-  inlineBody,
-  marksOf,
-  type StoredHead,
-  withMessage,
-} from "../store/payloads";
-import type { Claim, Claims } from "./claims";
-import type { Plan } from "./plan";
-import type { Transformer } from "./transform";
+import { BodyGone, type Marks, type Payload, type StoredHead, weightOf } from "../store/payloads";
+import type { Candidate } from "./candidates";
+import type { Claim } from "./dedup-keys";
+import { type Plan, runSteps, type Transform } from "./plan";
 
-/** An event to be. `parcel` is its request's payload. */
-export interface Candidate {
-  job: Job;
-  parcel: Parcel;
-  /** Null for an event that is replayed or adopted, which is not delayed anew. */
-  receivedAt: number | null;
-  /** Its transformations and filters have run before, and only its order key is needed. */
-  routed?: boolean;
+/** All that deciding needs of the world. */
+export interface Effects {
+  /** Has the message in memory for as long as `use` runs. Without `withBody` that is empty. */
+  open<Result>(
+    parcel: Parcel,
+    withBody: boolean,
+    use: (message: Message, marks: Marks) => Promise<Result>,
+  ): Promise<Result>;
+  findClaim(key: string, at: number, window: number): number | undefined;
+  runScript(transformationId: string, message: Message): Promise<ScriptResult>;
+  storeOutput(name: string, head: StoredHead, body: Body): Promise<Payload>;
+  /** Where the clock does move, a batch that has taken long ends too. */
+  isOverdue(): boolean;
 }
+
+export interface Spending {
+  inflatedBytes: number;
+  producedBytes: number;
+  steps: number;
+  /** Of scripts. Filling the sandbox's memory is slow, and takes few steps. */
+  failures: number;
+}
+
+export const BATCH_BOUNDS: Spending = {
+  inflatedBytes: 4 * MIB,
+  producedBytes: 2 * MIB,
+  steps: 1_000_000,
+  failures: 5,
+};
 
 export interface Decisions {
-  /** For the first candidates: deciding ends early after a transformation that may have run for long. */
+  /** For the first candidates, and at least one. */
   arrivals: Arrival<Parcel>[];
-  claims: Map<string, Claim>;
+  claims: Claim[];
   executions: ExecutionRow[];
-  /** How long to leave the processor to others before going on. */
-  restMs?: number;
+  spent: Spending;
+  /** It ended at a bound, so others should have a turn. */
+  exhausted: boolean;
 }
 
-export interface Context {
-  env: Env;
-  plan: Plan;
-  claims: Claims;
-  transformer: Transformer;
-}
+export const decisionsOf = (arrivals: Arrival<Parcel>[]): Decisions => ({
+  arrivals,
+  claims: [],
+  executions: [],
+  spent: { inflatedBytes: 0, producedBytes: 0, steps: 0, failures: 0 },
+  exhausted: false,
+});
 
-interface Opened extends Candidate {
-  head: StoredHead;
-  message: Message;
-  envelope: Envelope;
-  dedupKey?: string;
-}
-
-const SLICE_MS = 50;
-// Deployed, the clock stands still while code runs, so steps are counted too, and failures: filling memory takes few steps.
-const STEPS_PER_SLICE = 1_000_000;
-const FAILURES_PER_SLICE = 5;
-
-export const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
+/** Retrying such an event runs its rules again. */
+const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
   job: { ...job, payloadSeq: UNROUTED },
   ending,
 });
 
-export const needsR2 = (plan: Plan, { parcel }: Candidate): boolean =>
-  plan.readsBody && parcel.body === null;
+export const routingFailed = (job: Job, message: string): Arrival<Parcel> =>
+  failedUnrouted(job, { status: "FAILED", error: "ROUTING_FAILED", message });
 
-/** A candidate whose body has to be fetched from R2 must come alone. */
-export async function decide(context: Context, candidates: Candidate[]): Promise<Decisions> {
-  const { env, plan } = context;
-  const open = (candidate: Candidate, head: StoredHead, message: Message): Opened => {
-    const envelope = envelopeOf(message);
-    const dedupKey =
-      candidate.job.replay || candidate.routed ? undefined : plan.dedup?.keyOf(envelope);
-    return { ...candidate, head, message, envelope, dedupKey };
-  };
-  const [first] = candidates;
-  if (first && needsR2(plan, first)) {
-    try {
-      return await withMessage(env, first.parcel, (message, head) =>
-        decideOpened(context, [open(first, head, message)]),
-      );
-    } catch (error) {
-      if (!(error instanceof BodyGone)) throw error;
-      return { arrivals: [failedUnrouted(first.job, GONE)], claims: new Map(), executions: [] };
-    }
-  }
-  const opened = candidates.map((candidate) => {
-    const head = headOf(candidate.parcel);
-    const body = plan.readsBody ? inlineBody(env, head, candidate.parcel.body ?? "") : "";
-    return open(candidate, head, {
-      method: head.method,
-      path: head.path,
-      query: head.query,
-      headers: head.headers,
-      body,
-    });
+/** Storage or memory failed, which is no fault of the webhook: the batch is tried again. */
+class Unavailable extends Error {}
+
+/** Marks what `work` throws as Unavailable, apart from a body or a key that is lost for good. */
+export const orUnavailable = <Result>(work: Promise<Result>): Promise<Result> =>
+  work.catch((cause) => {
+    const isLasting = cause instanceof BodyGone || cause instanceof Refusal;
+    throw isLasting ? cause : new Unavailable("Routing has to wait", { cause });
   });
-  return decideOpened(context, opened);
-}
 
-async function decideOpened(
-  { plan, claims, transformer }: Context,
-  batch: Opened[],
+/** Throws only Unavailable. Any other error fails the one event that met it. */
+export async function decide(
+  plan: Plan,
+  candidates: Candidate[],
+  effects: Effects,
 ): Promise<Decisions> {
-  const decisions: Decisions = { arrivals: [], claims: new Map(), executions: [] };
-  const known = claims.find(batch.flatMap(({ dedupKey }) => dedupKey ?? []));
-  const startedAt = Date.now();
-  let steps = 0;
-  let failures = 0;
-
-  const transformAndFilter = async (opened: Opened): Promise<Arrival<Parcel>> => {
-    const { job, parcel, message, head } = opened;
-    const result = await transformer.run(plan.transformationIds, {
-      job,
-      parcel,
-      message,
-      marks: marksOf(head),
-    });
-    decisions.executions.push(...result.executions);
-    steps += result.spentSteps;
-    if (!result.ok) {
-      failures++;
-      return failedUnrouted(job, {
-        status: "FAILED",
-        error: "TRANSFORMATION_FAILED",
-        message: result.error,
-      });
-    }
-    job.payloadSeq = job.seq;
-    return filter(plan, job, envelopeOf(result.message), {
-      ...result.payload,
-      request_id: parcel.request_id,
-    });
-  };
-
-  for (const opened of batch) {
-    const { job, parcel, envelope, dedupKey, receivedAt } = opened;
-    const claim = dedupKey === undefined ? undefined : known.get(dedupKey);
-    let arrival: Arrival<Parcel>;
-    if (claim && Math.abs((receivedAt ?? 0) - claim.at) < (plan.dedup?.window ?? 0)) {
-      arrival = {
-        job,
-        ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq: claim.seq },
-      };
-    } else if (opened.routed) arrival = { job, parcel: job.payloadSeq ? undefined : parcel };
-    else if (plan.transformationIds.length > 0) arrival = await transformAndFilter(opened);
-    else arrival = filter(plan, job, envelope, parcel);
-
-    decisions.arrivals.push(arrival);
-    if (!arrival.ending) {
-      if (plan.orderKeyOf) job.orderKey = plan.orderKeyOf(envelope);
-      if (plan.delay > 0 && receivedAt !== null) job.due = receivedAt + plan.delay;
-      if (dedupKey !== undefined && receivedAt !== null) {
-        const own = { seq: job.seq, at: receivedAt };
-        known.set(dedupKey, own);
-        decisions.claims.set(dedupKey, own);
-      }
-    }
-    if (decisions.executions.length === 0) continue;
-    const elapsed = Date.now() - startedAt;
-    if (elapsed > SLICE_MS || steps >= STEPS_PER_SLICE || failures >= FAILURES_PER_SLICE) {
-      return { ...decisions, restMs: elapsed > 4 * SLICE_MS ? 2 * elapsed : 0 };
-    }
+  const batch = new Batch(plan, effects);
+  const { decisions } = batch;
+  for (const candidate of candidates) {
+    decisions.arrivals.push(await batch.decide(candidate));
+    decisions.exhausted = isExhausted(decisions.spent) || effects.isOverdue();
+    if (decisions.exhausted) break;
   }
   return decisions;
 }
 
-function filter(plan: Plan, job: Job, envelope: Envelope, parcel: Parcel): Arrival<Parcel> {
-  if (plan.filters.every((matches) => matches(envelope))) return { job, parcel };
-  return { job, ending: { status: "CANCELLED", ignored: "filter" } };
+const isExhausted = (spent: Spending): boolean =>
+  spent.inflatedBytes >= BATCH_BOUNDS.inflatedBytes ||
+  spent.producedBytes >= BATCH_BOUNDS.producedBytes ||
+  spent.steps >= BATCH_BOUNDS.steps ||
+  spent.failures >= BATCH_BOUNDS.failures;
+
+const NO_OUTPUT = { head: null, body: null, size: 0, object_key: null };
+
+class Batch {
+  readonly decisions = decisionsOf([]);
+  /** This batch's claims by key, which storage does not have yet. */
+  readonly #claims = new Map<string, Claim[]>();
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly effects: Effects,
+  ) {}
+
+  async decide(candidate: Candidate): Promise<Arrival<Parcel>> {
+    const { job, parcel } = candidate;
+    const fail = (error: unknown): Arrival<Parcel> => {
+      if (error instanceof Unavailable) throw error;
+      if (error instanceof BodyGone) return failedUnrouted(job, GONE);
+      return routingFailed(job, `The rules could not be applied: ${(error as Error).message}`);
+    };
+    // Caught inside too, or an error of a rule would pass for one of opening the body.
+    return this.effects
+      .open(parcel, this.plan.readsBody, (message, marks) => {
+        this.decisions.spent.inflatedBytes += inflatedSize(message);
+        return this.#apply(candidate, message, marks).catch(fail);
+      })
+      .catch(fail);
+  }
+
+  async #apply(candidate: Candidate, message: Message, marks: Marks): Promise<Arrival<Parcel>> {
+    const { plan } = this;
+    const { dedupAt: at, delayFrom, routed } = candidate;
+    const job = { ...candidate.job };
+    const envelope = envelopeOf(message);
+
+    const claim = plan.dedup && at !== undefined && { key: plan.dedup.keyOf(envelope), at };
+    const duplicateOfSeq = claim ? this.#firstWith(claim.key, claim.at) : undefined;
+    if (duplicateOfSeq !== undefined) {
+      return { job, ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq } };
+    }
+    const output = { parcel: candidate.parcel, marks: { ...marks }, steps: 0 };
+    if (!routed) {
+      const verdict = await runSteps(plan, this.#transformFor(job, output), message, envelope);
+      if (verdict.kind === "failed") {
+        const error = "TRANSFORMATION_FAILED";
+        return failedUnrouted(job, { status: "FAILED", error, message: verdict.error });
+      }
+      if (output.steps > 0) job.payloadSeq = job.seq;
+      if (verdict.kind === "filtered") {
+        return { job, ending: { status: "CANCELLED", ignored: "filter" } };
+      }
+    }
+    Object.assign(job, plan.jobFields?.(envelope));
+    if (plan.delay > 0 && delayFrom !== undefined) job.due = delayFrom + plan.delay;
+    if (claim) this.#claim({ ...claim, seq: job.seq });
+    return { job, parcel: routed && job.payloadSeq ? undefined : output.parcel };
+  }
+
+  #firstWith(key: string, at: number): number | undefined {
+    const window = this.plan.dedup?.window ?? 0;
+    const own = this.#claims.get(key)?.find((claim) => Math.abs(at - claim.at) < window);
+    return own?.seq ?? this.effects.findClaim(key, at, window);
+  }
+
+  #claim(claim: Claim): void {
+    this.#claims.set(claim.key, [...(this.#claims.get(claim.key) ?? []), claim]);
+    this.decisions.claims.push(claim);
+  }
+
+  /** Runs one event's transformations, records each run, and keeps `output` at the latest. */
+  #transformFor(job: Job, output: { parcel: Parcel; marks: Marks; steps: number }): Transform {
+    const { spent, executions } = this.decisions;
+    return async (transformationId, input) => {
+      const result = await this.effects.runScript(transformationId, input);
+      const execution = {
+        connection_id: job.connectionId,
+        seq: job.seq,
+        step: output.steps++,
+        transformation_id: transformationId,
+        request_seq: job.requestSeq,
+        logs: JSON.stringify(result.logs),
+      };
+      spent.steps += result.steps;
+      spent.producedBytes += execution.logs.length;
+      if (!result.ok) {
+        spent.failures++;
+        executions.push({ ...execution, error: result.error, ...NO_OUTPUT });
+        return result;
+      }
+      if (result.bodyChanged) output.marks.rewritten = true;
+      const { body, ...head } = { ...result.message, ...output.marks };
+      const { request_id, ...before } = output.parcel;
+      // Named after the request, so that it is deleted with it.
+      const name = `${request_id}/${job.connectionId}/${job.seq}/${execution.step}`;
+      const payload =
+        before.object_key !== null && !result.bodyChanged
+          ? { ...before, head: JSON.stringify(head) }
+          : await this.effects.storeOutput(name, head, body);
+      output.parcel = { ...payload, request_id };
+      spent.producedBytes += Math.max(weightOf(payload), payload.size);
+      executions.push({ ...execution, error: null, ...payload });
+      return result;
+    };
+  }
 }

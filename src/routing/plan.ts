@@ -1,41 +1,59 @@
+// A connection's rules, compiled and applied to one webhook. This needs no bindings, so it also
+// runs in Node.
+import type { Job } from "../model/job";
+import type { Message } from "../model/message";
 import type { Rule } from "../model/rules";
-import type { Envelope } from "../rules/envelope";
-import { compileFilter } from "../rules/filter";
-import { compileDedupKey, compileOrderKey } from "../rules/keys";
-import { parseRules } from "./settings";
+import { type Envelope, envelopeOf } from "../rules/envelope";
+import { effectOf } from "./rules";
+import type { RuleEffect, Step } from "./rules/effect";
 
-/** A connection's rules, compiled and in the order in which they run. */
-export interface Plan {
-  dedup?: { window: number; keyOf: (envelope: Envelope) => string };
-  transformationIds: string[];
-  filters: ((envelope: Envelope) => boolean)[];
-  delay: number;
-  orderKeyOf?: (envelope: Envelope) => string;
-  /** If not, a large body need not be fetched from R2. */
+export interface Plan extends Pick<RuleEffect, "dedup" | "jobFields"> {
   readsBody: boolean;
+  steps: Step[];
+  transformationIds: string[];
+  delay: number;
 }
 
-function readsBody(rule: Rule): boolean {
-  if (rule.type === "filter") return rule.body !== undefined;
-  if (rule.type === "order") return (rule.key_fields ?? []).some((path) => path.startsWith("body"));
-  return rule.type === "deduplicate" || rule.type === "transform";
-}
-
-export function compilePlan(rulesText: string): Plan {
-  const rules = parseRules(rulesText);
-  const plan: Plan = {
-    transformationIds: [],
-    filters: [],
-    delay: 0,
-    readsBody: rules.some(readsBody),
+export function compilePlan(rules: Rule[]): Plan {
+  const effects = rules.map((rule) => effectOf(rule.type, rule));
+  const steps = effects.flatMap(({ step }) => step ?? []);
+  const fields = effects.flatMap(({ jobFields }) => jobFields ?? []);
+  const jobFields = (envelope: Envelope): Partial<Job> =>
+    Object.assign({}, ...fields.map((fieldsOf) => fieldsOf(envelope)));
+  return {
+    readsBody: effects.some(({ readsBody }) => readsBody),
+    dedup: effects.find(({ dedup }) => dedup)?.dedup,
+    steps,
+    transformationIds: steps.flatMap((step) => ("matches" in step ? [] : step.transformationId)),
+    jobFields: fields.length > 0 ? jobFields : undefined,
+    delay: effects.reduce((sum, { delay = 0 }) => sum + delay, 0),
   };
-  for (const rule of rules) {
-    if (rule.type === "deduplicate")
-      plan.dedup = { window: rule.window, keyOf: compileDedupKey(rule) };
-    else if (rule.type === "transform") plan.transformationIds.push(rule.transformation_id);
-    else if (rule.type === "filter") plan.filters.push(compileFilter(rule));
-    else if (rule.type === "delay") plan.delay = rule.delay;
-    else if (rule.type === "order") plan.orderKeyOf = compileOrderKey(rule);
+}
+
+export type Transform = (
+  transformationId: string,
+  message: Message,
+) => Promise<{ ok: true; message: Message } | { ok: false; error: string }>;
+
+export type Verdict =
+  { kind: "passed"; message: Message } | { kind: "filtered" } | { kind: "failed"; error: string };
+
+/** Runs filters and transformations as listed, each on what the one before it left. */
+export async function runSteps(
+  { steps }: Plan,
+  transform: Transform,
+  message: Message,
+  envelope: Envelope = envelopeOf(message),
+): Promise<Verdict> {
+  for (const step of steps) {
+    if ("matches" in step) {
+      if (!step.matches(envelope)) return { kind: "filtered" };
+      continue;
+    }
+    const result = await transform(step.transformationId, message);
+    if (!result.ok) return { kind: "failed", error: result.error };
+    message = result.message;
+    envelope = envelopeOf(message);
   }
-  return plan;
+  return { kind: "passed", message };
 }

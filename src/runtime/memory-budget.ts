@@ -1,20 +1,26 @@
 // All requests and objects of an isolate share its memory, so they share one budget for payloads.
 // Whoever is about to hold many bytes takes a share first, counted as they will be in memory:
-// inflated, parsed and copied. Never wait for one share while holding another.
-import { ISOLATE_BYTES, WAIT_UNTIL_MS } from "./platform-limits";
+// inflated, parsed and copied. The budget has two parts, so that large bodies can never crowd out
+// ordinary webhooks. Never wait for a share of one part while holding another share of it.
+import { ISOLATE_BYTES, MIB, WAIT_UNTIL_MS } from "./platform-limits";
 import { pollUntil } from "./waiting";
 
 export class OutOfRoom extends Error {}
 
 export interface Share {
+  readonly bytes: number;
+  /** Takes so many more bytes, if there is room now. */
+  tryGrow(bytes: number): boolean;
   /** Waits for room for so many more bytes, or throws OutOfRoom. */
   grow(bytes: number, patienceMs: number): Promise<void>;
-  release(): void;
+  /** Says what is in fact held. Zero gives the share back. */
+  resize(bytes: number): void;
 }
 
 interface Holding {
   bytes: number;
-  /** A request that is cancelled never gets to release its share. */
+  ceiling: number;
+  /** A request that is cancelled, or an object that is reset, never gives its share back. */
   lapsesAt: number;
 }
 
@@ -34,28 +40,34 @@ export class MemoryBudget {
   }
 
   /**
-   * An empty share, which may grow while all shares together stay within `ceiling`. A lower
-   * ceiling leaves the rest to others. So that shares that grow side by side cannot block each
-   * other, the largest may go on to the limit, and one that is alone always has room.
+   * An empty share. Shares with the same `ceiling` stay within it together, which leaves the rest
+   * to others. So that those that grow side by side cannot block each other, the largest of them
+   * may go on to the limit. A share that is alone always has room.
    */
   share(ceiling = this.limit): Share {
-    const own: Holding = { bytes: 0, lapsesAt: 0 };
-    const take = (bytes: number): boolean => {
-      const others = this.held - (this.#holdings.has(own) ? own.bytes : 0);
-      const isLargest = [...this.#holdings].every((other) => other.bytes <= own.bytes);
-      const room = (isLargest ? this.limit : ceiling) - others - own.bytes;
-      if (others > 0 && bytes > room) return false;
-      own.bytes += bytes;
+    const own: Holding = { bytes: 0, ceiling, lapsesAt: 0 };
+    const resize = (bytes: number): void => {
+      own.bytes = bytes;
       own.lapsesAt = Date.now() + WAIT_UNTIL_MS;
-      this.#holdings.add(own);
+      if (bytes > 0) this.#holdings.add(own);
+      else this.#holdings.delete(own);
+    };
+    const tryGrow = (bytes: number): boolean => {
+      resize(own.bytes);
+      if (!this.#hasRoom(own, bytes)) return false;
+      resize(own.bytes + bytes);
       return true;
     };
     return {
-      async grow(bytes, patienceMs) {
-        if (take(bytes) || (await pollUntil(() => take(bytes), 5, patienceMs))) return;
-        throw new OutOfRoom("Too many large bodies are in memory");
+      get bytes() {
+        return own.bytes;
       },
-      release: () => void this.#holdings.delete(own),
+      tryGrow,
+      resize,
+      async grow(bytes, patienceMs) {
+        if (tryGrow(bytes) || (await pollUntil(() => tryGrow(bytes), 5, patienceMs))) return;
+        throw new OutOfRoom("Too many payloads are in memory");
+      },
     };
   }
 
@@ -70,10 +82,29 @@ export class MemoryBudget {
     try {
       return await work();
     } finally {
-      share.release();
+      share.resize(0);
     }
+  }
+
+  #hasRoom(own: Holding, bytes: number): boolean {
+    const { held } = this;
+    if (held === own.bytes || held + bytes <= own.ceiling) return true;
+    if (held + bytes > this.limit) return false;
+    const alike = [...this.#holdings].filter(({ ceiling }) => ceiling === own.ceiling);
+    if (alike.every((other) => other.bytes <= own.bytes)) return true;
+    return alike.reduce((sum, other) => sum + other.bytes, bytes) <= own.ceiling;
   }
 }
 
-/** The other half is for code, the sandbox, small requests and garbage not yet collected. */
-export const isolateMemory = new MemoryBudget(ISOLATE_BYTES / 2);
+/** Code, the sandbox, requests that are being verified, and garbage not yet collected. */
+const UNCOUNTED_BYTES = 56 * MIB;
+
+/** For batches of small payloads, on their way to the log or from it. */
+export const batchMemory = new MemoryBudget(24 * MIB);
+/** Routing can read the log again, so it leaves room for webhooks that are not stored yet. */
+export const ROUTING_CEILING = 16 * MIB;
+
+/** For large bodies. */
+export const isolateMemory = new MemoryBudget(ISOLATE_BYTES - UNCOUNTED_BYTES - batchMemory.limit);
+/** Uploads go at their senders' pace, so they leave room for routing and delivery. */
+export const UPLOADS_CEILING = isolateMemory.limit / 2;

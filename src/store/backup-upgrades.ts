@@ -2,6 +2,7 @@
 // lacks stays empty, and a column that it lacks takes its default. A migration that also changes
 // existing rows needs a step here, which does the same to each row as it is loaded.
 import type { BackupTable, Row } from "../model/backup";
+import { transformsBeforeFilters } from "../model/rule-order";
 
 interface RowUpgrade {
   /** The file in migrations/. The step runs on backups that were made without it. */
@@ -11,7 +12,13 @@ interface RowUpgrade {
 }
 
 /** In the order of their migrations. */
-const ROW_UPGRADES: RowUpgrade[] = [];
+const ROW_UPGRADES: RowUpgrade[] = [
+  {
+    migration: "0004_rule_order.sql",
+    table: "connections",
+    upgrade: (row) => ({ ...row, rules: transformsBeforeFilters(row.rules as string) }),
+  },
+];
 
 /** The row as it would be had the `missing` migrations run on it. */
 export const upgradeRow = (table: BackupTable, row: Row, missing: string[]): Row =>

@@ -1,4 +1,5 @@
 import type { Env } from "../env";
+import type { Payload } from "../model/log-entry";
 import type { Body, Message, MessageHead } from "../model/message";
 import { base64Of, bodyOfBase64, bodyOfBytes } from "../rules/body";
 import { isolateMemory } from "../runtime/memory-budget";
@@ -25,15 +26,7 @@ export interface StoredHead extends MessageHead, Marks {
   form?: "base64" | "omitted";
 }
 
-/** A message as D1 holds it. */
-export interface Payload {
-  /** A StoredHead. */
-  head: string;
-  /** Null when it is in R2. */
-  body: string | null;
-  size: number;
-  object_key: string | null;
-}
+export type { Payload };
 
 export const headOf = (payload: Payload): StoredHead => JSON.parse(payload.head);
 
@@ -47,6 +40,9 @@ export const marksOf = ({ verified, rewritten, hops, secret }: StoredHead): Mark
 /** About what a payload takes in memory or in a D1 call. */
 export const weightOf = ({ head, body, size }: Payload): number =>
   head.length + (body === null ? 0 : size) + 200;
+
+export const weightOfAll = (payloads: Payload[]): number =>
+  payloads.reduce((sum, payload) => sum + weightOf(payload), 0);
 
 export const bodyKey = (name: string): string => `bodies/${name}`;
 
@@ -81,8 +77,8 @@ export function inlineBody(env: Env, head: StoredHead, text: string): Body {
 }
 
 /** Its bytes, its text and what is parsed from it: a large body takes a multiple of its size. */
-const COPIES = 3;
-const ROOM_PATIENCE_MS = 20_000;
+export const COPIES = 3;
+export const ROOM_PATIENCE_MS = 20_000;
 
 export class BodyGone extends Error {}
 

@@ -50,7 +50,8 @@ export async function drainStep(env: Env): Promise<DrainStep> {
     keys,
     async (key) => (await (await env.BUCKET.get(key))?.json<Entry[]>()) ?? [],
   );
-  const { readers } = await append(env.DB, chunksOf(lists.flat(), APPEND_BYTES, weightOf));
+  const entries = lists.flat().map((entry) => ({ ...entry, detail: '{"spooled":true}' }));
+  const { readers } = await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf));
   await env.BUCKET.delete(keys);
   return { state: "moved", connectionIds: readers.map(({ connectionId }) => connectionId) };
 }

@@ -9,10 +9,12 @@ import {
   transformationPatch,
   transformationSchema,
 } from "../../model/transformations";
+import { connectionsThatMayRun } from "../../routing/guards";
 import { unsealOrNull } from "../../store/sealing";
 import { TRANSFORMATIONS, type TransformationRow } from "../../store/settings/kinds";
 import { connectionsRunning } from "../../store/settings/read";
 import { removeTransformation } from "../../store/settings/remove";
+import { requireEmptySpool } from "../../upkeep/spool-drain";
 import type { Route } from "../route";
 import { Crud } from "./crud";
 import { type Change, inUse, namedModel } from "./resource";
@@ -73,6 +75,12 @@ export const transformationRoutes: Route[] = new Crud<
     const users = await connectionsRunning(env.DB, row.id);
     if (users.length > 0)
       throw inUse("transformation", row.name, users, "Take it out of the rules first.");
+    await requireEmptySpool(env);
+    const behind = await connectionsThatMayRun(env, row.id);
+    if (behind.length > 0) {
+      const advice = "Webhooks from before the rules changed still need it. Try again shortly.";
+      throw inUse("transformation", row.name, behind, advice);
+    }
     return removeTransformation(env.DB, row);
   },
   present: ({ env }, rows) => rows.map((row) => transformationModel(env, row)),

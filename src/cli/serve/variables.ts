@@ -45,6 +45,7 @@ export function tuningVariables(): Record<string, string> {
   const variables: Record<string, string> = {
     COURIER_LANES: "256",
     ALLOW_PRIVATE_DESTINATIONS: "1",
+    SINGLE_ISOLATE: "1",
   };
   for (const name of VARIABLE_NAMES) {
     const value = textVariable(process.env, name);

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { chunksOf } from "../../../src/runtime/chunks";
 import { MemoryBudget, OutOfRoom } from "../../../src/runtime/memory-budget";
+import { Pace } from "../../../src/runtime/pace";
 import { mapInParallel, Serial, sleep, within } from "../../../src/runtime/waiting";
 import { SEEDED } from "../rules/support";
 
@@ -63,7 +64,21 @@ test("of shares that grow side by side, the largest may pass the ceiling", async
   await expect(small.grow(1, 0)).rejects.toThrow(OutOfRoom);
   await large.grow(5, 0);
   await expect(large.grow(1, 0)).rejects.toThrow(OutOfRoom);
-  large.release();
+  large.resize(0);
   await small.grow(1, 0);
   expect(budget.held).toBe(3);
+});
+
+test("a pace spaces steady batches out, but not those of a sender that waits for each", () => {
+  const waitsOf = (items) => {
+    const pace = new Pace(100, 5);
+    let now = 1e6;
+    return Array.from({ length: 12 }, () => {
+      const wait = pace.after(items, now);
+      now += wait;
+      return wait;
+    });
+  };
+  expect(waitsOf(2)).toEqual([0, 0, 0, 0, 0, 100, 100, 100, 100, 100, 100, 100]);
+  expect(waitsOf(1)).toEqual([0, 0, 0, 0, 0, 100, 100, 100, 0, 0, 0, 0]);
 });

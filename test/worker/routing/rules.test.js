@@ -204,8 +204,8 @@ describe.concurrent("deduplication", () => {
 
   test("an event that is filtered out or whose transformation fails claims no key", async () => {
     const rules = [
-      { type: "filter", body: { paid: true } },
       await transformRule("if (request.body.bad) throw 1"),
+      { type: "filter", body: { paid: true } },
       dedup({ include_fields: ["body.id"] }),
     ];
     const bodies = [{ id: 1 }, { id: 1, bad: true }, { id: 1, paid: true }, { id: 1, bad: true }];
@@ -226,7 +226,7 @@ describe.concurrent("deduplication", () => {
 });
 
 describe.concurrent("transformations", () => {
-  test("run in turn and before filters, and what they return is what is sent and shown", async () => {
+  test("run in turn, and what they return is what is sent and shown", async () => {
     const first = await transformRule(
       `console.log("seen", typeof request.body.id); request.body = { z: request.body.id + 1n, a: context.env.A };
        request.headers["x-added"] = process.env.A; request.path = "/moved"; request.query = { q: "1" }`,
@@ -234,9 +234,9 @@ describe.concurrent("transformations", () => {
     );
     const route = await newRoute({
       rules: [
-        { type: "filter", body: { last: true } },
         first,
         await transformRule("request.body.last = true"),
+        { type: "filter", body: { last: true } },
       ],
     });
     const id = await route.send(`{ "id": ${LONG} }`);
