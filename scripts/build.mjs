@@ -1,6 +1,14 @@
 // Builds dist/. Usage: node scripts/build.mjs [worker|cli|client|dashboard|types]...
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -66,6 +74,17 @@ const staticModules = {
   },
 };
 
+/** Gives Node what workerd gives for the import of a .wasm file: the compiled module. */
+const compiledWasm = {
+  name: "compiled-wasm",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.wasm$/ }, ({ path }) => {
+      const bytes = `Buffer.from("${readFileSync(path, "base64")}", "base64")`;
+      return { contents: `export default new WebAssembly.Module(${bytes});` };
+    });
+  },
+};
+
 const targets = {
   worker: () =>
     buildFolder("worker", {
@@ -81,7 +100,7 @@ const targets = {
     await buildFolder("cli", {
       ...forNode,
       entryPoints: { main: "src/cli/main.ts", runtime: "src/cli/serve/runtime.ts" },
-      plugins: [staticModules],
+      plugins: [staticModules, compiledWasm],
     });
     const { jsonSchema } = await evaluate("src/cli/routes/schema.ts");
     writeFileSync(join(dist, "routes.schema.json"), `${JSON.stringify(jsonSchema(), null, 2)}\n`);

@@ -14,6 +14,7 @@ const TAKEN: Record<string, string[]> = {
   serve: [],
   deploy: [],
   init: [],
+  test: [],
   logout: ["profile", "output"],
   apply: INSTANCE,
   export: INSTANCE,

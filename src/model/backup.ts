@@ -15,6 +15,7 @@ export const BACKUP_TABLES = [
   "connections",
   "transformations",
   "destinations",
+  "listeners",
   "api_keys",
   "members",
   "audit",

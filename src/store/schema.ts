@@ -110,6 +110,18 @@ export const apiKeys = sqliteTable("api_keys", {
   last_used_at: integer(),
 });
 
+/** Routes that `fasthook listen` and `doctor` make, and that are deleted unless they are renewed. */
+export const listeners = sqliteTable("listeners", {
+  destination_id: text().primaryKey(),
+  connection_id: text().notNull(),
+  source_id: text().notNull(),
+  /** Whether the source was made for it, and goes with it. */
+  owns_source: integer({ mode: "boolean" }).notNull(),
+  /** A key's id or a member's email; null for the admin key. */
+  owner: text(),
+  expires_at: integer().notNull(),
+});
+
 /** People who sign in through Cloudflare Access. */
 export const members = sqliteTable("members", {
   /** In lower case. */

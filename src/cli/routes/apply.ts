@@ -1,15 +1,15 @@
-import { isJsonObject, type JsonObject } from "../../model/json";
+import type { JsonObject } from "../../model/json";
 import type { Client } from "../client";
-import { inputName } from "../input";
 import { print, safeLine } from "../terminal/output";
 import { confirm } from "../terminal/prompt";
-import { describe, heading } from "./diff";
+import { planAlerts } from "./alerts";
+import { type Difference, describe, heading } from "./diff";
 import { RouteDocument } from "./document";
 import { type Item, itemKey, type Kind, keyOf, label, type StoredItem } from "./items";
 import { makePlan } from "./plan";
-import { type RouteFile, type RuleEntry, routeFileSchema } from "./schema";
+import type { RuleEntry } from "./schema";
 import { readStored } from "./stored";
-import { expandVariables } from "./variables";
+import { readRoutes } from "./variables";
 import { readWanted } from "./wanted";
 
 const EXIT_ON_DRIFT = 2;
@@ -49,65 +49,64 @@ function bodyOf({ kind, name, fields }: Item, ids: Map<string, string>): object 
   };
 }
 
-async function step<T>(item: Item, work: Promise<T>): Promise<T> {
+async function step<T>(title: string, work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (error) {
-    throw new Error(
-      `Stopped at the ${label(item)}: ${(error as Error).message}\nOnly the changes listed above were made. Apply again to finish.`,
-    );
+    const advice = "Only the changes listed above were made. Apply again to finish.";
+    throw new Error(`Stopped at the ${title}: ${(error as Error).message}\n${advice}`);
   }
 }
 
-export async function apply(client: Client, file: string, options: ApplyOptions): Promise<void> {
-  const { dryRun = false, prune = false, yes = false, keepSecrets = false } = options;
-  const document = await RouteDocument.read(file);
-  if (!isJsonObject(document.data))
-    throw new Error(`${inputName(file)} holds no routes. \`fasthook init\` writes a starter.`);
-  const { data, templates } = expandVariables(document, keepSecrets);
-  document.throwProblems();
-  const routes = document.check([], routeFileSchema, data);
-  document.throwProblems();
-  const wanted = await readWanted(document, routes as RouteFile);
-  const stored = await readStored(client);
-  const { changes, extras } = await makePlan(client, document, wanted, stored, prune);
-  const doomed = prune ? extras : [];
-  if (!dryRun && !yes) await confirmSources(doomed);
-
-  const ids = new Map(stored.map((item) => [itemKey(item), item.id]));
-  for (const { item, stored, differences } of changes) {
-    const record = dryRun
-      ? undefined
-      : await step(
-          item,
-          client.request<JsonObject>("PUT", `/${item.kind}`, { body: bodyOf(item, ids) }),
-        );
-    if (record) ids.set(itemKey(item), `${record.id}`);
-    print(
-      [
-        heading(stored ? "~" : "+", item),
-        ...differences.flatMap((one) => describe(one, templates)),
-      ].join("\n"),
-    );
-    if (!stored && record?.url) print(safeLine(`    Its URL is ${record.url}`));
-  }
-  for (const item of doomed) {
-    if (!dryRun) await step(item, client.DELETE(`/${item.kind}/{id}`, { params: { id: item.id } }));
-    print(heading("-", item));
-  }
-
-  const created = changes.filter((change) => !change.stored).length;
+function summary(counts: number[], dryRun: boolean): string {
   const verbs = dryRun
     ? ["to create", "to update", "to delete"]
     : ["created", "updated", "deleted"];
-  const counts = [created, changes.length - created, doomed.length];
-  const drifted = counts.some(Boolean);
-  print(
-    drifted
-      ? `${counts.map((count, index) => `${count} ${verbs[index]}`).join(", ")}.`
-      : "No changes.",
-  );
+  if (!counts.some(Boolean)) return "No changes.";
+  return `${counts.map((count, index) => `${count} ${verbs[index]}`).join(", ")}.`;
+}
+
+export async function apply(client: Client, files: string[], options: ApplyOptions): Promise<void> {
+  const { dryRun = false, prune = false, yes = false, keepSecrets = false } = options;
+  const document = await RouteDocument.read(files);
+  const { tests: _, ...data } = document.data;
+  const { routes, templates } = readRoutes(document, data, keepSecrets);
+  const wanted = await readWanted(document, routes);
+  const stored = await readStored(client);
+  const { changes, extras } = await makePlan(client, document, wanted, stored, prune);
+  const doomed = prune ? extras : [];
+  const remaining = prune ? wanted : [...wanted, ...stored];
+  const alerts = routes.alerts
+    ? await planAlerts(client, document, routes.alerts, stored, remaining)
+    : [];
+  if (!dryRun && !yes) await confirmSources(doomed);
+
+  const show = (title: string, differences: Difference[]): void =>
+    print([title, ...differences.flatMap((one) => describe(one, templates))].join("\n"));
+  const ids = new Map(stored.map((item) => [itemKey(item), item.id]));
+  for (const { item, stored, differences } of changes) {
+    const save = (): Promise<JsonObject> =>
+      client.request("PUT", `/${item.kind}`, { body: bodyOf(item, ids) });
+    const record = dryRun ? undefined : await step(label(item), save());
+    if (record) ids.set(itemKey(item), `${record.id}`);
+    show(heading(stored ? "~" : "+", label(item)), differences);
+    if (!stored && record?.url) print(safeLine(`    Its URL is ${record.url}`));
+  }
+  if (routes.alerts && alerts.length > 0) {
+    const title = "alert settings";
+    if (!dryRun) await step(title, client.PATCH("/alerts/settings", { body: routes.alerts }));
+    show(heading("~", title), alerts);
+  }
+  for (const item of doomed) {
+    const params = { id: item.id };
+    if (!dryRun) await step(label(item), client.DELETE(`/${item.kind}/{id}`, { params }));
+    print(heading("-", label(item)));
+  }
+
+  const created = changes.filter((change) => !change.stored).length;
+  const counts = [created, changes.length - created + Math.sign(alerts.length), doomed.length];
+  print(summary(counts, dryRun));
   if (!prune && extras.length > 0)
     print(safeLine(`Not in the file, and kept without --prune: ${extras.map(label).join(", ")}`));
-  if (dryRun && drifted) process.exitCode = EXIT_ON_DRIFT;
+  if (dryRun && counts.some(Boolean)) process.exitCode = EXIT_ON_DRIFT;
 }

@@ -5,10 +5,10 @@ import { safeLine } from "../terminal/output";
 import { paint } from "../terminal/style";
 import { pathText } from "./document";
 import { withoutDefaults } from "./entries";
-import { type Item, label, vaultOf } from "./items";
+import { type Item, vaultOf } from "./items";
 
 export interface Difference {
-  path: string[];
+  path: PropertyKey[];
   before: Json | undefined;
   after: Json | undefined;
 }
@@ -16,7 +16,11 @@ export interface Difference {
 const own = (object: JsonObject, key: string): Json | undefined =>
   Object.hasOwn(object, key) ? object[key] : undefined;
 
-function compare(path: string[], before: Json | undefined, after: Json | undefined): Difference[] {
+export function compare(
+  path: PropertyKey[],
+  before: Json | undefined,
+  after: Json | undefined,
+): Difference[] {
   if (isDeepStrictEqual(before ?? null, after ?? null)) return [];
   if (!isJsonObject(after) || !isJsonObject(before ?? {})) return [{ path, before, after }];
   const old = (before ?? {}) as JsonObject;
@@ -48,7 +52,7 @@ type Sign = keyof typeof SIGNS;
 const line = (sign: Sign, text: string, indent = ""): string =>
   indent + paint(SIGNS[sign], `${sign} ${safeLine(text)}`);
 
-export const heading = (sign: Sign, item: Item): string => line(sign, label(item));
+export const heading = (sign: Sign, title: string): string => line(sign, title);
 
 /** `templates` maps texts that came from variables to how the file wrote them, which keeps them out of CI logs. */
 export function describe(

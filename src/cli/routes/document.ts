@@ -1,11 +1,13 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { dirname, resolve } from "node:path";
 import type { z } from "zod";
-import type { Json } from "../../model/json";
-import { inputName, parseJsonInput, readText, unixLines } from "../input";
+import type { JsonObject } from "../../model/json";
+import { inputName } from "../input";
+import { type Layer, type Path, readLayer } from "./layer";
+import { type Merged, mergeLayers } from "./merge";
+
+export type { Path };
 
 const MAX_REPORTED = 20;
-
-export type Path = readonly PropertyKey[];
 
 export const pathText = (path: Path): string =>
   path
@@ -13,73 +15,49 @@ export const pathText = (path: Path): string =>
     .join("")
     .replace(/^\./, "");
 
-/** A route file's data, and the problems found in it so far, each with its line. */
+/** Where a merged value was written. `path` is in that file. */
+interface Place {
+  layer: Layer;
+  path: Path;
+  line: number;
+}
+
+/** The merged data of some routes files, and the problems found so far, each with its line. */
 export class RouteDocument {
-  readonly #problems: { line: number; text: string }[] = [];
-  readonly #lines = new LineCounter();
-  readonly #yaml;
-  data: Json = null;
+  readonly #problems: (Place & { message: string })[] = [];
+  readonly #origins: Merged["origins"];
+  readonly data: JsonObject;
 
-  private constructor(
-    readonly file: string,
-    text: string,
-  ) {
-    this.#yaml = parseDocument(text, {
-      lineCounter: this.#lines,
-      intAsBigInt: true,
-      merge: true,
-      prettyErrors: false,
-    });
+  private constructor(private readonly layers: Layer[]) {
+    const { data, origins } = mergeLayers(layers);
+    this.data = data;
+    this.#origins = origins;
   }
 
-  static async read(file: string): Promise<RouteDocument> {
-    const text = unixLines(await readText(file));
-    const document = new RouteDocument(file, text);
-    // JSON is YAML too, which gives it line numbers. Its own parser knows better what is wrong with it.
-    document.data = /\.json$/i.test(file) ? await parseJsonInput(text, file) : document.#yamlData();
-    // JSON.parse keeps only the last of two equal keys.
-    for (const { code, pos } of document.#yaml.errors)
-      if (code === "DUPLICATE_KEY") document.#reportAt(pos[0], "this key is there twice");
-    return document;
+  static async read(files: string[]): Promise<RouteDocument> {
+    const layers: Layer[] = [];
+    for (const file of files) layers.push(await readLayer(file));
+    return new RouteDocument(layers);
   }
 
-  #reportAt(offset: number, text: string): void {
-    this.#problems.push({ line: this.#lines.linePos(offset).line, text });
+  /** Of the files that have the most of the path, the last. */
+  #locate(path: Path): Place {
+    const [list = "", position, ...rest] = path;
+    const origins = this.#origins.get(list)?.[position as number];
+    const places = (
+      origins?.map(({ layer, index }) => ({ layer, path: [list, index, ...rest] })) ??
+      this.layers.map((layer) => ({ layer, path }))
+    ).map((place) => ({ ...place, ...place.layer.find(place.path) }));
+    return places.reduce((best, place) => (place.depth >= best.depth ? place : best));
   }
 
-  #yamlData(): Json {
-    // Later errors mostly follow from the first.
-    const [error] = [...this.#yaml.errors, ...this.#yaml.warnings];
-    if (error) this.#reportAt(error.pos[0], error.message);
-    this.throwProblems();
-    try {
-      return this.#yaml.toJS({ maxAliasCount: 10_000 });
-    } catch (error) {
-      throw new Error(`${inputName(this.file)}: ${(error as Error).message}`);
-    }
-  }
-
-  /** The line of the deepest part of the path that the file has. */
-  #lineOf(path: Path): number {
-    let node: unknown = this.#yaml.contents;
-    let offset = 0;
-    for (const step of path) {
-      const pair = isMap(node)
-        ? node.items.find(({ key }) => isScalar(key) && `${key.value}` === step)
-        : undefined;
-      node = isSeq(node) ? node.get(step, true) : pair?.value;
-      const place = pair?.key ?? node;
-      if (!isNode(place)) break;
-      offset = place.range?.[0] ?? offset;
-    }
-    return this.#lines.linePos(offset).line;
+  /** `name`, written at `path`, is relative to the file that has it. */
+  resolveFile(path: Path, name: string): string {
+    return resolve(dirname(this.#locate(path).layer.file), name);
   }
 
   report(path: Path, message: string): void {
-    this.#problems.push({
-      line: this.#lineOf(path),
-      text: path.length ? `${pathText(path)}: ${message}` : message,
-    });
+    this.#problems.push({ ...this.#locate(path), message });
   }
 
   /** The parsed value, or undefined once its issues are reported. */
@@ -102,10 +80,12 @@ export class RouteDocument {
 
   throwProblems(): void {
     if (this.#problems.length === 0) return;
-    const sorted = this.#problems.toSorted((a, b) => a.line - b.line);
-    const lines = sorted
-      .slice(0, MAX_REPORTED)
-      .map(({ line, text }) => `${inputName(this.file)}, line ${line}: ${text}`);
+    const order = ({ layer }: Place): number => this.layers.indexOf(layer);
+    const sorted = this.#problems.toSorted((a, b) => order(a) - order(b) || a.line - b.line);
+    const lines = sorted.slice(0, MAX_REPORTED).map(({ layer, line, path, message }) => {
+      const field = path.length > 0 ? `${pathText(path)}: ` : "";
+      return `${inputName(layer.file)}, line ${line}: ${field}${message}`;
+    });
     if (sorted.length > MAX_REPORTED) lines.push(`And ${sorted.length - MAX_REPORTED} more.`);
     throw new Error([...lines, "Nothing was changed."].join("\n"));
   }

@@ -3,17 +3,20 @@ import { stringify } from "yaml";
 import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/json";
 import type { Client } from "../client";
 import { print, safeText, warn } from "../terminal/output";
+import { readStoredAlerts } from "./alerts";
 import { withoutDefaults } from "./entries";
 import { ALERTS_SOURCE_NAME, type Item, itemKey, KINDS, keyOf, vaultOf } from "./items";
 import { schemaComment, writeNewFiles } from "./new-files";
+import { escapeReferences } from "./references";
 import { readStored } from "./stored";
-import { escapeReferences } from "./variables";
 
 function escaped(value: Json): Json {
   if (typeof value === "string") return escapeReferences(value);
   if (Array.isArray(value)) return value.map(escaped);
   return isJsonObject(value)
-    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, escaped(item)]))
+    ? Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [escapeReferences(key), escaped(item)]),
+      )
     : value;
 }
 
@@ -47,7 +50,9 @@ export async function exportRoutes(
   force: boolean,
 ): Promise<void> {
   const builtIn = keyOf("sources", ALERTS_SOURCE_NAME);
-  const items = (await readStored(client)).filter((item) => itemKey(item) !== builtIn);
+  const stored = await readStored(client);
+  const alerts = escaped(await readStoredAlerts(client, stored));
+  const items = stored.filter((item) => itemKey(item) !== builtIn);
   const variables = new Set<string>();
   const routes = Object.fromEntries(
     KINDS.map((kind) => [
@@ -65,17 +70,22 @@ export async function exportRoutes(
       delete entry.code;
     }
   }
-  const yaml = stringify(routes, {
-    lineWidth: 0,
-    aliasDuplicateObjects: false,
-    compat: "yaml-1.1",
-  });
+  const yaml = stringify(
+    { ...routes, alerts },
+    {
+      lineWidth: 0,
+      aliasDuplicateObjects: false,
+      compat: "yaml-1.1",
+    },
+  );
   if (!file) print(process.stdout.isTTY ? safeText(yaml.trimEnd()) : yaml.replace(/\n$/, ""));
   else
     writeNewFiles(
       files.set(
         file,
-        /\.json$/i.test(file) ? `${stringifyJson(routes, 2)}\n` : schemaComment(file) + yaml,
+        /\.json$/i.test(file)
+          ? `${stringifyJson({ ...routes, alerts }, 2)}\n`
+          : schemaComment(file) + yaml,
       ),
       force,
     );

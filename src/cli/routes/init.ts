@@ -8,7 +8,7 @@ import { DEFAULT_MAX_DEDUP_WINDOW_MS } from "../../model/rule-limits";
 import { SOURCE_TYPES, type SourceType } from "../../model/sources";
 import { print, safeLine } from "../terminal/output";
 import { schemaComment, writeNewFiles } from "./new-files";
-import { escapeReferences } from "./variables";
+import { escapeReferences } from "./references";
 
 export interface InitOptions {
   provider: string;

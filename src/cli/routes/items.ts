@@ -1,7 +1,7 @@
 // The one form in which a file's entries and an instance's records are compared.
 import type { JsonObject } from "../../model/json";
-import { SECRET_KEYS } from "../../model/resource";
-import type { Path } from "./document";
+import { MAX_NAME_LENGTH, SECRET_KEYS } from "../../model/resource";
+import type { Path } from "./layer";
 
 /** In the order of creation: each may refer to those before it. */
 export const KINDS = ["sources", "destinations", "transformations", "connections"] as const;
@@ -28,6 +28,9 @@ export interface StoredItem extends Item {
 export const keyOf = (kind: Kind, name: string, source?: unknown): string =>
   JSON.stringify([kind, name, source]);
 export const itemKey = ({ kind, name, fields }: Item): string => keyOf(kind, name, fields.source);
+
+export const defaultConnectionName = (source: unknown, destination: unknown): string =>
+  `${source}-to-${destination}`.slice(0, MAX_NAME_LENGTH).trim();
 
 export const label = ({ kind, name }: Pick<Item, "kind" | "name">): string =>
   `${kind.slice(0, -1)} ${name}`;

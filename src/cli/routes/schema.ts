@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { alertSettingsSchema } from "../../model/alerts";
 import { destinationInput } from "../../model/destinations";
 import { namedInput, nameInput } from "../../model/resource";
 import { ruleSchema, type TransformRule } from "../../model/rules";
 import { sourceInput } from "../../model/sources";
 import { transformationInput } from "../../model/transformations";
+import { testEntry } from "./test-schema";
 
 // No entry has paused_at or disabled_at: those belong to whoever is handling an incident.
 const fields = { name: true, description: true, type: true, config: true } as const;
@@ -43,11 +45,28 @@ export const routeFileSchema = z.strictObject({
   destinations: z.array(destinationEntry).nullish(),
   transformations: z.array(transformationEntry).nullish(),
   connections: z.array(connectionEntry).nullish(),
+  alerts: alertSettingsSchema.omit({ version: true }).partial().nullish(),
+  tests: z.array(testEntry).nullish().describe("For `fasthook test`"),
 });
+
+/** Editors see a file before its variables are filled in, and before it is laid over others. */
+function loosen({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (node.properties?.name) delete node.required;
+  const takesVariable = node.enum || ["number", "integer", "boolean"].includes(`${node.type}`);
+  if (!takesVariable) return;
+  const { description, ...strict } = node;
+  for (const key of Object.keys(strict)) delete node[key];
+  node.anyOf = [strict, { type: "string", pattern: "^\\$\\{" }];
+}
 
 export const jsonSchema = (): object => ({
   title: "FastHook Edge routes",
-  ...z.toJSONSchema(routeFileSchema, { io: "input", target: "draft-7", unrepresentable: "any" }),
+  ...z.toJSONSchema(routeFileSchema, {
+    io: "input",
+    target: "draft-7",
+    unrepresentable: "any",
+    override: loosen,
+  }),
 });
 
 export type RouteFile = z.output<typeof routeFileSchema>;

@@ -1,8 +1,6 @@
-import { dirname, resolve } from "node:path";
 import { Script } from "node:vm";
 import { DEFAULT_DESTINATION_CONFIG, DESTINATION_AUTH_SCHEMAS } from "../../model/destinations";
 import type { JsonObject } from "../../model/json";
-import { MAX_NAME_LENGTH } from "../../model/resource";
 import { rulesSchema } from "../../model/rules";
 import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
@@ -13,6 +11,7 @@ import { readText, unixLines } from "../input";
 import type { Path, RouteDocument } from "./document";
 import {
   ALERTS_SOURCE_NAME,
+  defaultConnectionName,
   itemKey,
   type Kind,
   label,
@@ -105,7 +104,7 @@ async function transformationFields(
   const at = [...path, entry.file ? "file" : "code"];
   try {
     const code = unixLines(
-      entry.code ?? (await readText(resolve(dirname(document.file), entry.file ?? ""))),
+      entry.code ?? (await readText(document.resolveFile(at, entry.file ?? ""))),
     );
     const problem = document.check(at, codeInput, code) && syntaxProblem(code);
     if (problem) document.report(at, problem);
@@ -127,9 +126,6 @@ function connectionFields(
   document.check([...path, "rules"], rulesSchema, asStored);
   return { source, destination, rules: rules ?? [] };
 }
-
-const defaultConnectionName = (source: unknown, destination: unknown): string =>
-  `${source}-to-${destination}`.slice(0, MAX_NAME_LENGTH).trim();
 
 /** What the file asks for. Whatever the API would refuse in an entry is reported on the document. */
 export async function readWanted(document: RouteDocument, file: RouteFile): Promise<WantedItem[]> {

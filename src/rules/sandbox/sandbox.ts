@@ -171,7 +171,7 @@ export class Sandbox {
   }
 
   #makeRoom(bytes: number): void {
-    let total = this.#programs.values().reduce((sum, program) => sum + sizeOf(program), bytes);
+    let total = [...this.#programs.values()].reduce((sum, program) => sum + sizeOf(program), bytes);
     for (const [code, program] of this.#programs) {
       if (total <= MAX_CACHED_BYTES) return;
       total -= sizeOf(program);

@@ -286,12 +286,74 @@ test("init's starter retries for three days, has a breaker and the provider's ke
   expect((await gateway.run("apply plain.json")).code).toBe(0);
 });
 
+test("later files override earlier ones by name, with typed variables and alert settings", async () => {
+  const { variables } = await prepare(
+    `${ROUTES.replace("${TOKEN}", "${ONLY_IN_STAGING}")}alerts:\n  failed_events: 7\n`,
+  );
+  gateway.write("prod/tag.js", `${SCRIPT}// prod\n`);
+  gateway.write(
+    "prod/over.yaml",
+    `\ufeffsources:
+destinations:
+  - name: billing
+    config:
+      auth_type: BASIC_AUTH
+      auth: { username: "\${USER_NAME:-app}", password: "\${DIGITS}" }
+      rate_limit: \${LIMIT:-50}
+      timeout: \${UNSET:-}
+      refresh_signature: \${REFRESH}
+transformations:
+  - { name: tag, file: tag.js }
+connections:
+  - name: café-to-billing
+    rules:
+      - { type: filter, body: { livemode: "\${REFRESH:boolean}", account: "\${DIGITS:text}" } }
+alerts:
+  silent_sources: { café: "\${SILENCE:-60000}" }
+`.replaceAll("\n", "\r\n"),
+  );
+  const apply = (env, flags = "") =>
+    gateway.run(`apply infra/routes.yaml prod/over.yaml${flags}`, {
+      env: { ...variables, DIGITS: "12345", REFRESH: "false", ...env },
+    });
+  expect(await apply()).toMatchObject({ code: 0, err: "" });
+  const { destination, source, rules } = await gateway.api("GET", "/connections/café-to-billing");
+  expect(destination.config).toMatchObject({
+    url: `${variables.TARGET}/hook`,
+    auth: { username: "app" },
+    rate_limit: 50,
+    timeout: 30_000,
+    refresh_signature: false,
+  });
+  expect(rules).toEqual([{ type: "filter", body: { livemode: false, account: "12345" } }]);
+  expect((await gateway.api("GET", "/transformations/tag")).code).toContain("// prod");
+  expect(await gateway.api("GET", "/alerts/settings")).toMatchObject({
+    failed_events: 7,
+    silent_sources: { [source.id]: 60_000 },
+  });
+  expect((await apply({}, " --prune")).out).toBe("No changes.\n");
+  expect(await apply({ SILENCE: "5000" }, " --dry-run")).toMatchObject({
+    code: 2,
+    out: expect.stringContaining("~ alert settings\n    ~ silent_sources.café: 60000 → 5000"),
+  });
+  expect((await apply({ LIMIT: "many" })).err).toContain(
+    "prod/over.yaml, line 7: destinations[0].config.rate_limit: the variable LIMIT must be a number",
+  );
+  expect((await apply({ TARGET: "nowhere" })).err).toContain("infra/routes.yaml, line 12:");
+});
+
+test("in a filter, a variable that could be a number or text has to say which", async () => {
+  const { apply } = await prepare(ROUTES.replace("820982911946154509", '"${ID}"'));
+  expect((await apply("", { ID: "42" })).err).toContain("write ${ID:number} or ${ID:text}");
+  expect((await apply("", { ID: "acct_42" })).code).toBe(0);
+});
+
 test("the editors' schema describes the file", () => {
   const { properties, additionalProperties } = JSON.parse(
     readFileSync("dist/routes.schema.json", "utf8"),
   );
   expect([Object.keys(properties).sort(), additionalProperties]).toEqual([
-    ["$schema", ...KINDS].sort(),
+    ["$schema", "alerts", "tests", ...KINDS].sort(),
     false,
   ]);
 });
