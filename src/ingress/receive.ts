@@ -94,7 +94,7 @@ async function answer(
     url,
     receivedAt,
   };
-  const handshake = source.auth && answerHandshake(source.auth, inbound);
+  const handshake = await answerHandshake(source, inbound);
   if (handshake) {
     if (handshake.capturedSecret) await captureSecret(env, source, handshake.capturedSecret);
     return responseOf(handshake.reply);

@@ -8,6 +8,7 @@ import { readSource, readSourceCopy, type SourceRow } from "../store/source-sett
 
 export interface Source {
   id: string;
+  type?: string;
   version: number;
   disabled: boolean;
   config: SourceConfig;
@@ -31,9 +32,10 @@ export function forgetSources(): void {
 }
 
 export function sourceOf(env: Env, row: SourceRow): Source {
-  const { id, version } = row;
+  const { id, type, version } = row;
   return {
     id,
+    type,
     version,
     disabled: row.disabled_at !== null,
     config: JSON.parse(row.config),

@@ -23,8 +23,11 @@ const MAX_CHALLENGE_LENGTH = 2048;
  * Null if the request is not a handshake. One that is, answered or refused, is no event and may
  * hold a secret.
  */
-export function answerHandshake(auth: SourceAuth, inbound: Inbound): HandshakeAnswer | null {
-  if (auth.type !== "PROVIDER_SIGNATURE") return null;
+export function answerHandshake(
+  { auth }: { auth: SourceAuth | null },
+  inbound: Inbound,
+): HandshakeAnswer | null {
+  if (auth?.type !== "PROVIDER_SIGNATURE") return null;
   const name = PROVIDERS[auth.provider].handshake;
   return name && inbound.body.length <= MAX_HANDSHAKE_BODY ? HANDSHAKES[name](auth, inbound) : null;
 }

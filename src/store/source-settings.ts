@@ -5,6 +5,8 @@ import { first, sql } from "./sql";
 export interface SourceRow {
   id: string;
   token: string;
+  /** Missing from a copy in R2 that an earlier version wrote. */
+  type?: string;
   /** A SourceConfig. */
   config: string;
   /** A sealed SourceAuth. */
@@ -14,7 +16,7 @@ export interface SourceRow {
   deleted_at: number | null;
 }
 
-export const SOURCE_COLUMNS = sql`id, token, config, auth, version, disabled_at, deleted_at`;
+export const SOURCE_COLUMNS = sql`id, token, type, config, auth, version, disabled_at, deleted_at`;
 
 const copyKey = (token: string): string => `sources/${token}`;
 

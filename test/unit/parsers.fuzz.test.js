@@ -111,7 +111,7 @@ fuzz(
   async ({ auth, request }, values, body) => {
     const names = Object.keys(request.headers);
     const headers = Object.fromEntries(names.map((name) => [name, values.next().value]));
-    await answerHandshake(auth, { ...request, headers, body });
+    await answerHandshake({ auth }, { ...request, headers, body });
     expect((await verify(auth, { ...request, headers, body })).ok).toBe(false);
   },
 );

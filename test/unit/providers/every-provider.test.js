@@ -85,7 +85,7 @@ describe.each(PROVIDER_TYPES)("%s", (type) => {
     expect(checkSecret(auth)).toBeNull();
     expect(verify(auth, request)).toMatchObject({ ok: true });
     expect(passes({ body: new TextEncoder().encode(request.body) })).toBe(true);
-    expect(answerHandshake(auth, request)).toBeNull();
+    expect(answerHandshake({ auth }, request)).toBeNull();
   });
 
   test("a changed body fails, unless the table says that the body is not covered", () => {
@@ -124,7 +124,7 @@ describe.each(PROVIDER_TYPES)("%s", (type) => {
     );
     const body = fc.oneof(fc.json(), fc.string(), fc.uint8Array());
     const property = fc.property(headers, body, (headers, body) => {
-      answerHandshake(auth, { ...request, headers, body });
+      answerHandshake({ auth }, { ...request, headers, body });
       return !passes({ headers, body });
     });
     fc.assert(property, { seed: 1, numRuns: 40 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { answerHandshake, replyFor, signAsProvider } from "../../../src/providers";
 import { authFor, discordHeaders, genuine, inbound, mac, NOW, SOURCE_URL } from "./senders.js";
 
-const answer = (auth, parts) => answerHandshake(auth, inbound(parts));
+const answer = (auth, parts) => answerHandshake({ auth }, inbound(parts));
 const signed = (type, secret, parts) =>
   signAsProvider(authFor(type, secret), inbound(parts), { now: NOW, url: SOURCE_URL });
 const echoOf = (body) => ({
