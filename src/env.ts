@@ -1,6 +1,7 @@
 import type { DestinationObject } from "./delivery/destination-object";
 import type { ConnectionCalls } from "./model/inbound-calls";
 import type { Ticket } from "./model/ticket";
+import type { UpkeepCalls } from "./model/upkeep-calls";
 import type { Variables } from "./model/variables";
 
 /** The bindings, variables and secrets. docs/configuration.md explains each. */
@@ -11,6 +12,7 @@ export interface Env extends Variables {
   ASSETS: Fetcher;
   CONNECTIONS: DurableObjectNamespace<ConnectionCalls>;
   DESTINATIONS: DurableObjectNamespace<DestinationObject>;
+  UPKEEP: DurableObjectNamespace<UpkeepCalls>;
   FASTHOOK_API_KEY?: string;
   FASTHOOK_ENCRYPTION_KEY?: string;
   /** Where the database is, as one of Cloudflare's location hints, such as "weur". */

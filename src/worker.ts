@@ -1,11 +1,12 @@
 import { runCourier } from "./delivery/courier";
-import type { Env } from "./env";
+import { type Env, objectNamed } from "./env";
 import { receive, SOURCE_URL } from "./ingress/receive";
 import { logError } from "./log";
 import type { Ticket } from "./model/ticket";
 
 export { DestinationObject } from "./delivery/destination-object";
 export { ConnectionObject } from "./routing/connection-object";
+export { UpkeepObject } from "./upkeep/upkeep-object";
 
 // All but the path of a webhook is loaded on first use, which keeps start-up short.
 export default {
@@ -27,9 +28,13 @@ export default {
     }
   },
 
-  async scheduled({ cron, scheduledTime }, env): Promise<void> {
-    const { upkeep, watchUntilNextTick } = await import("./upkeep/tick");
-    await upkeep(env);
-    if (cron) await watchUntilNextTick(env, scheduledTime);
+  /** Without `cron` it is a tick of the local runtime, where nothing is far from the database. */
+  async scheduled({ cron }, env): Promise<void> {
+    if (cron) return objectNamed(env, env.UPKEEP, "upkeep").ensureScheduled();
+    const [{ CHORES }, { runEveryChore }] = await Promise.all([
+      import("./upkeep/chores"),
+      import("./upkeep/schedule"),
+    ]);
+    await runEveryChore(env, CHORES);
   },
 } satisfies ExportedHandler<Env, Ticket>;

@@ -3,8 +3,6 @@ import { wrapBindings } from "./bindings.js";
 import gateway, * as built from "./gateway.js";
 import { meter, meterStorage, readMeter } from "./meter.js";
 
-const CRON_MS = 60_000;
-
 const wrapObject = (Base) =>
   class extends Base {
     constructor(ctx, env) {
@@ -24,6 +22,7 @@ const wrapObject = (Base) =>
 
 export const ConnectionObject = wrapObject(built.ConnectionObject);
 export const DestinationObject = wrapObject(built.DestinationObject);
+export const UpkeepObject = wrapObject(built.UpkeepObject);
 
 const controls = {
   meter: readMeter,
@@ -37,9 +36,8 @@ const controls = {
 
   cron({ variables, skipsPauses }, env, ctx) {
     meter.workerRequests++;
-    const scheduledTime = Date.now() - (skipsPauses ? CRON_MS : 0);
     return gateway.scheduled(
-      { cron: "* * * * *", scheduledTime },
+      { cron: skipsPauses ? "" : "* * * * *" },
       { ...wrapBindings(env), ...variables },
       ctx,
     );

@@ -1,18 +1,13 @@
+// Brings changes of settings to the objects and to the copy of the sources in R2.
 import { connectionObject, destinationObject, type Env } from "../env";
 import { forgetSources } from "../ingress/source-cache";
 import { logError } from "../log";
 import { Refusal } from "../model/refusal";
 import { mapInParallel, within } from "../runtime/waiting";
-import { SOURCE_COLUMNS, type SourceRow, writeSourceCopy } from "../store/source-settings";
-import { batch, each, raw, rowsOf, type Sql, sql } from "../store/sql";
-
-interface Versioned {
-  id: string;
-  version: number;
-}
+import { markPublished, unpublishedSettings } from "../store/settings-versions";
+import { writeSourceCopy } from "../store/source-settings";
 
 const CALL_TIMEOUT_MS = 20_000;
-const UNPUBLISHED = raw("synced_version < version LIMIT 1000");
 
 /** Those of `rows` for which `push` succeeded. */
 async function pushed<Row extends { id: string }>(
@@ -31,26 +26,15 @@ async function pushed<Row extends { id: string }>(
   return results.flat();
 }
 
-const markPublished = (table: string, rows: Versioned[]): Sql =>
-  sql`UPDATE ${raw(table)} SET synced_version = value ->> 1
-    FROM ${each(rows.map(({ id, version }) => [id, version]))} WHERE ${raw(table)}.id = value ->> 0`;
-
 /** After a change in this isolate. */
 export async function publishSettings(env: Env): Promise<void> {
   forgetSources();
   await pushSettings(env);
 }
 
-/** Has everything that holds a copy of changed settings read them again. Throws if an object has not confirmed. */
+/** Has all that hold a copy of changed settings read them again. Throws unless all confirm. */
 export async function pushSettings(env: Env): Promise<void> {
-  const results = await batch(env.DB, [
-    sql`SELECT ${SOURCE_COLUMNS} FROM sources WHERE ${UNPUBLISHED}`,
-    sql`SELECT id, version FROM destinations WHERE ${UNPUBLISHED}`,
-    sql`SELECT id, version, destination_id FROM connections WHERE ${UNPUBLISHED}`,
-  ]);
-  const sources = rowsOf<SourceRow>(results[0]);
-  const destinations = rowsOf<Versioned>(results[1]);
-  const connections = rowsOf<Versioned & { destination_id: string }>(results[2]);
+  const { sources, destinations, connections } = await unpublishedSettings(env.DB);
   if (sources.length + destinations.length + connections.length === 0) return;
 
   const destinationIds = new Set([
@@ -65,17 +49,11 @@ export async function pushSettings(env: Env): Promise<void> {
   const confirmed = await pushed(connections, ({ id }) => connectionObject(env, id).refresh());
   // The copy only matters while D1 is down, so a change holds without it.
   const copied = await pushed(sources, (row) => writeSourceCopy(env, row));
-  await batch(env.DB, [
-    markPublished("sources", copied),
-    markPublished(
-      "destinations",
-      destinations.filter(({ id }) => isRefreshed(id)),
-    ),
-    markPublished(
-      "connections",
-      confirmed.filter((row) => isRefreshed(row.destination_id)),
-    ),
-  ]);
+  await markPublished(env.DB, {
+    sources: copied,
+    destinations: destinations.filter(({ id }) => isRefreshed(id)),
+    connections: confirmed.filter((row) => isRefreshed(row.destination_id)),
+  });
   if (refreshed.length < destinationIds.size || confirmed.length < connections.length) {
     throw new Refusal(
       503,

@@ -2,13 +2,9 @@ import type { Env } from "../env";
 import { holdsOnEverything, retentionMs } from "../history/retention-holds";
 import { logEvent } from "../log";
 import { giveWay } from "../runtime/waiting";
-import { expireAlerts } from "../store/alerts";
-import { expireOperations } from "../store/bulk-operations";
 import { EVERY_OWNER, GRAINS } from "../store/counts";
-import { expireErasureMarks } from "../store/erasures";
 import { IS_WAITING } from "../store/facets";
 import { eventsOf, type Family, removeFamilies, requestKeysOf } from "../store/families";
-import { expireIdempotencyKeys } from "../store/idempotency";
 import { all, among, batch, first, type Sql, sql } from "../store/sql";
 import { setState, stateValue } from "../store/state";
 import { FIRST_UNROUTED } from "../store/unrouted";
@@ -114,11 +110,6 @@ async function tidy(env: Env, cutoff: number, countsChanged: boolean): Promise<v
   const emptyPacks = sql`SELECT first_seq FROM (SELECT * FROM packs WHERE first_seq < ${cutoff * 1000} LIMIT 5000) p
     WHERE NOT EXISTS (SELECT 1 FROM requests WHERE seq BETWEEN p.first_seq AND p.last_seq)`;
   await batch(env.DB, [
-    sql`DELETE FROM nonces WHERE (source_id, nonce) IN (SELECT source_id, nonce FROM nonces WHERE seen_at < ${cutoff} LIMIT 5000)`,
-    expireOperations(cutoff),
-    expireAlerts(cutoff),
-    expireErasureMarks(Date.now()),
-    expireIdempotencyKeys(Date.now()),
     sql`INSERT OR IGNORE INTO litter (place) SELECT key FROM packs WHERE first_seq IN (${emptyPacks})`,
     sql`DELETE FROM packs WHERE first_seq IN (${emptyPacks})`,
     ...(countsChanged ? [emptyCounts] : []),

@@ -1,11 +1,11 @@
 import { env } from "cloudflare:workers";
 import { eventFilterSchema, requestFilterSchema } from "../../src/model/history";
 import { createOperation } from "../../src/recovery/bulk-plan";
-import { upkeep } from "../../src/upkeep/tick";
+import worker from "../../src/worker";
 import { until } from "./waiting";
 
 /** Cron does not fire in tests. `variables` replace the instance's for this tick. */
-export const tick = (variables) => upkeep({ ...env, ...variables });
+export const tick = (variables) => worker.scheduled({ cron: "" }, { ...env, ...variables });
 
 export const tickUntil = (read, isReady, variables) =>
   until(() => tick(variables).then(read), isReady);

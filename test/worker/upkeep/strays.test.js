@@ -34,7 +34,7 @@ test("a body and a pack whose rows were never written go after retention, and th
   for (const body of bodies) await route.send(body);
   await route.events("HOLD", 2);
   const { size_after } = (await env.DB.prepare("SELECT 1").run()).meta;
-  const filling = { D1_SIZE_LIMIT_BYTES: `${size_after / 0.6}` };
+  const filling = { D1_SIZE_LIMIT_BYTES: `${Math.round(size_after / 0.6)}` };
   const packs = () => objectKeys("packs/");
   await tickUntil(packs, (keys) => keys.length > 0, { ...filling, DB: noWrites });
   const unpacked = () =>

@@ -1,0 +1,45 @@
+// A deployed instance's upkeep runs from this object's alarm, because the object lives near the
+// database and cron runs anywhere. Cron only makes sure that the alarm is set.
+import { DurableObject } from "cloudflare:workers";
+import type { Env } from "../env";
+import type { UpkeepCalls } from "../model/upkeep-calls";
+import { upgradeStorage } from "../runtime/storage-steps";
+import type { Timetable } from "./schedule";
+
+const TIMETABLE = "timetable";
+/** Cloudflare may ring an alarm a minute late. */
+const LOST_AFTER_MS = 60_000;
+
+export class UpkeepObject extends DurableObject<Env> implements UpkeepCalls {
+  #isRunning = false;
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env);
+    upgradeStorage(state.storage, [({ kv }) => kv.put(TIMETABLE, {})]);
+  }
+
+  async ensureScheduled(): Promise<void> {
+    const at = await this.ctx.storage.getAlarm();
+    const isLost = at === null || at < Date.now() - LOST_AFTER_MS;
+    if (isLost && !this.#isRunning) await this.ctx.storage.setAlarm(Date.now());
+  }
+
+  override async alarm(info?: AlarmInvocationInfo): Promise<void> {
+    const { storage } = this.ctx;
+    this.#isRunning = true;
+    try {
+      const [{ CHORES }, { nextTime, runSlice }] = await Promise.all([
+        import("./chores"),
+        import("./schedule"),
+      ]);
+      const timetable = storage.kv.get<Timetable>(TIMETABLE) ?? {};
+      const save = (): void => storage.kv.put(TIMETABLE, timetable);
+      // A save is a billed row, so there is one per chore only after a slice has died.
+      await runSlice(this.env, CHORES, timetable, info?.isRetry ? save : undefined);
+      save();
+      await storage.setAlarm(Math.max(Date.now(), nextTime(CHORES, timetable)));
+    } finally {
+      this.#isRunning = false;
+    }
+  }
+}
