@@ -20,7 +20,7 @@ test("a connection is disabled, enabled and deleted, and a refusal says why", as
   await link(page, "Sources").click();
   await button(page, "Delete shop").click();
   await button(dialog, "Delete").click();
-  await expect(dialog.getByRole("alert")).toContainText("connection");
+  await expect(dialog.getByRole("alert")).toContainText('tick "Even if it is in use"');
   await field(dialog, "Even if it is in use").check();
   await button(dialog, "Delete").click();
   await expect(page.getByText("No sources")).toBeVisible();
@@ -66,7 +66,7 @@ test("alert thresholds are saved, and alerts are sent to a destination", async (
   await field(page, "Rejected requests of a source").fill("");
   await field(page, "shop has been silent").check();
   await expectAccessible(page);
-  await button(page, "Save").click();
+  await button(page, "Save thresholds").click();
   await expect(page.getByText("Thresholds saved")).toBeVisible();
   expect(await gateway.api("GET", "/alerts/settings")).toMatchObject({
     failed_events: 7,

@@ -96,12 +96,17 @@ export const test = base.extend({
     });
   },
 
-  /** Statuses that a test provokes, and that the browser therefore logs. */
+  /** Statuses that a test provokes, and that the browser therefore logs. Zero is no answer. */
   // biome-ignore lint/correctness/noEmptyPattern: as above
   refusals: ({}, use) => use([]),
 
-  // Any console error, which includes a breach of the content security policy, fails the test. So does a call to another host.
-  page: async ({ page, gateway, refusals }, use) => {
+  /** The page's questions about unsaved work, and the answer that they get. */
+  // biome-ignore lint/correctness/noEmptyPattern: as above
+  prompts: ({}, use) => use({ asked: 0, discard: false }),
+
+  // Any console error, which includes a breach of the content security policy, fails the test.
+  // So does a call to another host.
+  page: async ({ page, gateway, refusals, prompts }, use) => {
     const faults = [];
     page.on(
       "console",
@@ -109,18 +114,18 @@ export const test = base.extend({
         message.type() === "error" && faults.push(`${message.text()} ${message.location().url}`),
     );
     page.on("pageerror", (error) => faults.push(error.stack));
-    page.on(
-      "dialog",
-      (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`) && dialog.dismiss(),
-    );
+    page.on("dialog", (dialog) => {
+      if (dialog.type() === "beforeunload" || dialog.message().includes("unsaved")) prompts.asked++;
+      else faults.push(`a script opened a dialog: ${dialog.message()}`);
+      return prompts.discard ? dialog.accept() : dialog.dismiss();
+    });
     page.on(
       "request",
       (request) => request.url().includes(gateway.url) || faults.push(`called ${request.url()}`),
     );
     await use(page);
-    expect(
-      faults.filter((fault) => !refusals.some((status) => fault.includes(`status of ${status}`))),
-    ).toEqual([]);
+    const expected = refusals.map((status) => (status ? `status of ${status}` : "net::ERR_"));
+    expect(faults.filter((fault) => !expected.some((text) => fault.includes(text)))).toEqual([]);
   },
 
   /** Opens a screen through the link that signs in. */
@@ -145,3 +150,38 @@ export const field = (scope, name) => scope.getByLabel(name, { exact: true });
 export const card = (page, title) =>
   page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
 export const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
+
+export const tile = (page, name) => page.getByRole("link", { name }).locator(".figure");
+
+/** The bodies of the changes that the page sends from now on. */
+export function watchWrites(page) {
+  const writes = [];
+  page.on(
+    "request",
+    (request) => request.method() === "PATCH" && writes.push(request.postDataJSON()),
+  );
+  return writes;
+}
+
+/** The next change that matches takes effect, and its answer never arrives. */
+export async function loseNextAnswer(page, pattern) {
+  let lost = false;
+  await page.route(pattern, async (route) => {
+    const request = route.request();
+    if (lost || request.method() === "GET" || request.postData()?.includes("dry_run"))
+      return route.fallback();
+    lost = true;
+    await route.fetch();
+    await route.abort();
+  });
+}
+
+/** Holds matching calls until the returned function is called. */
+export async function hold(page, pattern) {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.route(pattern, (route) => released.then(() => route.fallback()));
+  return release;
+}

@@ -80,6 +80,7 @@ test("long integers keep their digits in views and through the editors", async (
   await button(page, "Add Filter").click();
   const filter = card(page, "Filter");
   await field(filter, "Filter").fill('{"body": ');
+  await button(filter, "Try on the sample").click();
   await expect(filter).toContainText("not valid JSON");
   // As doubles, this id and the sample's are one number.
   await field(filter, "Filter").fill('{"body": {"order": 820982911946154508}}');
@@ -127,11 +128,12 @@ test("a command copied as curl sends the same bytes again", async ({
 }) => {
   const { post } = await route();
   const body = `{ "note": "it's $HOME, \`pwd\` and \\\\n", "price": 1.50, "id": ${LONG} }\n`;
-  await open(`/requests/${await post(body, { "x-note": "it's $HOME" })}`);
+  await open(`/requests/${await post(body, { "x-note": "it's $HOME", "x-empty": "" })}`);
   await button(page, "Copy as curl").click();
   await expect.poll(() => clipboard(page)).toContain("curl ");
   await promisify(exec)(await clipboard(page));
   await expect.poll(() => receiver.calls.length).toBe(2);
   expect(receiver.calls[1].bytes.toString()).toBe(body);
   expect(receiver.calls[1].headers["x-note"]).toBe("it's $HOME");
+  expect(receiver.calls[1].headers["x-empty"]).toBe("");
 });

@@ -11,13 +11,13 @@ export default defineConfig({
   testMatch: "*.spec.js",
   outputDir: "../../test-results",
   workers: 1,
-  timeout: 180_000,
+  timeout: 90_000,
   expect: { timeout: 20_000 },
   forbidOnly: true,
   reporter: "list",
   use: {
     actionTimeout: 20_000,
-    viewport: { width: 1440, height: 900 },
+    viewport: { width: 1280, height: 800 },
     permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",
     // With neither, Playwright uses the browser of `npx playwright install chromium`.

@@ -3,8 +3,8 @@ import { expect, expectAccessible, test } from "./fixtures.js";
 test.use({ serveArgs: ["--demo"] });
 
 const LOOKS = {
-  light: { colorScheme: "light", width: 1440 },
-  dark: { colorScheme: "dark", width: 1440 },
+  light: { colorScheme: "light", width: 1280 },
+  dark: { colorScheme: "dark", width: 1280 },
   phone: { colorScheme: "light", width: 360 },
 };
 
@@ -19,6 +19,7 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
   await expect.poll(() => count(gateway, "status=SUCCESSFUL")).toBeGreaterThan(5);
   const first = async (kind) => (await gateway.api("GET", `/${kind}?limit=1&dir=asc`)).models[0].id;
   const lists = [
+    "search?q=order",
     "events",
     "requests",
     "operations",
@@ -38,7 +39,7 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
     await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
     for (const [look, { colorScheme, width }] of Object.entries(LOOKS)) {
       await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 900 });
+      await page.setViewportSize({ width, height: 800 });
       await expectAccessible(page);
       await expect(page.getByRole("alert")).toHaveCount(0);
       expect(

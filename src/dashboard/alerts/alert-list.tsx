@@ -1,16 +1,15 @@
-import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Alert } from "../../model/alerts";
 import type { Page } from "../../model/common";
 import { useCatalog } from "../api/catalog";
-import { useApi } from "../api/queries";
+import { type Read, useApi } from "../api/queries";
 import { eventsHref, requestsHref, UNRESOLVED } from "../history/filters";
 import { sentence } from "../lib/format";
 import { Time } from "../ui/badges";
 
-export const useOpenAlerts = (): UseQueryResult<Page<Alert>> =>
+export const useOpenAlerts = (): Read<Page<Alert>> =>
   useApi("/alerts?status=open", { every: 5000 });
 
 /** Where to look next. */

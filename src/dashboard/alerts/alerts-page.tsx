@@ -1,17 +1,17 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Alert, AlertSettings } from "../../model/alerts";
+import type { Alert } from "../../model/alerts";
 import type { Page as ApiPage } from "../../model/common";
 import { ALERTS_SOURCE_ID } from "../../model/ids";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { useCan } from "../api/session";
+import { ThresholdsDialog } from "../forms/lazy";
 import { useUrlState } from "../lib/url-state";
 import { Opener } from "../ui/dialog";
 import { Card, Empty, Loaded, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 import { AlertList, useOpenAlerts } from "./alert-list";
-import { ThresholdsDialog } from "./thresholds-dialog";
 
 export function AlertsPage(): ReactNode {
   const [{ cursor }] = useUrlState();
@@ -22,15 +22,12 @@ export function AlertsPage(): ReactNode {
       every: 10_000,
     },
   );
-  const settings = useApi<AlertSettings>(useCan("control:write") ? "/alerts/settings" : null).data;
-  const actions = settings && (
+  const actions = useCan("control:write") && (
     <>
       <Link className="button" href={`/connections/new?source=${ALERTS_SOURCE_ID}`}>
         Send alerts to a destination
       </Link>
-      <Opener label="Thresholds…">
-        {(close) => <ThresholdsDialog settings={settings} onClose={close} />}
-      </Opener>
+      <Opener label="Thresholds…">{(close) => <ThresholdsDialog onClose={close} />}</Opener>
     </>
   );
   return (

@@ -1,13 +1,12 @@
-import { useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, use, useMemo } from "react";
-import type { Page } from "../../model/common";
 import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
 import { PROVIDERS, type Provider } from "../../model/providers";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
 import { Loading, Problem } from "../ui/layout";
-import { call, withQuery } from "./client";
+import { client } from "./client";
+import { useRead } from "./queries";
 
 /** An instance's settings, which every screen needs to put names to ids. */
 interface Lists {
@@ -25,23 +24,15 @@ export interface Catalog extends Lists {
   nameOf: (id: string) => string;
 }
 
-async function readAll<Model extends { name: string }>(kind: ResourceKind): Promise<Model[]> {
-  const models: Model[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await call<Page<Model>>("GET", withQuery(`/${kind}`, { limit: 255, cursor }));
-    models.push(...page.models);
-    cursor = page.next_cursor ?? undefined;
-  } while (cursor);
-  return models.sort((a, b) => a.name.localeCompare(b.name));
-}
+const byName = <Model extends { name: string }>(models: Model[]): Model[] =>
+  models.sort((a, b) => a.name.localeCompare(b.name));
 
 async function readLists(): Promise<Lists> {
   const [sources, destinations, connections, transformations] = await Promise.all([
-    readAll<Source>("sources"),
-    readAll<Destination>("destinations"),
-    readAll<Connection>("connections"),
-    readAll<Transformation>("transformations"),
+    client.listAll("/sources").then(byName),
+    client.listAll("/destinations").then(byName),
+    client.listAll("/connections").then(byName),
+    client.listAll("/transformations").then(byName),
   ]);
   return { sources, destinations, connections, transformations };
 }
@@ -58,11 +49,7 @@ const CatalogContext = createContext<Catalog | null>(null);
 export const useCatalog = (): Catalog => use(CatalogContext) as Catalog;
 
 export function CatalogProvider({ children }: { children: ReactNode }): ReactNode {
-  const { data, error } = useQuery({
-    queryKey: ["catalog"],
-    queryFn: readLists,
-    refetchInterval: 15_000,
-  });
+  const { data, error } = useRead(["catalog"], readLists, { every: 15_000 });
   const catalog = useMemo(() => data && index(data), [data]);
   if (!catalog) return error ? <Problem error={error} /> : <Loading />;
   return <CatalogContext value={catalog}>{children}</CatalogContext>;
@@ -70,10 +57,3 @@ export function CatalogProvider({ children }: { children: ReactNode }): ReactNod
 
 export const providerOf = (type: string | undefined): Provider | undefined =>
   (PROVIDERS as Record<string, Provider>)[type ?? ""];
-
-/** Creates a record, or changes the one with this id. */
-export const save = <Model,>(
-  kind: ResourceKind,
-  id: string | undefined,
-  body: unknown,
-): Promise<Model> => (id ? call("PATCH", `/${kind}/${id}`, body) : call("POST", `/${kind}`, body));

@@ -1,89 +1,92 @@
-import {
-  keepPreviousData,
-  MutationCache,
-  QueryCache,
-  QueryClient,
-  type UseMutationResult,
-  type UseQueryResult,
-  useMutation,
-  useQuery,
-} from "@tanstack/react-query";
-import { useRef } from "react";
-import { toast } from "../ui/toasts";
-import { ApiError, call } from "./client";
+// Reading. An answer is kept only while a screen shows it, and only under its own path, so no
+// screen opens on an erased payload or shows one period's figures under another's label.
+import { type Query, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { useId, useRef } from "react";
+import { call, hasStatus, isOutage } from "./client";
 
 export const SESSION_KEY = ["session"];
 
-/** A poll waits at least this many times as long as its last answer took, so a struggling gateway gets room. */
+/** A poll waits this many times as long as its last answer took, to spare a struggling gateway. */
 const POLL_BACKOFF = 5;
+const MAX_POLL_MS = 30_000;
+const OUTAGE_POLL_MS = 3000;
 
-function endSessionIfRefused(error: Error): void {
-  if (error instanceof ApiError && error.status === 401)
-    queryClient.setQueryData(SESSION_KEY, null);
+/** Reads whose latest try met an outage. */
+export const failedReads = new WeakSet<object>();
+
+/** Drops all that was read under the last key. */
+export function forgetReads(): void {
+  queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== SESSION_KEY[0] });
+}
+
+export function endSessionIfRefused(error: unknown): void {
+  if (hasStatus(error, 401)) queryClient.setQueryData(SESSION_KEY, null);
 }
 
 export const queryClient: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: endSessionIfRefused }),
-  mutationCache: new MutationCache({ onError: endSessionIfRefused }),
+  queryCache: new QueryCache({
+    onSuccess: (_data, query) => failedReads.delete(query),
+    onError(error, query) {
+      if (isOutage(error)) failedReads.add(query);
+      else failedReads.delete(query);
+      endSessionIfRefused(error);
+    },
+  }),
   defaultOptions: {
     // Structural sharing would walk every payload on every poll.
-    queries: { retry: false, networkMode: "always", structuralSharing: false, gcTime: 60_000 },
-    mutations: { networkMode: "always" },
+    queries: { retry: false, networkMode: "always", structuralSharing: false, gcTime: 0 },
+    mutations: { networkMode: "always", gcTime: 0 },
   },
 });
+
+export interface Read<Data> {
+  /** Through an outage this is the last answer, and the banner says how old it is. */
+  data: Data | undefined;
+  /** Why there is no data. */
+  error: Error | null;
+}
 
 interface ReadOptions {
   /** Milliseconds between polls. */
   every?: number | false;
-  /** Go on showing the last answer while a changed path loads. */
-  keep?: boolean;
-  /** The answer never changes. */
+  /** It is read once, and not again after a change. */
   fixed?: boolean;
 }
 
-/** Reads `path`, unless it is null. */
-export function useApi<Result>(
-  path: string | null,
-  { every, keep, fixed }: ReadOptions = {},
-): UseQueryResult<Result> {
+export function useRead<Data>(
+  key: unknown[],
+  read: ((signal: AbortSignal) => Promise<Data>) | null,
+  { every, fixed }: ReadOptions = {},
+): Read<Data> {
   const took = useRef(0);
-  return useQuery({
-    queryKey: [path],
-    enabled: path !== null,
-    queryFn: async ({ signal }) => {
+  const { data, error } = useQuery({
+    queryKey: key,
+    enabled: read !== null,
+    async queryFn({ signal }) {
       const start = performance.now();
-      const result = await call<Result>("GET", path as string, undefined, signal);
+      const result = await read?.(signal);
       took.current = performance.now() - start;
-      return result;
+      return result as Data;
     },
-    refetchInterval: () => (every ? Math.max(every, took.current * POLL_BACKOFF) : false),
-    placeholderData: keep ? keepPreviousData : undefined,
+    refetchInterval(query: Query<Data>) {
+      if (failedReads.has(query)) return OUTAGE_POLL_MS;
+      return every ? Math.min(Math.max(every, took.current * POLL_BACKOFF), MAX_POLL_MS) : false;
+    },
     staleTime: fixed ? "static" : 1000,
   });
+  // A refusal withdraws the last answer: the record may have been erased.
+  const withdrawn = error !== null && !isOutage(error);
+  return withdrawn || data === undefined ? { data: undefined, error } : { data, error: null };
 }
 
-interface ActionOptions<Result> {
-  /** Announced on success. */
-  done?: string;
-  onDone?: (result: Result) => void;
-  /** The caller shows the error itself. */
-  inline?: boolean;
-}
+/** Reads `path`, unless it is null. */
+export const useApi = <Data>(path: string | null, options?: ReadOptions): Read<Data> =>
+  useRead(
+    [path],
+    path === null ? null : (signal) => call<Data>("GET", path, undefined, { signal }),
+    options,
+  );
 
-/** A change, after which everything on screen is read again. */
-export function useAction<Result, Input = void>(
-  run: (input: Input) => Promise<Result>,
-  { done, onDone, inline }: ActionOptions<Result> = {},
-): UseMutationResult<Result, Error, Input> {
-  return useMutation({
-    mutationFn: run,
-    onSuccess: (result) => {
-      if (done) toast(done);
-      onDone?.(result);
-      void queryClient.invalidateQueries();
-    },
-    onError: (error) => {
-      if (!inline) toast(error.message, "bad");
-    },
-  });
-}
+/** Reads `path` as it is when the caller appears, sharing no answer with any other screen. */
+export const useFresh = <Data>(path: string): Read<Data> =>
+  useRead([useId(), path], () => call<Data>("GET", path), { fixed: true });

@@ -1,11 +1,26 @@
-import { type UseQueryResult, useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { createContext, type ReactNode, use } from "react";
 import type { Identity, Permission } from "../../model/keys";
-import { ApiError, call } from "./client";
-import { SESSION_KEY } from "./queries";
+import { client, hasStatus } from "./client";
+import { queryClient, type Read, SESSION_KEY, useRead } from "./queries";
 
-export const signIn = (api_key: string): Promise<unknown> =>
-  call("POST", "/auth/login", { api_key });
+/** Tabs share one cookie, so each must hear when another changes it. */
+const otherTabs = new BroadcastChannel("session");
+
+const readIdentityAgain = (): Promise<void> =>
+  queryClient.invalidateQueries({ queryKey: SESSION_KEY });
+otherTabs.onmessage = readIdentityAgain;
+
+export async function signIn(api_key: string): Promise<void> {
+  await client.POST("/auth/login", { body: { api_key } });
+  otherTabs.postMessage("changed");
+  await readIdentityAgain();
+}
+
+export async function signOut(): Promise<void> {
+  await client.POST("/auth/logout");
+  otherTabs.postMessage("changed");
+  queryClient.setQueryData(SESSION_KEY, null);
+}
 
 /** The key of a `#key=…` link, which is wiped from the address bar and from the tab's history. */
 export function takeKeyFromLink(): string | null {
@@ -16,27 +31,24 @@ export function takeKeyFromLink(): string | null {
 
 async function readIdentity(): Promise<Identity | null> {
   try {
-    return await call<Identity>("GET", "/auth/me");
+    return await client.GET("/auth/me");
   } catch (error) {
-    if (error instanceof ApiError && error.status === 401) return null;
+    if (hasStatus(error, 401)) return null;
     throw error;
   }
 }
 
 /** Null when signed out. */
-export const useIdentity = (): UseQueryResult<Identity | null> =>
-  useQuery({ queryKey: SESSION_KEY, queryFn: readIdentity, staleTime: Number.POSITIVE_INFINITY });
+export const useSession = (): Read<Identity | null> =>
+  useRead(SESSION_KEY, readIdentity, { every: 30_000 });
 
-export const useCan = (scope: Permission): boolean =>
-  useIdentity().data?.scopes.includes(scope) ?? false;
+export const IdentityContext = createContext<Identity | null>(null);
+
+export const useIdentity = (): Identity => use(IdentityContext) as Identity;
+
+export const useCan = (scope: Permission): boolean => useIdentity().scopes.includes(scope);
 
 /** Hides controls that the API would refuse this key. */
-export function Allowed({
-  scope,
-  children,
-}: {
-  scope: Permission;
-  children: ReactNode;
-}): ReactNode {
-  return useCan(scope) && children;
+export function Allowed(props: { scope: Permission; children: ReactNode }): ReactNode {
+  return useCan(props.scope) && props.children;
 }

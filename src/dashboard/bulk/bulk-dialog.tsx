@@ -1,17 +1,17 @@
-import { useQuery } from "@tanstack/react-query";
 import { RotateCw } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
-import { useSearch } from "wouter";
+import { type ReactNode, useEffect, useRef } from "react";
+import { useLocation, useSearch } from "wouter";
 import type { Page } from "../../model/common";
 import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/recovery";
 import { type EventStatus, isWaiting } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
-import { call, withQuery } from "../api/client";
-import { useAction, useApi } from "../api/queries";
+import { call, postOnce, withQuery } from "../api/client";
+import { useApi, useRead } from "../api/queries";
 import { Allowed } from "../api/session";
 import { type ListFilter, UNRESOLVED } from "../history/filters";
 import { plural } from "../lib/format";
-import { Dialog, FormDialog, Opener } from "../ui/dialog";
+import { Confirm } from "../ui/confirm";
+import { Dialog, Opener, showDialog } from "../ui/dialog";
 import { Loaded, Notice } from "../ui/layout";
 import { pinTime } from "../ui/range-picker";
 import { BULK_KINDS, FilterSummary, OperationProgress } from "./operation";
@@ -84,12 +84,12 @@ function Progress({
 }): ReactNode {
   const { subject, verb } = BULK_KINDS[started.type];
   const query = useApi<BulkOperation>(`/${subject}/bulk_operations/${started.id}`, { every: 1000 });
-  // The link to the replays may lead to this same page under another filter.
-  const search = useSearch();
-  const searchAtStart = useRef(search);
+  // Its link to the replays leads to another list.
+  const address = `${useLocation()[0]}?${useSearch()}`;
+  const addressAtStart = useRef(address);
   useEffect(() => {
-    if (search !== searchAtStart.current) onClose();
-  }, [search, onClose]);
+    if (address !== addressAtStart.current) onClose();
+  }, [address, onClose]);
   return (
     <Dialog title={`${verb} ${subject}`} onClose={onClose}>
       <div className="dialog-body stack">
@@ -102,31 +102,20 @@ function Progress({
 
 function BulkDialog({ type, filter, onClose }: Props): ReactNode {
   const { subject, verb, noun } = BULK_KINDS[type];
-  const [started, setStarted] = useState<BulkOperation>();
-  const planned = useQuery({
-    queryKey: [type, filter],
-    queryFn: () => plan(type, filter),
-    staleTime: "static",
-    gcTime: 0,
-  });
-  const start = useAction(
-    () =>
-      call<BulkOperation>("POST", `/${subject}/bulk_operations`, {
-        type,
-        filter: planned.data?.filter,
-      }),
-    { onDone: setStarted, inline: true },
-  );
-  if (started) return <Progress started={started} onClose={onClose} />;
+  const planned = useRead([type, filter], () => plan(type, filter), { fixed: true });
+  const start = (): Promise<BulkOperation> =>
+    postOnce(`/${subject}/bulk_operations`, { type, filter: planned.data?.filter });
   const { total_count = 0, partial = false } = planned.data ?? {};
   const amount = `${partial ? "at least " : ""}${plural(total_count, noun)}`;
   return (
-    <FormDialog
+    <Confirm
       title={`${verb} ${subject}`}
       submit={planned.data ? `${verb} ${amount}` : "Counting…"}
       blocked={!total_count && !partial}
       danger={verb !== "Retry"}
-      action={start}
+      run={start}
+      done="Started. It is listed under Bulk operations."
+      onDone={(started) => showDialog((close) => <Progress started={started} onClose={close} />)}
       onClose={onClose}
     >
       <Loaded query={planned}>
@@ -138,7 +127,7 @@ function BulkDialog({ type, filter, onClose }: Props): ReactNode {
           </>
         )}
       </Loaded>
-    </FormDialog>
+    </Confirm>
   );
 }
 

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { BulkOperation, BulkSubject, BulkType } from "../../model/recovery";
+import { ActionButton } from "../api/actions";
 import { useCatalog } from "../api/catalog";
 import { call, withQuery } from "../api/client";
-import { useAction } from "../api/queries";
 import { Allowed } from "../api/session";
 import { formatNumber, formatTime, sentence } from "../lib/format";
 import { StatusBadge } from "../ui/badges";
@@ -52,9 +52,6 @@ export function FilterSummary({ filter }: { filter: Record<string, unknown> }): 
 export function OperationProgress({ operation }: { operation: BulkOperation }): ReactNode {
   const { id, status, total_count, done_count, failed_count, failure_message } = operation;
   const { subject, past } = BULK_KINDS[operation.type];
-  const stop = useAction(() => call("POST", `/${subject}/bulk_operations/${id}/cancel`), {
-    done: "Operation cancelled",
-  });
   const share = status === "COMPLETED" ? 1 : (done_count + failed_count) / (total_count || 1);
   return (
     <>
@@ -78,14 +75,11 @@ export function OperationProgress({ operation }: { operation: BulkOperation }): 
           )}
           {operation.cancelable && (
             <Allowed scope="control:execute">
-              <button
-                type="button"
-                className="small"
-                disabled={stop.isPending}
-                onClick={() => stop.mutate()}
-              >
-                Cancel operation
-              </button>
+              <ActionButton
+                name="Cancel operation"
+                done="Operation cancelled"
+                run={() => call("POST", `/${subject}/bulk_operations/${id}/cancel`)}
+              />
             </Allowed>
           )}
         </span>

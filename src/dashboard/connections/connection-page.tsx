@@ -1,62 +1,59 @@
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import type { Connection } from "../../model/connections";
-import type { Source } from "../../model/sources";
-import { save, useCatalog } from "../api/catalog";
-import { useAction } from "../api/queries";
-import { useCan } from "../api/session";
-import { eventsHref } from "../history/filters";
-import { useDraft } from "../lib/draft";
-import { useUrlState } from "../lib/url-state";
+import { hasStatus } from "../api/client";
+import { useApi } from "../api/queries";
+import { HealthBadge, useHealth } from "../health/health";
+import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
+import { useTotal } from "../overview/figures";
 import { DeleteButton, PauseButton, PowerButton } from "../resources/controls";
-import { draftRule, startingRules, withProviderKey } from "../rules/drafts";
-import { RuleList } from "../rules/rule-list";
-import { SampleCard, useSample } from "../rules/sample";
-import { TextField } from "../ui/fields";
-import { Card, Page, Problem } from "../ui/layout";
-import { Ends } from "./ends";
+import { Time } from "../ui/badges";
+import { Loaded, Notice, Page } from "../ui/layout";
+import { ConnectionForm } from "./connection-form";
 
-const onlyId = (records: { id: string }[]): string =>
-  (records.length === 1 && records[0]?.id) || "";
+const PARENT: [string, string] = ["Connections", "/connections"];
 
-function ConnectionForm({ connection }: { connection?: Connection }): ReactNode {
-  const catalog = useCatalog();
+function Stopped({ connection }: { connection: Connection }): ReactNode {
+  const { disabled_at, paused_at, destination } = connection;
+  if (disabled_at) {
+    return (
+      <Notice tone="warn">
+        Disabled since <Time at={disabled_at} />. Requests that arrive make no events here.
+      </Notice>
+    );
+  }
+  if (destination.disabled_at)
+    return <Notice tone="warn">Its destination is disabled, so its events fail.</Notice>;
+  return (
+    paused_at && (
+      <Notice tone="hold">
+        Paused since <Time at={paused_at} />. Its events are held until you unpause it.
+      </Notice>
+    )
+  );
+}
+
+function EventLinks({ connection_id }: { connection_id: string }): ReactNode {
+  const waiting = useTotal({ connection_id, status: WAITING });
+  const failed = useTotal({ connection_id, ...UNRESOLVED });
+  return (
+    <div className="row links">
+      <Link href={eventsHref({ connection_id })}>Events</Link>
+      <Link href={eventsHref({ connection_id, status: WAITING })}>
+        Waiting: {waiting.text ?? "–"}
+      </Link>
+      <Link href={eventsHref({ connection_id, ...UNRESOLVED })}>
+        Failed, not yet recovered: {failed.text ?? "–"}
+      </Link>
+      <Link href={eventsHref({ connection_id, status: "CANCELLED" })}>Ignored or cancelled</Link>
+    </div>
+  );
+}
+
+function ConnectionView({ connection }: { connection: Connection }): ReactNode {
   const [, navigate] = useLocation();
-  const [link] = useUrlState();
-  const canWrite = useCan("control:write");
-  const [draft, bind, setDraft] = useDraft(() => {
-    const source_id = connection?.source_id ?? link.source ?? onlyId(catalog.sources);
-    return {
-      name: connection?.name ?? "",
-      description: connection?.description ?? "",
-      source_id,
-      destination_id: connection?.destination_id ?? onlyId(catalog.destinations),
-      rules: connection
-        ? connection.rules.map(draftRule)
-        : startingRules(catalog.source(source_id)),
-    };
-  });
-  const sample = useSample(draft.source_id);
-  const submit = async (): Promise<void> => {
-    const problem = draft.rules.find((each) => each.problem)?.problem;
-    if (problem) throw new Error(problem);
-    const { name, description, rules, ...ends } = draft;
-    await save("connections", connection?.id, {
-      ...ends,
-      name: name || undefined,
-      description: description || null,
-      rules: rules.map(({ rule }) => rule),
-    });
-  };
-  const action = useAction(submit, {
-    done: "Connection saved",
-    inline: true,
-    onDone: () => navigate(link.then === "overview" ? "/" : "/connections"),
-  });
-  const chooseSource = (source_id: string, source: Source | undefined): void =>
-    setDraft({ ...draft, source_id, rules: withProviderKey(draft.rules, source) });
-
-  const actions = connection && (
+  const health = useHealth();
+  const actions = (
     <>
       <PowerButton kind="connections" record={connection} />
       <DeleteButton
@@ -65,74 +62,39 @@ function ConnectionForm({ connection }: { connection?: Connection }): ReactNode 
         onDone={() => navigate("/connections")}
       />
       <PauseButton connection={connection} />
-      <Link className="button small" href={eventsHref({ connection_id: connection.id })}>
-        Events
-      </Link>
     </>
   );
-  const route = connection && `${connection.source.name} → ${connection.destination.name}`;
   return (
     <Page
-      title={connection?.name ?? "New connection"}
-      parent={["Connections", "/connections"]}
-      lead={route}
+      title={connection.name}
+      parent={PARENT}
+      badge={<HealthBadge health={health.ofConnection(connection)} />}
+      lead={`${connection.source.name} → ${connection.destination.name}`}
       actions={actions}
     >
-      <div className="columns uneven">
-        <form
-          className="stack"
-          onSubmit={(event) => {
-            event.preventDefault();
-            action.mutate();
-          }}
-        >
-          <Card title="Route">
-            {!connection && (
-              <Ends
-                sourceId={draft.source_id}
-                destinationId={draft.destination_id}
-                onSource={chooseSource}
-                onDestination={bind("destination_id").onChange}
-              />
-            )}
-            <div className="pair">
-              <TextField
-                label="Name"
-                required={Boolean(connection)}
-                placeholder="source-to-destination"
-                {...bind("name")}
-              />
-              <TextField label="Description" {...bind("description")} />
-            </div>
-          </Card>
-          <RuleList {...bind("rules")} source={catalog.source(draft.source_id)} sample={sample} />
-          {canWrite && (
-            <div className="save-bar">
-              <Problem error={action.error} />
-              <Link className="button" href="/connections">
-                Cancel
-              </Link>
-              <button type="submit" className="primary" disabled={action.isPending}>
-                Save connection
-              </button>
-            </div>
-          )}
-        </form>
-        <SampleCard sample={sample} />
-      </div>
+      <Stopped connection={connection} />
+      <EventLinks connection_id={connection.id} />
+      <ConnectionForm id={connection.id} />
     </Page>
   );
 }
 
-export function ConnectionPage({ id }: { id: string }): ReactNode {
-  const connection = useCatalog().connections.find((each) => each.id === id);
-  if (connection || id === "new") return <ConnectionForm connection={connection} />;
+export default function ConnectionPage({ id }: { id: string }): ReactNode {
+  const path = id === "new" ? null : `/connections/${encodeURIComponent(id)}`;
+  const query = useApi<Connection>(path, { every: 5000 });
+  if (!path) {
+    return (
+      <Page title="New connection" parent={PARENT}>
+        <ConnectionForm />
+      </Page>
+    );
+  }
+  if (hasStatus(query.error, 404)) {
+    const events = eventsHref({ connection_id: id });
+    const lead = <Link href={events}>If it was deleted, its events are kept</Link>;
+    return <Page title="No such connection" lead={lead} />;
+  }
   return (
-    <Page
-      title="No such connection"
-      lead={
-        <Link href={eventsHref({ connection_id: id })}>If it was deleted, its events are kept</Link>
-      }
-    />
+    <Loaded query={query}>{(connection) => <ConnectionView connection={connection} />}</Loaded>
   );
 }

@@ -5,15 +5,14 @@ import type { Source } from "../../model/sources";
 import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";
 import { rateOf, targetOf } from "../destinations/destination-table";
+import { SourceDialog } from "../forms/lazy";
 import { HealthBadge, type InstanceHealth, toneOf, useHealth } from "../health/health";
 import { requestsHref } from "../history/filters";
 import { formatNumber } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { FormButton, PauseButton, PowerButton } from "../resources/controls";
 import { RuleChips } from "../rules/rule-chips";
-import { sourceKind } from "../sources/source-auth";
-import { SourceDialog } from "../sources/source-dialog";
-import { SourceBadge } from "../sources/sources-page";
+import { isBuiltIn, SourceBadge, sourceKind } from "../sources/source-badge";
 import { CopyButton } from "../ui/copy";
 import { Empty, Page, Problem } from "../ui/layout";
 
@@ -25,11 +24,11 @@ function SourceNode({ source }: { source: Source }): ReactNode {
         <Link className="record clip" href={requestsHref({ source_id: source.id })}>
           {source.name}
         </Link>
-        {url && (
+        {!isBuiltIn(source) && (
           <span className="row tight">
-            <CopyButton name={`Copy the URL of ${source.name}`} text={() => url} />
+            {url && <CopyButton name={`Copy the URL of ${source.name}`} text={() => url} />}
             <FormButton of={source}>
-              {(close) => <SourceDialog source={source} onClose={close} />}
+              {(close) => <SourceDialog id={source.id} onClose={close} />}
             </FormButton>
           </span>
         )}

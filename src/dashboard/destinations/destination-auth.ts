@@ -1,28 +1,29 @@
 import type { DestinationAuthType } from "../../model/destinations";
-import { type AuthField, BASIC_FIELDS } from "../resources/auth-fields";
+import { BASIC_FIELDS } from "../forms/auth-fields";
+import type { FieldSpec } from "../forms/spec";
 
-export const DESTINATION_AUTH: Record<
-  DestinationAuthType | "",
-  { label: string; fields: AuthField[] }
-> = {
-  "": { label: "None", fields: [] },
-  FASTHOOK_SIGNATURE: { label: "Signature (Standard Webhooks)", fields: [] },
-  BEARER_TOKEN: { label: "Bearer token", fields: [{ key: "token", label: "Token", secret: true }] },
-  BASIC_AUTH: { label: "Basic credentials", fields: BASIC_FIELDS },
-  CUSTOM_HEADER: {
-    label: "Custom header",
-    fields: [
-      { key: "header_name", label: "Header" },
-      { key: "value", label: "Value", secret: true },
-    ],
-  },
-  OAUTH2_CLIENT_CREDENTIALS: {
-    label: "OAuth 2 client credentials",
-    fields: [
-      { key: "auth_server", label: "Token URL" },
-      { key: "client_id", label: "Client id" },
-      { key: "client_secret", label: "Client secret", secret: true },
-      { key: "scope", label: "Scope", optional: true },
-    ],
-  },
-};
+const text = (name: string, label: string): FieldSpec => ({ name, label, required: true });
+const secret = (name: string, label: string): FieldSpec => ({
+  ...text(name, label),
+  kind: "secret",
+});
+
+export const DESTINATION_AUTH: Record<DestinationAuthType, { label: string; fields: FieldSpec[] }> =
+  {
+    FASTHOOK_SIGNATURE: { label: "Signature (Standard Webhooks)", fields: [] },
+    BEARER_TOKEN: { label: "Bearer token", fields: [secret("token", "Token")] },
+    BASIC_AUTH: { label: "Basic credentials", fields: BASIC_FIELDS },
+    CUSTOM_HEADER: {
+      label: "Custom header",
+      fields: [text("header_name", "Header"), secret("value", "Value")],
+    },
+    OAUTH2_CLIENT_CREDENTIALS: {
+      label: "OAuth 2 client credentials",
+      fields: [
+        text("auth_server", "Token URL"),
+        text("client_id", "Client id"),
+        secret("client_secret", "Client secret"),
+        { name: "scope", label: "Scope" },
+      ],
+    },
+  };

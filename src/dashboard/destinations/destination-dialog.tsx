@@ -1,202 +1,143 @@
 import type { ReactNode } from "react";
+import { useFormContext, useWatch } from "react-hook-form";
 import type { Destination, DestinationAuthType } from "../../model/destinations";
-import { PERIOD_MS } from "../../model/settings";
-import { save } from "../api/catalog";
-import { useAction } from "../api/queries";
-import { type Bind, binder, useDraft } from "../lib/draft";
-import { AuthFields, authInput } from "../resources/auth-fields";
-import { FormDialog } from "../ui/dialog";
-import {
-  CheckField,
-  DurationField,
-  NumberField,
-  type Option,
-  SelectField,
-  TextField,
-} from "../ui/fields";
+import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
+import { Field, Fields, MoreSettings, Optional } from "../forms/field";
+import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
+import { type Choice, type FieldSpec, labelsOf, PERIODS } from "../forms/spec";
+import type { Tree } from "../lib/changes";
 import { DESTINATION_AUTH } from "./destination-auth";
+import { DESTINATION_KINDS } from "./destination-kinds";
 
-export const TYPE_LABELS: Record<Destination["type"], string> = {
-  HTTP: "HTTP",
-  CLI: "Tunnel to your machine",
-  MOCK_API: "Mock API",
+const AUTH_TYPES: Choice[] = [["", "None"], ...labelsOf(DESTINATION_AUTH)];
+
+const RATE_FIELDS: FieldSpec[] = [
+  { name: "rate_limit", label: "Deliveries", kind: "number", required: true },
+  { name: "rate_limit_period", label: "Per", kind: "select", options: PERIODS },
+];
+
+const BREAKER_FIELDS: FieldSpec[] = [
+  { name: "failures", label: "Failures in a row", kind: "number", required: true },
+  { name: "cooldown", label: "Probe every", kind: "duration", required: true },
+];
+
+const LIMIT_FIELDS: FieldSpec[] = [
+  { name: "timeout", label: "Timeout", kind: "duration", placeholder: "30" },
+  { name: "max_concurrency", label: "Requests open at once", kind: "number", placeholder: "64" },
+];
+
+const REQUEST_FIELDS: FieldSpec[] = [
+  { name: "http_method", label: "Method", placeholder: "As received" },
+  { name: "path", label: "Path to append", placeholder: "/webhooks" },
+  {
+    name: "path_forwarding_disabled",
+    label: "Forward the inbound path and query",
+    kind: "check",
+    inverted: true,
+  },
+  {
+    name: "refresh_signature",
+    label: "Sign each attempt afresh in the provider's format",
+    hint: "So that your receiver's own check passes on a late retry.",
+    kind: "check",
+  },
+];
+
+type Values = {
+  name: string | null;
+  description: string | null;
+  type: Destination["type"];
+  config: Tree & { auth_type: DestinationAuthType | null; auth: AuthValues };
 };
 
-const PERIODS = Object.keys(PERIOD_MS).map((period) => [period, period]) as Option<
-  keyof typeof PERIOD_MS
->[];
-const AUTH_TYPES = Object.entries(DESTINATION_AUTH).map(([type, { label }]) => [
-  type,
-  label,
-]) as Option<DestinationAuthType | "">[];
+const NEW_CONFIG = { auth_type: null, refresh_signature: true, rate_limit_period: "second" };
 
-function draftOf(destination: Destination | undefined) {
-  const config = destination?.config;
-  return {
-    name: destination?.name ?? "",
-    description: destination?.description ?? "",
-    type: destination?.type ?? "HTTP",
-    url: config?.url ?? "",
-    path: config?.path ?? "",
-    method: config?.http_method ?? "",
-    forwardPath: !config?.path_forwarding_disabled,
-    refreshSignature: config?.refresh_signature ?? true,
-    rate: config?.rate_limit ?? null,
-    period: config?.rate_limit_period ?? "second",
-    timeout: config?.timeout ?? 30_000,
-    concurrency: config?.max_concurrency ?? 64,
-    breaker: config?.circuit_breaker ?? null,
-    authType: (config?.auth_type ?? "") as DestinationAuthType | "",
-    auth: config?.auth ?? {},
-  };
-}
-type Draft = ReturnType<typeof draftOf>;
+const valuesOf = (destination: Destination | undefined): Values => ({
+  name: destination?.name ?? null,
+  description: destination?.description ?? null,
+  type: destination?.type ?? "HTTP",
+  config: { ...NEW_CONFIG, ...destination?.config, auth: destination?.config.auth ?? {} },
+});
 
-function inputOf(draft: Draft): unknown {
+const authFields = (type: DestinationAuthType | null): FieldSpec[] =>
+  type ? DESTINATION_AUTH[type].fields : [];
+
+function inputOf({ config, ...destination }: Values): Tree {
+  const { auth_type, auth } = config;
   return {
-    name: draft.name,
-    description: draft.description || null,
-    type: draft.type,
+    ...destination,
     config: {
-      url: draft.type === "HTTP" ? draft.url : null,
-      path: draft.path || null,
-      http_method: draft.method || null,
-      path_forwarding_disabled: !draft.forwardPath,
-      refresh_signature: draft.refreshSignature,
-      rate_limit: draft.rate,
-      rate_limit_period: draft.period,
-      timeout: draft.timeout,
-      max_concurrency: draft.concurrency,
-      circuit_breaker: draft.breaker,
-      auth_type: draft.authType || null,
-      auth: draft.authType ? authInput(DESTINATION_AUTH[draft.authType].fields, draft.auth) : null,
+      ...config,
+      url: destination.type === "HTTP" ? config.url : null,
+      auth: auth_type && authInput(authFields(auth_type), auth),
     },
   };
 }
 
-function Pacing({
-  draft: { rate, breaker },
-  bind,
-}: {
-  draft: Draft;
-  bind: Bind<Draft>;
-}): ReactNode {
-  const bindBreaker = breaker && binder({ value: breaker, onChange: bind("breaker").onChange });
+function DestinationFields({ stored }: { stored: Destination["config"] | undefined }): ReactNode {
+  const { setValue } = useFormContext<Values>();
+  const [type, authType] = useWatch<Values, ["type", "config.auth_type"]>({
+    name: ["type", "config.auth_type"],
+  });
+  const kind = DESTINATION_KINDS[type];
+  const pickAuth = (picked: string): void => {
+    const next = (picked || null) as DestinationAuthType | null;
+    const kept = next === stored?.auth_type ? stored.auth : null;
+    setValue("config.auth", startingAuth(authFields(next), kept));
+  };
   return (
     <>
-      <CheckField
+      <div className="pair">
+        <Field name="name" label="Name" required />
+        <Field name="type" label="Type" kind="select" options={labelsOf(DESTINATION_KINDS)} />
+      </div>
+      {kind.note && <p className="muted">{kind.note}</p>}
+      <Fields under="config" of={kind.fields} />
+      <Field
+        name="config.auth_type"
+        label="Authentication"
+        kind="select"
+        options={AUTH_TYPES}
+        onPick={pickAuth}
+      />
+      <AuthFields kind={`${authType}`} fields={authFields(authType)} />
+      <Optional
+        name="config.rate_limit"
         label="Max delivery rate"
         hint="Shared by all its connections. Events over the limit wait their turn."
-        value={rate !== null}
-        onChange={(on) => bind("rate").onChange(on ? 10 : null)}
-      />
-      {rate !== null && (
-        <div className="pair nested">
-          <NumberField label="Deliveries" min={1} max={1_000_000} {...bind("rate")} value={rate} />
-          <SelectField label="Per" options={PERIODS} {...bind("period")} />
-        </div>
-      )}
-      <CheckField
+        on={10}
+      >
+        <Fields under="config" of={RATE_FIELDS} />
+      </Optional>
+      <Optional
+        name="config.circuit_breaker"
         label="Circuit breaker"
         hint="While the receiver is down, events wait without using their retries."
-        value={breaker !== null}
-        onChange={(on) => bind("breaker").onChange(on ? { failures: 5, cooldown: 30_000 } : null)}
-      />
-      {bindBreaker && (
-        <div className="pair nested">
-          <NumberField label="Failures in a row" min={1} {...bindBreaker("failures")} />
-          <DurationField label="Probe every" {...bindBreaker("cooldown")} />
+        on={{ failures: 5, cooldown: 30_000 }}
+      >
+        <Fields under="config.circuit_breaker" of={BREAKER_FIELDS} />
+      </Optional>
+      <MoreSettings>
+        <Field name="description" label="Description" />
+        <div className="pair">
+          <Fields under="config" of={LIMIT_FIELDS} />
         </div>
-      )}
+        <Fields under="config" of={REQUEST_FIELDS} />
+      </MoreSettings>
     </>
   );
 }
 
-interface Props {
-  destination?: Destination;
-  onClose: () => void;
-  onSaved?: (destination: Destination) => void;
-}
-
-export function DestinationDialog({ destination, onClose, onSaved }: Props): ReactNode {
-  const [draft, bind, setDraft] = useDraft(() => draftOf(destination));
-  const storedAuth = (type: string) =>
-    type === destination?.config.auth_type ? destination.config.auth : null;
-  const action = useAction(
-    () => save<Destination>("destinations", destination?.id, inputOf(draft)).then(onSaved),
-    {
-      done: "Destination saved",
-      onDone: onClose,
-      inline: true,
-    },
-  );
+export default function DestinationDialog(props: RecordDialogProps<Destination>): ReactNode {
   return (
-    <FormDialog
-      title={destination ? "Edit destination" : "New destination"}
-      submit="Save destination"
-      action={action}
-      onClose={onClose}
+    <RecordDialog
+      {...props}
+      kind="destinations"
+      noun="destination"
+      valuesOf={valuesOf}
+      inputOf={inputOf}
     >
-      <div className="pair">
-        <TextField label="Name" required {...bind("name")} />
-        <SelectField
-          label="Type"
-          options={Object.entries(TYPE_LABELS) as Option<Destination["type"]>[]}
-          {...bind("type")}
-        />
-      </div>
-      {draft.type === "HTTP" && (
-        <TextField
-          label="URL"
-          type="url"
-          required
-          placeholder="https://api.example.com/webhooks"
-          {...bind("url")}
-        />
-      )}
-      {draft.type === "CLI" && (
-        <p className="muted">
-          Events wait until you run <code>fasthook tunnel</code>.
-        </p>
-      )}
-      {draft.type === "MOCK_API" && (
-        <p className="muted">The gateway answers 200 itself, and sends nothing.</p>
-      )}
-      <SelectField
-        label="Authentication"
-        options={AUTH_TYPES}
-        value={draft.authType}
-        onChange={(authType) => setDraft({ ...draft, authType, auth: storedAuth(authType) ?? {} })}
-      />
-      <AuthFields
-        fields={DESTINATION_AUTH[draft.authType].fields}
-        stored={storedAuth(draft.authType)}
-        {...bind("auth")}
-      />
-      <Pacing draft={draft} bind={bind} />
-      <details className="fold">
-        <summary>More settings</summary>
-        <div className="stack">
-          <TextField label="Description" {...bind("description")} />
-          <div className="pair">
-            <DurationField label="Timeout" {...bind("timeout")} />
-            <NumberField
-              label="Requests open at once"
-              min={1}
-              max={1000}
-              {...bind("concurrency")}
-            />
-            <TextField label="Method" placeholder="As received" {...bind("method")} />
-            <TextField label="Path to append" placeholder="/webhooks" {...bind("path")} />
-          </div>
-          <CheckField label="Forward the inbound path and query" {...bind("forwardPath")} />
-          <CheckField
-            label="Sign each attempt afresh in the provider's format"
-            hint="So that your receiver's own check passes on a late retry."
-            {...bind("refreshSignature")}
-          />
-        </div>
-      </details>
-    </FormDialog>
+      {(destination) => <DestinationFields stored={destination?.config} />}
+    </RecordDialog>
   );
 }

@@ -4,17 +4,17 @@ import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
 import { useCatalog } from "../api/catalog";
 import { BulkButtons } from "../bulk/bulk-dialog";
+import { DestinationDialog } from "../forms/lazy";
 import { HealthBadge, nextProbe, oldestWaiting, timeToDrain, useHealth } from "../health/health";
 import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
 import { formatNumber } from "../lib/format";
 import { Chart } from "../overview/chart";
-import { Figure, useMetrics, useRange, useUnresolved } from "../overview/figures";
+import { Figure, useMetrics, useRange, useTotal } from "../overview/figures";
 import { DeleteButton, FormButton, PauseButton, PowerButton } from "../resources/controls";
 import { RuleChips } from "../rules/rule-chips";
 import { Card, Empty, Page, Problem } from "../ui/layout";
 import { RangePicker } from "../ui/range-picker";
 import { type Column, Table } from "../ui/table";
-import { DestinationDialog } from "./destination-dialog";
 import { rateOf, targetOf } from "./destination-table";
 import { LatestAttempts } from "./latest-attempts";
 
@@ -38,7 +38,7 @@ function Charts({ destination_id }: { destination_id: string }): ReactNode {
   );
 }
 
-/** All of an outage on one screen: what is stuck, what the receiver says, and the controls that repair it. */
+/** All of an outage on one screen: what is stuck, what the receiver says, and the repairs. */
 function DestinationView({ destination }: { destination: Destination }): ReactNode {
   const [, navigate] = useLocation();
   const destination_id = destination.id;
@@ -47,7 +47,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
   );
   const health = useHealth();
   const status = health.statusOf(destination_id);
-  const unresolved = useUnresolved({ destination_id });
+  const unresolved = useTotal({ destination_id, ...UNRESOLVED });
   const waiting = eventsHref({ destination_id, status: WAITING });
   const rate = rateOf(destination);
   const columns: Column<Connection>[] = [
@@ -79,7 +79,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
         onDone={() => navigate("/destinations")}
       />
       <FormButton of={destination}>
-        {(close) => <DestinationDialog destination={destination} onClose={close} />}
+        {(close) => <DestinationDialog id={destination.id} onClose={close} />}
       </FormButton>
       <BulkButtons subject="events" filter={{ destination_id }} />
     </>
@@ -97,7 +97,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
         <Figure
           label="Backlog"
           value={health.known ? (status?.backlog ?? 0) : undefined}
-          note={`${formatNumber(status?.held ?? 0)} on hold, ${formatNumber(status?.in_flight ?? 0)} in flight`}
+          note={health.known ? `${formatNumber(status?.held ?? 0)} on hold` : undefined}
           href={waiting}
         />
         <Figure
@@ -116,7 +116,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
           label="Failed, not yet recovered"
           value={unresolved.text}
           note="All time"
-          tone={unresolved.any ? "bad" : undefined}
+          tone={unresolved.count ? "bad" : undefined}
           href={eventsHref({ destination_id, ...UNRESOLVED })}
         />
       </div>

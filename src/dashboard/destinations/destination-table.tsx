@@ -4,12 +4,12 @@ import type { Destination } from "../../model/destinations";
 import { HealthBadge, type InstanceHealth, oldestWaiting, timeToDrain } from "../health/health";
 import { formatNumber } from "../lib/format";
 import { Table } from "../ui/table";
-import { TYPE_LABELS } from "./destination-dialog";
+import { DESTINATION_KINDS } from "./destination-kinds";
 
 const href = ({ id }: Destination): string => `/destinations/${id}`;
 
 export const targetOf = ({ type, config }: Destination): string =>
-  (type === "HTTP" && config.url) || TYPE_LABELS[type];
+  (type === "HTTP" && config.url) || DESTINATION_KINDS[type].label;
 
 export const rateOf = ({ config }: Destination): string | null =>
   config.rate_limit === null

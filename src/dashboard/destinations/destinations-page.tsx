@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { useCatalog } from "../api/catalog";
+import { DestinationDialog } from "../forms/lazy";
 import { useHealth } from "../health/health";
 import { FormButton } from "../resources/controls";
 import { Empty, Page, Problem } from "../ui/layout";
-import { DestinationDialog } from "./destination-dialog";
 import { DestinationTable } from "./destination-table";
 
 export function DestinationsPage(): ReactNode {

@@ -8,7 +8,7 @@ import { traceHref } from "../history/events-page";
 import { formatDuration } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { Outcome, Time } from "../ui/badges";
-import { CheckField } from "../ui/fields";
+import { Checkbox } from "../ui/inputs";
 import { Card, Empty, Loaded } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 
@@ -40,10 +40,10 @@ export function LatestAttempts({ destinationId }: { destinationId: string }): Re
   const [{ attempts: status }, change] = useUrlState();
   const query = useApi<Page<AttemptRecord>>(
     withQuery("/attempts", { destination_id: destinationId, status, limit: 6 }),
-    { every: 3000, keep: true },
+    { every: 3000 },
   );
   const toggle = (
-    <CheckField
+    <Checkbox
       label="Failures only"
       value={status === "FAILED"}
       onChange={(on) => change({ attempts: on ? "FAILED" : "" })}

@@ -7,6 +7,7 @@ import type { DestinationStatus } from "../../model/metrics";
 import { useOpenAlerts } from "../alerts/alert-list";
 import { useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
+import { useIsStale } from "../api/staleness";
 import { formatDuration, formatRelative } from "../lib/format";
 import { Badge } from "../ui/badges";
 import type { Tone } from "../ui/layout";
@@ -53,6 +54,7 @@ export function useHealth(): InstanceHealth {
   const failures = useApi<Page<AttemptRecord>>("/attempts?from=now-5m&status=FAILED", {
     every: 3000,
   });
+  const stale = useIsStale();
   const reads = [statuses, latest, failures];
   const statusOf = (id: string) =>
     statuses.data?.models.find(({ destination_id }) => destination_id === id);
@@ -62,7 +64,7 @@ export function useHealth(): InstanceHealth {
     id: string,
     status?: DestinationStatus,
   ): Health => {
-    if (reads.some(({ isSuccess }) => !isSuccess)) return "Unknown";
+    if (stale || reads.some(({ data }) => !data)) return "Unknown";
     const own = <Item extends Record<typeof key, string | null>>(items: Item[] = []): Item[] =>
       items.filter((item) => item[key] === id);
     const run = own(latest.data?.models).slice(0, FAILING_RUN);
@@ -81,7 +83,7 @@ export function useHealth(): InstanceHealth {
 
   return {
     error: reads.find(({ error }) => error)?.error ?? null,
-    known: statuses.isSuccess,
+    known: statuses.data !== undefined,
     statusOf,
     ofConnection: ({ id, disabled_at, paused_at, destination }) => {
       if (disabled_at || destination.disabled_at) return "Disabled";

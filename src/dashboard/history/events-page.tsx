@@ -2,18 +2,14 @@ import type { ReactNode } from "react";
 import type { EventRecord } from "../../model/history";
 import { useCatalog } from "../api/catalog";
 import { formatRelative } from "../lib/format";
-import { Badge, Outcome, StatusBadge, Time } from "../ui/badges";
+import { EventBadge } from "../trace/event-badge";
+import { Outcome, Time } from "../ui/badges";
 import { RecordList } from "./record-list";
 import { RecordType } from "./record-type";
 
 export const traceHref = (requestId: string, eventId: string): string =>
   `/requests/${requestId}?event=${eventId}`;
 const href = (event: EventRecord): string => traceHref(event.request_id, event.id);
-
-export function EventBadge({ event }: { event: EventRecord }): ReactNode {
-  if (!event.ignored_reason) return <StatusBadge status={event.status} />;
-  return <Badge>{event.ignored_reason === "filter" ? "Filtered" : "Duplicate"}</Badge>;
-}
 
 function result(event: EventRecord): ReactNode {
   const next = event.status === "SCHEDULED" && event.next_attempt_at;

@@ -1,20 +1,35 @@
-import { Search, X } from "lucide-react";
-import { type ReactNode, useEffect, useState } from "react";
+import { X } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { useLocation, useSearchParams } from "wouter";
 import type { EventFilter, RequestFilter } from "../../model/history";
 import type { BulkSubject } from "../../model/recovery";
 import { EVENT_STATUSES, WAITING_STATUSES } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { sentence } from "../lib/format";
+import { createStore } from "../lib/store";
 import type { UrlState } from "../lib/url-state";
-import { type Option, Select } from "../ui/fields";
+import { type Option, optionsOf, Select } from "../ui/inputs";
 import { RangePicker } from "../ui/range-picker";
+import { SearchBox } from "./search-box";
 
 export type FilterKey = keyof EventFilter | keyof RequestFilter;
 export type ListFilter = Partial<Record<FilterKey, string>>;
 
 export const WAITING = WAITING_STATUSES.join(",");
 export const UNRESOLVED = { status: "FAILED", unresolved: "true" } as const satisfies ListFilter;
+
+/** The list that was open last, with its filters, for a trace to lead back to. */
+export const lastList = createStore<[label: string, href: string] | null>(null);
+
+export function useRememberedList(label: string): void {
+  const [path] = useLocation();
+  const search = `${useSearchParams()[0]}`;
+  useEffect(
+    () => lastList.set([label, search ? `${path}?${search}` : path]),
+    [label, path, search],
+  );
+}
 
 export const eventsHref = (filter: ListFilter): string => withQuery("/events", filter);
 export const requestsHref = (filter: ListFilter): string => withQuery("/requests", filter);
@@ -67,35 +82,6 @@ export function filterOf(subject: BulkSubject, state: UrlState): ListFilter {
   return Object.fromEntries(keys.flatMap((key) => (state[key] ? [[key, state[key]]] : [])));
 }
 
-function SearchBox({
-  value,
-  onSearch,
-}: {
-  value: string;
-  onSearch: (text: string) => void;
-}): ReactNode {
-  const [text, setText] = useState(value);
-  useEffect(() => setText(value), [value]);
-  return (
-    <form
-      className="search"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSearch(text.trim());
-      }}
-    >
-      <Search />
-      <input
-        type="search"
-        aria-label="Search"
-        placeholder="Search ids, headers, bodies ↵"
-        value={text}
-        onChange={({ target }) => (target.value ? setText(target.value) : onSearch(""))}
-      />
-    </form>
-  );
-}
-
 interface Props {
   subject: BulkSubject;
   filter: ListFilter;
@@ -112,7 +98,7 @@ export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
     CONTROLLED[subject].includes(key) && (
       <Select
         aria-label={sentence(noun)}
-        options={[["", `All ${noun}s`], ...records.map(({ id, name }): Option => [id, name])]}
+        options={[["", `All ${noun}s`], ...optionsOf(records)]}
         value={filter[key] ?? ""}
         onChange={(id) => onChange({ [key]: id })}
       />
@@ -120,7 +106,7 @@ export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
   const keys = Object.keys(filter) as FilterKey[];
   return (
     <search className="filters">
-      <SearchBox value={filter.q ?? ""} onSearch={(q) => onChange({ q })} />
+      <SearchBox state={filter} onChange={onChange} />
       <Select
         aria-label="Status"
         options={[["", "Any status"], ...STATUS_OPTIONS[subject]]}

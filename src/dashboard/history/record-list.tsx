@@ -1,16 +1,18 @@
 import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
 import type { Page as ApiPage } from "../../model/common";
 import type { Count } from "../../model/history";
 import type { BulkSubject } from "../../model/recovery";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { BulkButtons } from "../bulk/bulk-dialog";
-import { formatNumber, sentence } from "../lib/format";
+import { plural, sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
+import { formatTotal } from "../overview/figures";
 import { Empty, Loaded, Notice, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 import { type Column, Table } from "../ui/table";
-import { FilterBar, filterOf } from "./filters";
+import { FilterBar, filterOf, useRememberedList } from "./filters";
 
 const PAGE_SIZE = 50;
 
@@ -41,8 +43,15 @@ export function RecordList<Row extends { id: string }>({
       limit: PAGE_SIZE,
       include: "data",
     }),
-    { every: canBeLive && live && !pointing && 2000, keep: true },
+    { every: canBeLive && live && !pointing && 2000 },
   );
+  useRememberedList(sentence(subject));
+  // A later page of a search counts only what is left, so the first page's total is kept.
+  const listed = withQuery(`/${subject}`, filter);
+  const [first, setFirst] = useState({ listed: "", total: "" });
+  const total = query.data && !state.cursor && formatTotal(query.data);
+  if (total && (first.listed !== listed || first.total !== total)) setFirst({ listed, total });
+  const hidesIgnored = subject === "events" && !filter.status;
   const actions = (
     <>
       {canBeLive && (
@@ -66,7 +75,7 @@ export function RecordList<Row extends { id: string }>({
         onChange={(changes) => change({ ...changes, cursor: "" })}
       />
       <Loaded query={query}>
-        {({ models, total, total_exact, partial, next_cursor }) => (
+        {({ models, partial, next_cursor }) => (
           <>
             {partial && (
               <Notice tone="warn">
@@ -75,7 +84,6 @@ export function RecordList<Row extends { id: string }>({
             )}
             <div
               className="card"
-              aria-busy={query.isPlaceholderData}
               onPointerMove={(move) =>
                 setPointing(move.pointerType === "mouse" && models.length > 0)
               }
@@ -91,9 +99,19 @@ export function RecordList<Row extends { id: string }>({
                       : "They appear here as webhooks arrive.")}
                 </Empty>
               )}
-              <Pager
-                next={next_cursor}
-              >{`${formatNumber(total)}${total_exact ? "" : "+"} matching`}</Pager>
+              <Pager next={next_cursor}>
+                {first.listed === listed
+                  ? `${first.total} matching`
+                  : `${plural(models.length, "record")} on this page`}
+                {hidesIgnored && (
+                  <>
+                    , leaving out{" "}
+                    <Link href={withQuery("/events", { ...filter, status: "CANCELLED" })}>
+                      ignored events
+                    </Link>
+                  </>
+                )}
+              </Pager>
             </div>
           </>
         )}

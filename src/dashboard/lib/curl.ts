@@ -1,8 +1,11 @@
 /** What curl, or a proxy on the way, sets by itself. */
-const TRANSPORT_HEADER =
-  /^(host|content-length|connection|keep-alive|transfer-encoding|expect|accept-encoding|cdn-loop|x-real-ip|x-forwarded-.*|cf-.*)$/i;
+const TRANSPORT_HEADER = new RegExp(
+  "^(host|content-length|connection|keep-alive|transfer-encoding|expect|accept-encoding|" +
+    "cdn-loop|x-real-ip|x-forwarded-.*|cf-.*)$",
+  "i",
+);
 
-/** Control characters would act on the terminal they are pasted into, and U+FFFD stands for bytes that were not text. */
+/** Control characters would act on the terminal, and U+FFFD stands for bytes that were not text. */
 const NOT_PASTEABLE = /[^\P{Cc}\n]|\uFFFD/u;
 export const MAX_INLINE_BODY = 64 * 1024;
 
@@ -21,8 +24,10 @@ export interface CurlRequest {
 export function curlCommand({ method, url, headers, body }: CurlRequest): string {
   const lines = [`curl --globoff -X ${shellQuote(method)} ${shellQuote(url)}`];
   for (const [name, value] of Object.entries(headers)) {
-    if (!TRANSPORT_HEADER.test(name))
-      lines.push(`-H ${shellQuote(`${name}: ${value.replace(/\p{Cc}/gu, " ")}`)}`);
+    if (TRANSPORT_HEADER.test(name)) continue;
+    const text = value.replace(/\p{Cc}/gu, " ").trim();
+    // To curl, "name:" removes a header, and "name;" sends an empty one.
+    lines.push(`-H ${shellQuote(text ? `${name}: ${text}` : `${name};`)}`);
   }
   if ("file" in body) lines.push(`--data-binary ${shellQuote(`@${body.file}`)}`);
   else if (body.text) lines.push(`--data-raw ${shellQuote(body.text)}`);

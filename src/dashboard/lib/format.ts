@@ -52,8 +52,8 @@ export function sentence(word: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-export const splitList = (text: string): string[] =>
+export const splitList = (text: string, separator: string): string[] =>
   text
-    .split(/[,\n]/)
+    .split(separator)
     .map((item) => item.trim())
     .filter(Boolean);

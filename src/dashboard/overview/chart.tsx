@@ -5,10 +5,11 @@ import type { MEASURES, Metrics, MetricsSubject } from "../../model/metrics";
 import { eventsHref, type ListFilter, requestsHref } from "../history/filters";
 import { formatDuration, formatNumber, formatTime } from "../lib/format";
 import { Card } from "../ui/layout";
-import { createPlot, fitToParent, type PlotSeries, type PlotSetup, plotData } from "./plot";
+import { createPlot, fitToParent, type PlotSeries, type PlotSetup, plotData, utcDay } from "./plot";
 
 interface Series extends PlotSeries {
   measure: (typeof MEASURES)[MetricsSubject][number];
+  /** The list that has the same count, if there is one. */
   status?: string;
 }
 
@@ -55,6 +56,9 @@ function bucketEdges({ series, date_range }: Metrics): number[] {
   ];
 }
 
+const bucketLabel = (start: string, { granularity }: Metrics): string =>
+  granularity === "1d" ? utcDay(Date.parse(start)) : `${formatTime(start)}, for ${granularity}`;
+
 interface Props {
   subject: MetricsSubject;
   metrics: Metrics | undefined;
@@ -71,10 +75,12 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
   const listHref = subject === "requests" ? requestsHref : eventsHref;
 
   const openList = useEffectEvent((first: number, last: number) => {
-    const edges = metrics ? bucketEdges(metrics) : [];
-    const [from, to] = [edges[first], edges[last + 1]].map((edge) =>
-      edge ? new Date(edge).toISOString() : undefined,
-    );
+    if (!metrics) return;
+    const edges = bucketEdges(metrics);
+    const { start, end } = metrics.date_range;
+    // The first and last bars count only the part of their bucket that is within the range.
+    const from = new Date(Math.max(edges[first] ?? 0, Date.parse(start))).toISOString();
+    const to = new Date(Math.min(edges[last + 1] ?? Infinity, Date.parse(end))).toISOString();
     navigate(listHref({ ...filter, from, to }));
   });
   useEffect(() => {
@@ -93,18 +99,16 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
     };
   }, [series, kind]);
   useEffect(() => {
-    if (!metrics) return;
-    const values = series.map(({ measure }) =>
-      metrics.series.map((point) => Number(point[measure] ?? 0)),
+    const values = series.map(
+      ({ measure }) => metrics?.series.map((point) => Number(point[measure] ?? 0)) ?? [],
     );
-    plot?.setData(plotData(kind, bucketEdges(metrics), values));
+    // While another period loads the chart is empty, and does not show the last one's bars.
+    plot?.setData(metrics ? plotData(kind, bucketEdges(metrics), values) : [[], ...values]);
   }, [plot, metrics, series, kind]);
 
   const point = bucket === null ? undefined : metrics?.series[bucket];
   const format = kind === "bars" ? formatNumber : formatDuration;
-  const hint = point
-    ? `${formatTime(point.timestamp)}, for ${metrics?.granularity}`
-    : "Drag to open a period";
+  const hint = point && metrics ? bucketLabel(point.timestamp, metrics) : "Drag to open a period";
   return (
     <Card title={title} actions={<small>{hint}</small>}>
       <div
@@ -114,12 +118,22 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
         aria-label={`${title} over time. The totals follow.`}
       />
       <div className="legend">
-        {series.map(({ measure, label, color, status }) => (
-          <Link key={measure} href={listHref({ ...filter, status })}>
-            <span className="swatch" style={{ background: color }} />
-            {label} <b>{metrics ? format(Number((point ?? metrics.totals)[measure] ?? 0)) : "–"}</b>
-          </Link>
-        ))}
+        {series.map(({ measure, label, color, status }) => {
+          const total = metrics ? format(Number((point ?? metrics.totals)[measure] ?? 0)) : "–";
+          const entry = (
+            <>
+              <span className="swatch" style={{ background: color }} />
+              {label} <b>{total}</b>
+            </>
+          );
+          return status ? (
+            <Link key={measure} href={listHref({ ...filter, status })}>
+              {entry}
+            </Link>
+          ) : (
+            <span key={measure}>{entry}</span>
+          );
+        })}
       </div>
     </Card>
   );

@@ -1,12 +1,11 @@
-import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { EventPage } from "../../model/history";
 import type { Metrics, MetricsSubject } from "../../model/metrics";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
-import { useApi } from "../api/queries";
-import { type ListFilter, UNRESOLVED } from "../history/filters";
+import { type Read, useApi } from "../api/queries";
+import type { ListFilter } from "../history/filters";
 import { DURATION_UNITS, formatNumber } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import type { Tone } from "../ui/layout";
@@ -28,18 +27,23 @@ export function useRange(): [Range, (range: Range) => void] {
   return [{ from, to }, change];
 }
 
-export const useMetrics = (subject: MetricsSubject, filter: ListFilter): UseQueryResult<Metrics> =>
-  useApi(withQuery(`/metrics/${subject}`, filter), { every: 5000, keep: true });
+export const useMetrics = (subject: MetricsSubject, filter: ListFilter): Read<Metrics> =>
+  useApi(withQuery(`/metrics/${subject}`, filter), { every: 5000 });
 
-/** Failed events that no replay has made good. A list's total is bounded, where a count is not. */
-export function useUnresolved(filter: ListFilter): { any: boolean; text: string | undefined } {
-  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, ...UNRESOLVED, limit: 1 }), {
+export const formatTotal = ({
+  total,
+  total_exact,
+}: {
+  total: number;
+  total_exact: boolean;
+}): string => formatNumber(total) + (total_exact ? "" : "+");
+
+/** How many events the list with this filter has. A list's total is bounded, where a count is not. */
+export function useTotal(filter: ListFilter): { count?: number; text?: string } {
+  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, limit: 1 }), {
     every: 3000,
   });
-  return {
-    any: Boolean(data?.total),
-    text: data && formatNumber(data.total) + (data.total_exact ? "" : "+"),
-  };
+  return { count: data?.total, text: data && formatTotal(data) };
 }
 
 interface Props {

@@ -5,43 +5,45 @@ import type { Page } from "../../model/common";
 import type { AttemptRecord } from "../../model/history";
 import type { Source } from "../../model/sources";
 import type { TestSendResult } from "../../model/test-send";
+import { ActionButton } from "../api/actions";
 import { useCatalog } from "../api/catalog";
 import { call, withQuery } from "../api/client";
-import { useAction, useApi } from "../api/queries";
+import { useApi } from "../api/queries";
 import { Allowed } from "../api/session";
-import { DestinationDialog } from "../destinations/destination-dialog";
+import { DestinationDialog, SourceDialog } from "../forms/lazy";
 import { traceHref } from "../history/events-page";
-import { SourceDialog } from "../sources/source-dialog";
+import { Outcome } from "../ui/badges";
 import { Copyable } from "../ui/copy";
 import { Opener } from "../ui/dialog";
-import { Card } from "../ui/layout";
+import { Card, Notice } from "../ui/layout";
+
+async function sendTest(source: Source): Promise<void> {
+  const headers = '{"content-type":"application/json"}';
+  const path = withQuery(`/sources/${source.id}/test_send`, { headers });
+  const webhook = { id: `test_${Date.now()}`, type: "fasthook.test" };
+  const { status, body } = await call<TestSendResult>("POST", path, webhook);
+  if (status >= 300) throw new Error(`The source answered ${status}: ${body}`);
+}
 
 function TestWebhook({ source, url }: { source: Source; url: string }): ReactNode {
-  const send = useAction(
-    async () => {
-      const path = withQuery(`/sources/${source.id}/test_send`, {
-        headers: '{"content-type":"application/json"}',
-      });
-      const { status, body } = await call<TestSendResult>("POST", path, {
-        id: `test_${Date.now()}`,
-        type: "fasthook.test",
-      });
-      if (status >= 300) throw new Error(`The source answered ${status}: ${body}`);
-    },
-    { done: "Webhook sent" },
-  );
+  const attempts = withQuery("/attempts", { source_id: source.id, limit: 1 });
+  const latest = useApi<Page<AttemptRecord>>(attempts, { every: 1500 }).data?.models[0];
   return (
     <>
       <Copyable boxed name="source URL" text={url} />
+      {latest?.status === "FAILED" && (
+        <Notice tone="bad">
+          The webhook arrived, but your destination did not take it: <Outcome of={latest} />.{" "}
+          <Link href={traceHref(latest.request_id, latest.event_id)}>See why</Link>
+        </Notice>
+      )}
       <div className="row">
-        <button
-          type="button"
+        <ActionButton
+          name="Send a test webhook"
           className="primary"
-          disabled={send.isPending}
-          onClick={() => send.mutate()}
-        >
-          Send a test webhook
-        </button>
+          done="The source took it. Waiting for your destination…"
+          run={() => sendTest(source)}
+        />
         <Link className="button" href="/requests">
           See what has arrived
         </Link>

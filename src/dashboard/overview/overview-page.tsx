@@ -9,7 +9,7 @@ import { formatNumber, plural } from "../lib/format";
 import { Card, Page, Problem } from "../ui/layout";
 import { type Range, RangePicker } from "../ui/range-picker";
 import { Chart } from "./chart";
-import { Figure, useMetrics, useRange, useUnresolved } from "./figures";
+import { Figure, useMetrics, useRange, useTotal } from "./figures";
 import { FirstSteps } from "./first-steps";
 
 const SHOWN_ALERTS = 3;
@@ -32,10 +32,10 @@ function Traffic({ range }: { range: Range }): ReactNode {
   const health = useHealth();
   const requests = useMetrics("requests", range);
   const events = useMetrics("events", range);
-  const unresolved = useUnresolved({});
+  const unresolved = useTotal(UNRESOLVED);
   const sum = (key: "backlog" | "held"): number =>
     destinations.reduce((total, { id }) => total + (health.statusOf(id)?.[key] ?? 0), 0);
-  const { count, delivered_count = 0 } = events.data?.totals ?? {};
+  const rejected = requests.data?.totals.rejected_count;
   const worstFirst = destinations
     .map((destination) => ({ destination, rank: severity(health.ofDestination(destination)) }))
     .sort((a, b) => a.rank - b.rank)
@@ -50,30 +50,26 @@ function Traffic({ range }: { range: Range }): ReactNode {
         <Figure
           label="Requests"
           value={requests.data?.totals.count}
-          note={`${formatNumber(requests.data?.totals.rejected_count ?? 0)} rejected`}
+          note={rejected === undefined ? undefined : `${formatNumber(rejected)} rejected`}
           href={requestsHref(range)}
         />
         <Figure
           label="Delivered"
           value={events.data?.totals.delivered_count}
-          note={
-            count
-              ? `${Math.floor((delivered_count / count) * 1000) / 10}% of ${plural(count, "event")}`
-              : "No events in this period"
-          }
+          note={events.data && "In this period"}
           href={eventsHref({ ...range, status: "SUCCESSFUL" })}
         />
         <Figure
           label="Waiting now"
           value={health.known ? sum("backlog") : undefined}
-          note={`${formatNumber(sum("held"))} on hold`}
+          note={health.known ? `${formatNumber(sum("held"))} on hold` : undefined}
           href={eventsHref({ status: WAITING })}
         />
         <Figure
           label="Failed, not yet recovered"
           value={unresolved.text}
           note="All time"
-          tone={unresolved.any ? "bad" : undefined}
+          tone={unresolved.count ? "bad" : undefined}
           href={eventsHref(UNRESOLVED)}
         />
       </div>

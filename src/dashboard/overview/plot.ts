@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { formatDuration } from "../lib/format";
+import { DURATION_UNITS, formatDuration } from "../lib/format";
 
 export interface PlotSeries {
   label: string;
@@ -28,13 +28,21 @@ const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) =>
   [1, 2, 5].map((step) => step * 10 ** power),
 ).flat();
 
+/** The gateway's daily buckets are days in UTC, and are labelled so. */
+const isDaily = ({ data: [edges] }: uPlot): boolean =>
+  (edges[1] ?? 0) - (edges[0] ?? 0) === DURATION_UNITS.d;
+
+export const utcDay = (time: number): string =>
+  `${new Date(time).toLocaleString("en", { month: "short", day: "numeric", timeZone: "UTC" })} UTC`;
+
 function timeLabels(
-  _plot: uPlot,
+  plot: uPlot,
   ticks: number[],
   _axis: number,
   _space: number,
   step: number,
 ): string[] {
+  if (isDaily(plot)) return ticks.map(utcDay);
   const day = { month: "short", day: "numeric" } as const;
   const clock = {
     hour: "2-digit",
@@ -86,17 +94,19 @@ export function createPlot(
           paths: uPlot.paths.bars?.({ align: 1, size: [0.8] }),
         }
       : { stroke: color, width: 1.5, points: { show: true, size: 3, width: 0, fill: color } };
+  let daily = false;
   const plot = new uPlot(
     {
       width: parent.clientWidth,
       height: HEIGHT,
       ms: 1,
+      tzDate: (time) => (daily ? uPlot.tzDate(new Date(time), "Etc/UTC") : new Date(time)),
       padding: [8, 16, 0, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 4 } },
       scales: { y: { range: (_plot, _min, max) => [0, Math.max(max * 1.05, 4)] } },
       axes: [
-        { ...AXIS, grid: { show: false }, size: 26, space: 60, values: timeLabels },
+        { ...AXIS, grid: { show: false }, size: 26, space: 72, values: timeLabels },
         {
           ...AXIS,
           grid: { stroke: "#8891a52b", width: 1 },
@@ -108,6 +118,11 @@ export function createPlot(
       ],
       series: [{}, ...series.map(look).reverse()],
       hooks: {
+        setData: [
+          (self) => {
+            daily = isDaily(self);
+          },
+        ],
         setCursor: [
           (self) =>
             onPoint(

@@ -1,67 +1,85 @@
 import { Pause, Play, Power, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Connection } from "../../model/connections";
-import type { ResourceKind } from "../api/catalog";
-import { call, withQuery } from "../api/client";
-import { useAction } from "../api/queries";
-import { Allowed } from "../api/session";
+import { ActionButton } from "../api/actions";
+import { type ResourceKind, useCatalog } from "../api/catalog";
+import { ApiError, call, withQuery } from "../api/client";
+import { Allowed, useCan } from "../api/session";
+import { WAITING } from "../history/filters";
+import { useTotal } from "../overview/figures";
 import { Confirm } from "../ui/confirm";
 import { Opener } from "../ui/dialog";
-import { CheckField } from "../ui/fields";
+import { Checkbox } from "../ui/inputs";
+import { Notice } from "../ui/layout";
 
 interface Named {
   id: string;
   name: string;
 }
 
-const DISABLING = {
+type RouteKind = Exclude<ResourceKind, "transformations">;
+
+const ID_KEYS = {
+  sources: "source_id",
+  destinations: "destination_id",
+  connections: "connection_id",
+} as const;
+
+const DISABLING: Record<RouteKind, string> = {
   sources: "Senders get a 403. Their requests are kept as rejected, and can be retried later.",
-  destinations:
-    "Its waiting events fail, and so do new ones. To hold them instead, pause its connections.",
+  destinations: "Its waiting events fail, and so do new ones. To hold them instead, pause it.",
   connections:
-    "Its waiting events fail, and requests that arrive meanwhile make no events. To hold them instead, pause it.",
+    "Its waiting events fail, and requests that arrive meanwhile make no events. " +
+    "To hold them instead, pause it.",
 };
 
-export function PauseButton({
-  connection: { id, name, paused_at, disabled_at },
-}: {
-  connection: Connection;
-}): ReactNode {
+/** Says how many events a step would end. */
+function WaitingCount(props: { kind: RouteKind; id: string; fate: string }): ReactNode {
+  const { count, text } = useTotal({ [ID_KEYS[props.kind]]: props.id, status: WAITING });
+  if (count === undefined) return <p className="muted">Counting its waiting events…</p>;
+  if (count === 0) return <p className="muted">No events are waiting.</p>;
+  return (
+    <Notice tone="warn">
+      {text} waiting {count === 1 ? "event" : "events"} will {props.fate}.
+    </Notice>
+  );
+}
+
+export function PauseButton({ connection }: { connection: Connection }): ReactNode {
+  const { id, name, paused_at, disabled_at } = connection;
   const verb = paused_at ? "Unpause" : "Pause";
-  const action = useAction(() => call("POST", `/connections/${id}/${verb.toLowerCase()}`));
   if (disabled_at) return null;
   return (
     <Allowed scope="control:execute">
-      <button
-        type="button"
+      <ActionButton
+        name={`${verb} ${name}`}
         className={paused_at ? "small primary" : "small"}
-        aria-label={`${verb} ${name}`}
-        onClick={() => action.mutate()}
+        done={`${verb}d ${name}`}
+        run={() => call("POST", `/connections/${id}/${verb.toLowerCase()}`)}
       >
         {paused_at ? <Play /> : <Pause />} {verb}
-      </button>
+      </ActionButton>
     </Allowed>
   );
 }
 
 export function PowerButton(props: {
-  kind: keyof typeof DISABLING;
+  kind: RouteKind;
   record: Named & { disabled_at: string | null };
 }): ReactNode {
-  const { id, name, disabled_at } = props.record;
-  const path = `/${props.kind}/${id}`;
-  const enable = useAction(() => call("POST", `${path}/enable`), { done: `Enabled ${name}` });
+  const { kind, record } = props;
+  const { id, name, disabled_at } = record;
+  const path = `/${kind}/${id}`;
   return (
     <Allowed scope="control:write">
       {disabled_at ? (
-        <button
-          type="button"
-          className="small"
-          aria-label={`Enable ${name}`}
-          onClick={() => enable.mutate()}
+        <ActionButton
+          name={`Enable ${name}`}
+          done={`Enabled ${name}`}
+          run={() => call("POST", `${path}/enable`)}
         >
           <Power /> Enable
-        </button>
+        </ActionButton>
       ) : (
         <Opener className="icon" name={`Disable ${name}`} label={<Power />}>
           {(close) => (
@@ -72,7 +90,8 @@ export function PowerButton(props: {
               run={() => call("POST", `${path}/disable`)}
               onClose={close}
             >
-              <p>{DISABLING[props.kind]}</p>
+              <p>{DISABLING[kind]}</p>
+              {kind !== "sources" && <WaitingCount kind={kind} id={id} fate="fail" />}
             </Confirm>
           )}
         </Opener>
@@ -80,6 +99,9 @@ export function PowerButton(props: {
     </Allowed>
   );
 }
+
+export const usesTransformation = ({ rules }: Connection, id: string): boolean =>
+  rules.some((rule) => rule.type === "transform" && rule.transformation_id === id);
 
 interface DeleteProps {
   kind: ResourceKind;
@@ -89,28 +111,42 @@ interface DeleteProps {
 
 function DeleteDialog({
   kind,
-  record: { id, name },
+  record,
   ...dialog
 }: DeleteProps & { onClose: () => void }): ReactNode {
+  const { id, name } = record;
   const [force, setForce] = useState(false);
-  const run = (): Promise<unknown> =>
-    call("DELETE", withQuery(`/${kind}/${id}`, { force: force ? "true" : undefined }));
+  const users = useCatalog().connections.filter(
+    (each) => [each.source_id, each.destination_id].includes(id) || usesTransformation(each, id),
+  );
+  const wording = (error: Error): string | undefined => {
+    const code = error instanceof ApiError && error.code;
+    if (code !== "in_use" && code !== "events_waiting") return undefined;
+    if (kind === "transformations") return "A connection uses it. Remove that rule first.";
+    const why = code === "in_use" ? "A connection uses it" : "It has waiting events";
+    return `${why}. To delete it anyway, tick "Even if it is in use".`;
+  };
   return (
     <Confirm
+      {...dialog}
       title={`Delete ${name}?`}
       submit="Delete"
       done={`Deleted ${name}`}
-      run={run}
-      {...dialog}
+      run={() => call("DELETE", withQuery(`/${kind}/${id}`, { force: force ? "true" : "" }))}
+      wording={wording}
     >
       <p>This cannot be undone. Its history is kept.</p>
+      {users.length > 0 && <p>It is used by {users.map((each) => each.name).join(", ")}.</p>}
       {kind !== "transformations" && (
-        <CheckField
-          label="Even if it is in use"
-          hint="Waiting events are cancelled, and connections that use it are deleted."
-          value={force}
-          onChange={setForce}
-        />
+        <>
+          <Checkbox
+            label="Even if it is in use"
+            hint="Waiting events are cancelled, and connections that use it are deleted."
+            value={force}
+            onChange={setForce}
+          />
+          {force && <WaitingCount kind={kind} id={id} fate="be cancelled" />}
+        </>
       )}
     </Confirm>
   );
@@ -132,14 +168,22 @@ interface FormButtonProps {
   children: (close: () => void) => ReactNode;
 }
 
+/** A key that cannot write opens the same form, to read. */
 export function FormButton({ of, children }: FormButtonProps): ReactNode {
-  const look =
-    typeof of === "string"
-      ? { className: "primary", label: `New ${of}` }
-      : { className: "small", label: "Edit", name: `Edit ${of.name}` };
+  const canWrite = useCan("control:write");
+  if (typeof of === "string") {
+    return (
+      canWrite && (
+        <Opener className="primary" label={`New ${of}`}>
+          {children}
+        </Opener>
+      )
+    );
+  }
+  const verb = canWrite ? "Edit" : "View";
   return (
-    <Allowed scope="control:write">
-      <Opener {...look}>{children}</Opener>
-    </Allowed>
+    <Opener className="small" label={verb} name={`${verb} ${of.name}`}>
+      {children}
+    </Opener>
   );
 }

@@ -1,83 +1,92 @@
+// A rule as its form holds it. A draft has every key that the form shows, null where it is empty.
+// Keys that the form does not know go through untouched.
+import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
+import { ENVELOPE_PARTS } from "../../model/field-path";
+import { isJsonObject, parseJson, stringifyJson } from "../../model/json";
 import { DEFAULT_MAX_DEDUP_WINDOW_MS } from "../../model/rule-limits";
-import type { RetryRule, Rule } from "../../model/rules";
+import type { Rule } from "../../model/rules";
 import type { Source } from "../../model/sources";
-import { retryWait } from "../../rules/retry";
 import { providerOf } from "../api/catalog";
+import { type Tree, withoutNulls } from "../lib/changes";
+import { kindOf, type RuleOf, type RuleType } from "./rule-kinds";
 
-export interface RuleDraft {
-  key: number;
-  rule: Rule;
-  /** Why what the form shows is not a rule yet. */
-  problem?: string;
-}
+export type Draft = Tree & { type: string };
 
-/** In the order in which they run. */
-export const RULE_KINDS: Record<Rule["type"], { title: string; lead: string; repeats?: true }> = {
-  deduplicate: {
-    title: "Deduplicate",
-    lead: "Ignores an event whose key was seen within the window.",
-  },
-  transform: { title: "Transform", lead: "Changes the request with JavaScript.", repeats: true },
-  filter: {
-    title: "Filter",
-    lead: "Ignores events that do not match. It sees them as transformed.",
-    repeats: true,
-  },
-  delay: { title: "Delay", lead: "Waits before the first attempt." },
-  order: { title: "Order", lead: "Sends events that share a key one at a time, as they arrived." },
-  retry: {
-    title: "Retry",
-    lead: "Tries again after a failure. Without it, the first failure is final.",
-  },
+/** The keys of each kind's draft, with what an absent one stands for. */
+const SHOWN: Record<RuleType, Tree> = {
+  deduplicate: { window: null, compare: "body", fields: null },
+  transform: { transformation_id: null },
+  filter: { pattern: null },
+  delay: { delay: null },
+  order: { key_fields: null },
+  retry: { strategy: "linear", interval: null, count: null, response_status_codes: null },
 };
 
-export const RULE_TYPES = Object.keys(RULE_KINDS) as Rule["type"][];
+export function draftOf(rule: Rule): Draft {
+  if (!kindOf(rule.type)) return rule;
+  const { type, ...settings } = rule;
+  if (type === "filter") return { type, pattern: stringifyJson(settings, 2) };
+  if (rule.type !== "deduplicate") return { type, ...SHOWN[type], ...settings };
+  const { include_fields: only, exclude_fields: except, ...rest } = rule;
+  const compare = only?.length ? "include_fields" : except?.length ? "exclude_fields" : "body";
+  return { ...rest, compare, fields: (only?.length ? only : except) ?? null };
+}
 
-export const byRunOrder = (a: Rule, b: Rule): number =>
-  RULE_TYPES.indexOf(a.type) - RULE_TYPES.indexOf(b.type);
-
-let lastKey = 0;
-export const draftRule = (rule: Rule): RuleDraft => ({ key: ++lastKey, rule });
-
-export function newRule(type: Rule["type"], source: Source | undefined): Rule {
-  switch (type) {
-    case "deduplicate":
-      return {
-        type,
-        window: DEFAULT_MAX_DEDUP_WINDOW_MS,
-        include_fields: providerOf(source?.type)?.eventId ?? undefined,
-      };
-    case "transform":
-      return { type, transformation_id: "" };
-    case "filter":
-      return { type, body: { type: { $exists: true } } };
-    case "delay":
-      return { type, delay: 60_000 };
-    case "order":
-      return { type };
-    case "retry":
-      // Fifteen waits that double from 8 s add up to three days.
-      return { type, strategy: "exponential", interval: 8000, count: 15 };
+/** Throws for a filter that `filterProblem` finds fault with. */
+export function ruleOf(draft: Draft): Rule {
+  if (!kindOf(draft.type)) return draft as Rule;
+  if (draft.type === "filter") {
+    const problem = filterProblem(draft.pattern as string);
+    if (problem) throw new Error(problem);
+    return { type: "filter", ...(parseJson(draft.pattern as string) as Tree) };
   }
+  if (draft.type !== "deduplicate") return withoutNulls(draft) as Rule;
+  const { compare, fields, ...rest } = draft;
+  return withoutNulls(compare === "body" ? rest : { ...rest, [`${compare}`]: fields }) as Rule;
 }
 
-/** Swaps in the dedup rule that suits the source: none, unless its provider gives each event an id. */
-export function withProviderKey(drafts: RuleDraft[], source: Source | undefined): RuleDraft[] {
-  const others = drafts.filter(({ rule }) => rule.type !== "deduplicate");
-  return providerOf(source?.type)?.eventId
-    ? [draftRule(newRule("deduplicate", source)), ...others]
-    : others;
+/** Keys of a draft that its form has no field for. */
+export const hiddenKeys = (draft: Draft): string[] =>
+  Object.keys(draft).filter((key) => key !== "type" && !(key in SHOWN[draft.type as RuleType]));
+
+export function filterProblem(text: string): string | undefined {
+  let filter: unknown;
+  try {
+    filter = parseJson(text ?? "");
+  } catch (error) {
+    return `The filter is not valid JSON: ${(error as Error).message}`;
+  }
+  if (!isJsonObject(filter)) return "The filter must be a JSON object.";
+  const odd = Object.keys(filter).find((key) => !ENVELOPE_PARTS.some((part) => part === key));
+  return (
+    odd &&
+    `A filter starts with ${ENVELOPE_PARTS.join(", ")}. To test the body's ${odd}, ` +
+      `write {"body": {"${odd}": …}}.`
+  );
 }
 
-export const startingRules = (source: Source | undefined): RuleDraft[] =>
-  withProviderKey([draftRule(newRule("retry", source))], source);
-
-/** For each retry, its wait and the time since the first failure. */
-export function retrySchedule(rule: RetryRule): { wait: number; elapsed: number }[] {
-  let elapsed = 0;
-  return Array.from({ length: Math.min(rule.count || 0, 100) }, (_, index) => {
-    const wait = retryWait(rule, index + 1);
-    elapsed += wait;
-    return { wait, elapsed };
-  });
+/** A key may hold a comma or a space, so two paths on a line would be read as one odd path. */
+export function pathsProblem(paths: string[]): string | undefined {
+  const crowded = paths.find((path) =>
+    /[,;]|\s(body|headers|query)[.[]/.test(path.replace(/\["[^"]*"\]/g, "")),
+  );
+  return crowded && `Put each field of "${crowded}" on a line of its own.`;
 }
+
+const NEW_RULES: { [Type in RuleType]: RuleOf<Type> } = {
+  deduplicate: { type: "deduplicate", window: DEFAULT_MAX_DEDUP_WINDOW_MS },
+  transform: { type: "transform", transformation_id: "" },
+  filter: { type: "filter", body: { type: { $exists: true } } },
+  delay: { type: "delay", delay: 60_000 },
+  order: { type: "order" },
+  retry: DEFAULT_RETRY_RULE,
+};
+
+/** The rule that suits a source whose provider gives each event an id. */
+export function suggestedDedup(source: Source | undefined): Draft | undefined {
+  const include_fields = providerOf(source?.type)?.eventId;
+  return include_fields ? draftOf({ ...NEW_RULES.deduplicate, include_fields }) : undefined;
+}
+
+export const newDraft = (type: RuleType, source: Source | undefined): Draft =>
+  (type === "deduplicate" && suggestedDedup(source)) || draftOf(NEW_RULES[type]);

@@ -1,63 +1,56 @@
 import type { ReactNode } from "react";
-import type { Rule, TransformRule } from "../../model/rules";
+import { useFormContext } from "react-hook-form";
 import { useCatalog } from "../api/catalog";
-import { Allowed } from "../api/session";
-import { type Binding, binder } from "../lib/draft";
-import { RunResult, runTransformations } from "../transformations/run";
-import { TransformationDialog } from "../transformations/transformation-dialog";
+import { Field, useReadOnly } from "../forms/field";
+import TransformationDialog from "../transformations/transformation-dialog";
 import { Opener } from "../ui/dialog";
-import { type Option, SelectField } from "../ui/fields";
-import { type Sample, Trial } from "./sample";
+import { optionsOf } from "../ui/inputs";
+import type { Draft } from "./drafts";
+import type { Sample } from "./sample";
+import { StepsTrial } from "./trials";
 
-export function TransformForm({
-  sample,
-  earlier,
-  ...binding
-}: Binding<TransformRule> & { sample: Sample; earlier: Rule[] }): ReactNode {
+interface Props {
+  name: string;
+  draft: Draft;
+  steps: Draft[];
+  sample: Sample;
+}
+
+export function TransformForm({ name, draft, steps, sample }: Props): ReactNode {
   const { transformations } = useCatalog();
-  const id = binder(binding)("transformation_id");
-  const chosen = transformations.find((each) => each.id === id.value);
-  const chain = [...earlier, binding.value];
+  const { setValue } = useFormContext();
+  const readOnly = useReadOnly();
+  const field = `${name}.transformation_id`;
+  const chosen = transformations.find(({ id }) => id === draft.transformation_id);
+  const verb = readOnly ? "View" : "Edit";
   return (
     <>
       <div className="with-button">
-        <SelectField
+        <Field
+          name={field}
           label="Transformation"
+          kind="select"
+          options={[["", "Choose…"], ...optionsOf(transformations)]}
           required
-          options={[
-            ["", "Choose…"],
-            ...transformations.map((each): Option => [each.id, each.name]),
-          ]}
-          {...id}
         />
-        <Allowed scope="control:write">
-          {chosen && (
-            <Opener label="Edit" name={`Edit ${chosen.name}`}>
-              {(close) => (
-                <TransformationDialog transformation={chosen} sample={sample} onClose={close} />
-              )}
-            </Opener>
-          )}
+        {chosen && (
+          <Opener label={verb} name={`${verb} ${chosen.name}`}>
+            {(close) => <TransformationDialog id={chosen.id} sample={sample} onClose={close} />}
+          </Opener>
+        )}
+        {!readOnly && (
           <Opener label="New" name="New transformation">
             {(close) => (
               <TransformationDialog
                 sample={sample}
                 onClose={close}
-                onSaved={(saved) => id.onChange(saved.id)}
+                onSaved={({ id }) => setValue(field, id, { shouldValidate: true })}
               />
             )}
           </Opener>
-        </Allowed>
+        )}
       </div>
-      {chosen && (
-        <Trial
-          sample={sample}
-          subject={[chain, chosen.updated_at]}
-          run={(input) => runTransformations(chain, input)}
-        >
-          {(run) => <RunResult run={run} />}
-        </Trial>
-      )}
+      {chosen && <StepsTrial steps={steps} sample={sample} />}
     </>
   );
 }

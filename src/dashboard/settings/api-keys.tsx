@@ -1,58 +1,13 @@
 import type { ReactNode } from "react";
-import type { ApiKey, CreatedApiKey, Scope } from "../../model/keys";
+import type { ApiKey } from "../../model/keys";
 import { call } from "../api/client";
-import { useAction, useApi } from "../api/queries";
-import { useDraft } from "../lib/draft";
+import { useApi } from "../api/queries";
+import { KeyDialog } from "../forms/lazy";
 import { Time } from "../ui/badges";
 import { Confirm } from "../ui/confirm";
-import { Copyable } from "../ui/copy";
-import { Dialog, FormDialog, Opener } from "../ui/dialog";
-import { CheckField, TextField } from "../ui/fields";
+import { Opener } from "../ui/dialog";
 import { Card, Empty, Loaded } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
-
-const SCOPE_HINTS: Record<Scope, string> = {
-  "control:read": "See settings, history and metrics.",
-  "control:execute": "Also retry, cancel and pause: enough for on-call.",
-  "control:write": "Also change settings.",
-  "tunnel:connect": "Receive events through fasthook tunnel.",
-};
-
-function NewKeyDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const [draft, bind] = useDraft({ name: "", scopes: ["control:read"] });
-  const create = useAction(
-    () => call<{ data: CreatedApiKey }>("POST", "/project-api-keys", draft),
-    { inline: true },
-  );
-  if (create.data) {
-    return (
-      <Dialog title="Copy the key now" onClose={onClose}>
-        <div className="dialog-body stack">
-          <p>It is stored hashed, and cannot be shown again.</p>
-          <Copyable boxed name="the key" text={create.data.data.api_key} />
-        </div>
-      </Dialog>
-    );
-  }
-  return (
-    <FormDialog title="New API key" submit="Create key" action={create} onClose={onClose}>
-      <TextField label="Name" required {...bind("name")} />
-      {Object.entries(SCOPE_HINTS).map(([scope, hint]) => (
-        <CheckField
-          key={scope}
-          label={scope}
-          hint={hint}
-          value={draft.scopes.includes(scope)}
-          onChange={(on) =>
-            bind("scopes").onChange(
-              on ? [...draft.scopes, scope] : draft.scopes.filter((other) => other !== scope),
-            )
-          }
-        />
-      ))}
-    </FormDialog>
-  );
-}
 
 function revoke({ id, name }: ApiKey): ReactNode {
   return (
@@ -84,7 +39,7 @@ export function ApiKeys(): ReactNode {
   const query = useApi<{ data: ApiKey[] }>("/project-api-keys");
   const create = (
     <Opener className="primary" label="New key">
-      {(close) => <NewKeyDialog onClose={close} />}
+      {(close) => <KeyDialog onClose={close} />}
     </Opener>
   );
   return (

@@ -64,18 +64,17 @@ function SigningSecretCard(): ReactNode {
 }
 
 export function SettingsPage(): ReactNode {
-  const identity = useIdentity().data;
+  const identity = useIdentity();
   return (
     <Page title="Keys" lead="Who may use this gateway, and how receivers know it.">
-      {identity?.admin ? (
+      {identity.admin ? (
         <>
           <ApiKeys />
           <SigningSecretCard />
         </>
       ) : (
         <Notice>
-          Only the admin key manages keys and reads secrets. Yours has {identity?.scopes.join(", ")}
-          .
+          Only the admin key manages keys and reads secrets. Yours has {identity.scopes.join(", ")}.
         </Notice>
       )}
     </Page>

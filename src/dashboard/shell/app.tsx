@@ -1,29 +1,35 @@
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
+import type { Identity } from "../../model/keys";
 import { AlertsPage } from "../alerts/alerts-page";
 import { CatalogProvider } from "../api/catalog";
-import { useIdentity } from "../api/session";
+import { forgetReads } from "../api/queries";
+import { IdentityContext, useSession } from "../api/session";
+import { StaleBanner, useIsStale } from "../api/staleness";
 import { OperationsPage } from "../bulk/operations-page";
-import { ConnectionPage } from "../connections/connection-page";
 import { ConnectionsPage } from "../connections/connections-page";
 import { DestinationPage } from "../destinations/destination-page";
 import { DestinationsPage } from "../destinations/destinations-page";
+import { ConnectionPage, SignIn } from "../forms/lazy";
 import { EventsPage } from "../history/events-page";
+import { lastList } from "../history/filters";
 import { RequestsPage } from "../history/requests-page";
 import { OverviewPage } from "../overview/overview-page";
+import { SearchPage } from "../search/search-page";
 import { SettingsPage } from "../settings/settings-page";
 import { SourcesPage } from "../sources/sources-page";
 import { EventRedirect, TracePage } from "../trace/trace-page";
 import { TransformationsPage } from "../transformations/transformations-page";
+import { DetachedDialog } from "../ui/dialog";
 import { Loading, Page } from "../ui/layout";
 import { CrashGuard } from "./crash-guard";
 import { Sidebar } from "./sidebar";
-import { SignIn } from "./sign-in";
 
 function Routes(): ReactNode {
   return (
     <Switch>
       <Route path="/" component={OverviewPage} />
+      <Route path="/search" component={SearchPage} />
       <Route path="/events" component={EventsPage} />
       <Route path="/events/:id">{({ id }) => <EventRedirect id={id} />}</Route>
       <Route path="/requests" component={RequestsPage} />
@@ -53,7 +59,8 @@ function Workspace(): ReactNode {
     if (shown.current === path) return;
     shown.current = path;
     scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
+    if (!main.current?.contains(document.activeElement))
+      main.current?.focus({ preventScroll: true });
   }, [path]);
   return (
     <div className="workspace">
@@ -61,19 +68,46 @@ function Workspace(): ReactNode {
         Skip to content
       </a>
       <Sidebar />
-      <main id="main" ref={main} tabIndex={-1}>
+      <main id="main" ref={main} tabIndex={-1} className={useIsStale() ? "stale" : undefined}>
+        <StaleBanner />
         <CatalogProvider>
           <CrashGuard key={path}>
-            <Routes />
+            <Suspense fallback={<Loading />}>
+              <Routes />
+            </Suspense>
           </CrashGuard>
+          <DetachedDialog />
         </CatalogProvider>
       </main>
     </div>
   );
 }
 
+/** Starts with nothing that was read under another key. */
+function SignedIn({ identity }: { identity: Identity }): ReactNode {
+  useState(() => {
+    forgetReads();
+    lastList.set(null);
+  });
+  return (
+    <IdentityContext value={identity}>
+      <Workspace />
+    </IdentityContext>
+  );
+}
+
 export function App(): ReactNode {
-  const { data: identity, error, isPending } = useIdentity();
-  if (isPending) return <Loading />;
-  return identity ? <Workspace /> : <SignIn problem={error} />;
+  const { data: identity, error } = useSession();
+  // The form stays up while a failed read is tried again.
+  const [problem, setProblem] = useState<Error | null>(null);
+  if (error && error !== problem) setProblem(error);
+  if (identity) return <SignedIn key={`${identity.id} ${identity.scopes}`} identity={identity} />;
+  if (identity === undefined && !problem) return <Loading />;
+  return (
+    <CrashGuard>
+      <Suspense fallback={<Loading />}>
+        <SignIn problem={identity === null ? null : problem} />
+      </Suspense>
+    </CrashGuard>
+  );
 }

@@ -1,7 +1,7 @@
 import { Component, type ReactNode } from "react";
 import { Page, Problem } from "../ui/layout";
 
-/** Keeps the navigation working when a screen throws, as it does if a deploy has replaced the editor's file. */
+/** Keeps the navigation working when a screen throws, as after a deploy has replaced its file. */
 export class CrashGuard extends Component<{ children: ReactNode }, { error: Error | null }> {
   override state = { error: null };
 

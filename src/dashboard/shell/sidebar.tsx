@@ -8,6 +8,7 @@ import {
   LogIn,
   LogOut,
   Menu,
+  Search,
   Send,
   Server,
   Workflow,
@@ -15,14 +16,15 @@ import {
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useOpenAlerts } from "../alerts/alert-list";
-import { call } from "../api/client";
-import { useAction } from "../api/queries";
-import { useIdentity } from "../api/session";
+import { useAction } from "../api/actions";
+import { signOut, useIdentity } from "../api/session";
+import { mayDiscard } from "../lib/unsaved";
 import logo from "../logo.svg";
 
 const GROUPS = {
   Monitor: [
     ["/", "Overview", Gauge],
+    ["/search", "Find a webhook", Search],
     ["/events", "Events", Send],
     ["/requests", "Requests", Inbox],
     ["/operations", "Bulk operations", Layers],
@@ -40,10 +42,9 @@ const GROUPS = {
 export function Sidebar(): ReactNode {
   const [path] = useLocation();
   const [open, setOpen] = useState(false);
-  const identity = useIdentity().data;
+  const identity = useIdentity();
   const alerts = useOpenAlerts().data?.count ?? 0;
-  // Loading the page afresh leaves no payload in memory.
-  const signOut = useAction(() => call("POST", "/auth/logout").then(() => location.assign("/ui")));
+  const leave = useAction("Sign out", signOut);
   const section = `/${path.split("/")[1]}`;
   return (
     <header className={open ? "sidebar open" : "sidebar"}>
@@ -81,7 +82,7 @@ export function Sidebar(): ReactNode {
       </nav>
       <div className="account">
         <div>
-          <div className="clip">{identity?.name}</div>
+          <div className="clip">{identity.name}</div>
           <small className="clip">{location.host}</small>
         </div>
         <button
@@ -89,7 +90,7 @@ export function Sidebar(): ReactNode {
           className="icon"
           aria-label="Sign out"
           title="Sign out"
-          onClick={() => signOut.mutate()}
+          onClick={() => mayDiscard() && leave.start()}
         >
           <LogOut />
         </button>

@@ -1,45 +1,42 @@
-import { type ReactNode, useState } from "react";
-import { useAction } from "../api/queries";
+import type { ReactNode } from "react";
 import { signIn } from "../api/session";
+import { Field } from "../forms/field";
+import { Form } from "../forms/form";
 import logo from "../logo.svg";
-import { TextField } from "../ui/fields";
 import { Problem } from "../ui/layout";
 
-export function SignIn({ problem }: { problem: Error | null }): ReactNode {
-  const [key, setKey] = useState("");
-  const action = useAction(() => signIn(key), { inline: true });
+const HINT = (
+  <>
+    The admin key, or a project key. On your own machine, <code>fasthook serve</code> prints a link
+    that signs in.
+  </>
+);
+
+export default function SignIn({ problem }: { problem: Error | null }): ReactNode {
   return (
     <main className="sign-in">
       <title>Sign in · FastHook</title>
-      <form
-        className="card stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          action.mutate();
-        }}
-      >
+      <div className="card stack">
         <img src={logo} alt="" width={40} height={40} />
         <h1>Sign in to FastHook</h1>
-        <TextField
-          label="API key"
-          type="password"
-          autoComplete="current-password"
+        <Problem error={problem} />
+        <Form
+          disposable
           autoFocus
-          required
-          hint={
-            <>
-              The admin key, or a project key. On your own machine, <code>fasthook serve</code>{" "}
-              prints a link that signs in.
-            </>
-          }
-          value={key}
-          onChange={setKey}
-        />
-        <Problem error={action.error ?? problem} />
-        <button type="submit" className="primary" disabled={action.isPending}>
-          Sign in
-        </button>
-      </form>
+          initial={{ api_key: "" }}
+          submit="Sign in"
+          run={({ api_key }) => signIn(api_key)}
+        >
+          <Field
+            name="api_key"
+            label="API key"
+            kind="secret"
+            autoComplete="current-password"
+            required
+            hint={HINT}
+          />
+        </Form>
+      </div>
     </main>
   );
 }

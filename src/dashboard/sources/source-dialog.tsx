@@ -1,149 +1,142 @@
 import type { ReactNode } from "react";
+import { useFormContext, useWatch } from "react-hook-form";
 import { PROVIDERS } from "../../model/providers";
 import type { Source, SourceAuthType } from "../../model/sources";
-import { providerOf, save } from "../api/catalog";
-import { useAction } from "../api/queries";
-import { type Binding, binder, useDraft } from "../lib/draft";
-import { splitList } from "../lib/format";
-import { AuthFields, authInput } from "../resources/auth-fields";
+import { providerOf } from "../api/catalog";
+import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
+import { Field, Fields, MoreSettings, Optional } from "../forms/field";
+import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
+import type { Choice, FieldSpec } from "../forms/spec";
+import type { Tree } from "../lib/changes";
 import { Copyable } from "../ui/copy";
-import { FormDialog } from "../ui/dialog";
-import {
-  CheckField,
-  LinesField,
-  NumberField,
-  type Option,
-  SelectField,
-  TextField,
-} from "../ui/fields";
-import { SOURCE_AUTH_LABELS, sourceAuthFields } from "./source-auth";
+import { NotionToken } from "./notion-token";
+import { SOURCE_AUTH } from "./source-auth";
+import { OldSecretNote } from "./source-badge";
 
-const TYPES: Option[] = [
+const TYPES: Choice[] = [
   ["WEBHOOK", "Any sender"],
-  ...Object.entries(PROVIDERS).map(([type, { label }]): Option => [type, label]),
+  ...Object.entries(PROVIDERS).map(([type, { label }]): Choice => [type, label]),
 ];
 
-type CustomResponse = Source["config"]["custom_response"];
+const MORE_FIELDS: FieldSpec[] = [
+  {
+    name: "allowed_http_methods",
+    label: "Allowed methods",
+    kind: "list",
+    placeholder: "POST, PUT, PATCH, DELETE",
+  },
+];
 
-function ReplyFields({ value, onChange }: Binding<CustomResponse>): ReactNode {
-  const bind = value && binder({ value, onChange });
+const CONTENT_TYPES: Choice[] = [
+  ["json", "JSON"],
+  ["text", "Text"],
+  ["xml", "XML"],
+];
+
+const REPLY_FIELDS: FieldSpec[] = [
+  { name: "content_type", label: "Content type", kind: "select", options: CONTENT_TYPES },
+  { name: "status", label: "Status", kind: "number", placeholder: "200" },
+  { name: "body", label: "Reply body", kind: "lines" },
+];
+
+type Values = {
+  name: string | null;
+  description: string | null;
+  type: string;
+  config: Tree & {
+    auth_type: SourceAuthType | null;
+    auth: AuthValues;
+    custom_response?: { body: string | null } | null;
+  };
+};
+
+const valuesOf = (source: Source | undefined): Values => ({
+  name: source?.name ?? null,
+  description: source?.description ?? null,
+  type: source?.type ?? "WEBHOOK",
+  config: { auth_type: null, ...source?.config, auth: source?.config.auth ?? {} },
+});
+
+/** A source of any sender may still verify as some provider does. */
+const providerFor = (type: string, auth: AuthValues | null | undefined) =>
+  providerOf(type) ?? providerOf(auth?.provider ?? undefined);
+
+const authFields = (type: string, authType: SourceAuthType | null, auth?: AuthValues | null) =>
+  authType ? SOURCE_AUTH[authType].fields(providerFor(type, auth)) : [];
+
+function inputOf({ config, ...source }: Values): Tree {
+  const { auth_type, auth, custom_response: reply } = config;
+  return {
+    ...source,
+    config: {
+      ...config,
+      auth: auth_type && authInput(authFields(source.type, auth_type, auth), auth),
+      custom_response: reply && { ...reply, body: reply.body ?? "" },
+    },
+  };
+}
+
+function SourceFields({ source }: { source: Source | undefined }): ReactNode {
+  const { setValue } = useFormContext<Values>();
+  const [type, authType] = useWatch<Values, ["type", "config.auth_type"]>({
+    name: ["type", "config.auth_type"],
+  });
+  const storedFor = (someType: string): AuthValues | null =>
+    someType === source?.type ? source.config.auth : null;
+  const choose = (nextType: string, next: SourceAuthType | null): void => {
+    const stored = next === source?.config.auth_type ? storedFor(nextType) : null;
+    setValue("config.auth", startingAuth(authFields(nextType, next, stored), stored));
+    setValue("config.auth_type", next);
+  };
+  // Only an explicit choice of None turns verification off.
+  const pickType = (next: string): void => {
+    if (providerOf(next)) choose(next, "PROVIDER_SIGNATURE");
+    else if (authType === "PROVIDER_SIGNATURE")
+      choose(next, source?.config.auth_type ? "HMAC" : null);
+  };
+  const verifications = Object.entries(SOURCE_AUTH)
+    .filter(([kind]) => kind !== "PROVIDER_SIGNATURE" || providerFor(type, storedFor(type)))
+    .map(([kind, { label }]): Choice => [kind, label]);
   return (
     <>
-      <CheckField
-        label="Answer with a reply of my own"
-        value={value !== null}
-        onChange={(on) => onChange(on ? { content_type: "json", body: "{}", status: 200 } : null)}
+      <div className="pair">
+        <Field name="name" label="Name" required />
+        <Field name="type" label="Provider" kind="select" options={TYPES} onPick={pickType} />
+      </div>
+      {source?.url && <Copyable boxed name="source URL" text={source.url} />}
+      <Field
+        name="config.auth_type"
+        label="Verification"
+        kind="select"
+        hint={!authType && "Anyone who knows the URL can send to it."}
+        options={[["", "None"], ...verifications]}
+        onPick={(next) => choose(type, (next || null) as SourceAuthType | null)}
       />
-      {bind && (
-        <>
-          <div className="pair">
-            <SelectField
-              label="Content type"
-              options={[
-                ["json", "JSON"],
-                ["text", "Text"],
-                ["xml", "XML"],
-              ]}
-              {...bind("content_type")}
-            />
-            <NumberField
-              label="Status"
-              min={200}
-              max={299}
-              {...bind("status")}
-              value={value.status ?? 200}
-            />
-          </div>
-          <LinesField label="Reply body" {...bind("body")} />
-        </>
-      )}
+      <AuthFields
+        kind={authType === "PROVIDER_SIGNATURE" ? type : `${authType}`}
+        fields={authFields(type, authType, storedFor(type))}
+      />
+      {source && <OldSecretNote source={source} />}
+      {source?.type === "NOTION" && <NotionToken id={source.id} />}
+      <MoreSettings>
+        <Field name="description" label="Description" />
+        <Fields under="config" of={MORE_FIELDS} />
+        <Optional
+          name="config.custom_response"
+          label="Answer with a reply of my own"
+          on={{ content_type: "json", body: "{}", status: 200 }}
+        >
+          <Fields under="config.custom_response" of={REPLY_FIELDS} />
+        </Optional>
+      </MoreSettings>
     </>
   );
 }
 
-interface Props {
-  source?: Source;
-  onClose: () => void;
-  onSaved?: (source: Source) => void;
-}
-
-export function SourceDialog({ source, onClose, onSaved }: Props): ReactNode {
-  const config = source?.config;
-  const [draft, bind, setDraft] = useDraft({
-    name: source?.name ?? "",
-    description: source?.description ?? "",
-    type: (source?.type ?? "WEBHOOK") as string,
-    authType: (config?.auth_type ?? "") as SourceAuthType | "",
-    auth: config?.auth ?? {},
-    methods: config?.allowed_http_methods.join(", ") ?? "",
-    reply: config?.custom_response ?? null,
-  });
-  const provider = providerOf(draft.type) ?? providerOf(draft.auth.provider ?? undefined);
-  const fields = sourceAuthFields(draft.authType, provider);
-  const storedAuth = (type: string, authType: string) =>
-    type === source?.type && authType === config?.auth_type ? config.auth : null;
-  const choose = (type: string, authType: SourceAuthType | ""): void =>
-    setDraft({ ...draft, type, authType, auth: storedAuth(type, authType) ?? {} });
-  const authTypes = (Object.entries(SOURCE_AUTH_LABELS) as Option<SourceAuthType>[]).filter(
-    ([type]) => provider || type !== "PROVIDER_SIGNATURE",
-  );
-
-  const submit = async (): Promise<void> => {
-    const saved = await save<Source>("sources", source?.id, {
-      name: draft.name,
-      description: draft.description || null,
-      type: draft.type,
-      config: {
-        auth_type: draft.authType || null,
-        auth: draft.authType ? authInput(fields, draft.auth) : null,
-        allowed_http_methods: draft.methods ? splitList(draft.methods) : null,
-        custom_response: draft.reply,
-      },
-    });
-    onSaved?.(saved);
-  };
-  const action = useAction(submit, { done: "Source saved", onDone: onClose, inline: true });
+export default function SourceDialog(props: RecordDialogProps<Source>): ReactNode {
   return (
-    <FormDialog
-      title={source ? "Edit source" : "New source"}
-      submit="Save source"
-      action={action}
-      onClose={onClose}
-    >
-      <div className="pair">
-        <TextField label="Name" required {...bind("name")} />
-        <SelectField
-          label="Provider"
-          options={TYPES}
-          value={draft.type}
-          onChange={(type) => choose(type, providerOf(type) ? "PROVIDER_SIGNATURE" : "")}
-        />
-      </div>
-      {source?.url && <Copyable boxed name="source URL" text={source.url} />}
-      <SelectField<SourceAuthType | "">
-        label="Verification"
-        hint={!draft.authType && "Anyone who knows the URL can send to it."}
-        options={[["", "None"], ...authTypes]}
-        value={draft.authType}
-        onChange={(authType) => choose(draft.type, authType)}
-      />
-      <AuthFields
-        fields={fields}
-        stored={storedAuth(draft.type, draft.authType)}
-        {...bind("auth")}
-      />
-      <details className="fold">
-        <summary>More settings</summary>
-        <div className="stack">
-          <TextField label="Description" {...bind("description")} />
-          <TextField
-            label="Allowed methods"
-            placeholder="POST, PUT, PATCH, DELETE"
-            {...bind("methods")}
-          />
-          <ReplyFields {...bind("reply")} />
-        </div>
-      </details>
-    </FormDialog>
+    <RecordDialog {...props} kind="sources" noun="source" valuesOf={valuesOf} inputOf={inputOf}>
+      {(source) => <SourceFields source={source} />}
+    </RecordDialog>
   );
 }

@@ -3,60 +3,18 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Source } from "../../model/sources";
 import { useCatalog } from "../api/catalog";
-import { call } from "../api/client";
-import { useAction } from "../api/queries";
 import { Allowed } from "../api/session";
+import { RotateDialog, SourceDialog } from "../forms/lazy";
 import { requestsHref } from "../history/filters";
-import { useDraft } from "../lib/draft";
-import { DURATION_UNITS } from "../lib/format";
 import { DeleteButton, FormButton, PowerButton } from "../resources/controls";
-import { Badge } from "../ui/badges";
 import { Copyable } from "../ui/copy";
-import { FormDialog, Opener } from "../ui/dialog";
-import { DurationField, TextField } from "../ui/fields";
+import { Opener } from "../ui/dialog";
 import { Empty, Page } from "../ui/layout";
 import { Table } from "../ui/table";
-import { lacksSecret, sourceKind } from "./source-auth";
-import { SourceDialog } from "./source-dialog";
-
-export function SourceBadge({ source }: { source: Source }): ReactNode {
-  if (source.disabled_at) return <Badge>Disabled</Badge>;
-  if (lacksSecret(source)) return <Badge tone="warn">Needs its secret</Badge>;
-  return source.config.auth_type ? (
-    <Badge tone="good">Verifies</Badge>
-  ) : (
-    source.url && <Badge>No verification</Badge>
-  );
-}
-
-function RotateDialog({ source, onClose }: { source: Source; onClose: () => void }): ReactNode {
-  const [draft, bind] = useDraft({ secret: "", overlap: DURATION_UNITS.d as number });
-  const action = useAction(() => call("POST", `/sources/${source.id}/rotate_secret`, draft), {
-    done: "Secret rotated",
-    onDone: onClose,
-    inline: true,
-  });
-  return (
-    <FormDialog
-      title={`Rotate the secret of ${source.name}`}
-      submit="Rotate"
-      action={action}
-      onClose={onClose}
-    >
-      <TextField
-        label="New secret"
-        type="password"
-        autoComplete="new-password"
-        required
-        {...bind("secret")}
-      />
-      <DurationField label="Accept the old one for" {...bind("overlap")} />
-    </FormDialog>
-  );
-}
+import { isBuiltIn, lacksSecret, SourceBadge, sourceKind } from "./source-badge";
 
 function actions(source: Source): ReactNode {
-  if (!source.url) return null;
+  if (isBuiltIn(source)) return null;
   return (
     <>
       {source.config.auth_type && !lacksSecret(source) && (
@@ -73,7 +31,7 @@ function actions(source: Source): ReactNode {
       <PowerButton kind="sources" record={source} />
       <DeleteButton kind="sources" record={source} />
       <FormButton of={source}>
-        {(close) => <SourceDialog source={source} onClose={close} />}
+        {(close) => <SourceDialog id={source.id} onClose={close} />}
       </FormButton>
     </>
   );

@@ -2,8 +2,9 @@ import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Data } from "../../model/history";
 import type { BulkSubject } from "../../model/recovery";
-import { send } from "../api/client";
-import { useAction, useApi } from "../api/queries";
+import { ActionButton } from "../api/actions";
+import { client } from "../api/client";
+import { useApi } from "../api/queries";
 import { canInline, curlCommand, MAX_INLINE_BODY } from "../lib/curl";
 import { formatBytes } from "../lib/format";
 import { Code } from "../ui/code";
@@ -32,14 +33,14 @@ function Body({ data }: { data: Data }): ReactNode {
 
 function Tools({ subject, id, target, data }: Props & { data: Data }): ReactNode {
   const file = `${id}.bin`;
-  const rawBody = (): Promise<Response> => send("GET", `/${subject}/${id}/raw_body`);
-  const download = useAction(async () => {
+  const rawBody = (): Promise<Response> => client.send("GET", `/${subject}/${id}/raw_body`);
+  const download = async (): Promise<void> => {
     const href = URL.createObjectURL(
       new Blob([await (await rawBody()).blob()], { type: "application/octet-stream" }),
     );
     Object.assign(document.createElement("a"), { href, download: file }).click();
     URL.revokeObjectURL(href);
-  });
+  };
   const curl = async (to: NonNullable<Props["target"]>): Promise<string> => {
     const bytes = data.body_size <= MAX_INLINE_BODY && (await (await rawBody()).arrayBuffer());
     const text = bytes && new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
@@ -49,9 +50,9 @@ function Tools({ subject, id, target, data }: Props & { data: Data }): ReactNode
   return (
     <span className="row">
       {target && <CopyButton labelled name="Copy as curl" text={() => curl(target)} />}
-      <button type="button" className="small" onClick={() => download.mutate()}>
+      <ActionButton name="Download" run={download}>
         <Download /> Download
-      </button>
+      </ActionButton>
     </span>
   );
 }

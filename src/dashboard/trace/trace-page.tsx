@@ -4,26 +4,26 @@ import type { Data, EventRecord, Trace } from "../../model/history";
 import { providerOf, useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
 import { traceHref } from "../history/events-page";
-import { requestsHref } from "../history/filters";
+import { lastList, requestsHref } from "../history/filters";
 import { eventType } from "../lib/event-type";
 import { sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { StatusBadge, Time } from "../ui/badges";
 import { Copyable } from "../ui/copy";
 import { Card, Empty, Facts, Loaded, Notice, Page } from "../ui/layout";
+import { eventsOf } from "./delivery";
 import { EventCard } from "./event-card";
+import { useMissed } from "./missed";
 import { Payload, pathAndQuery } from "./payload";
-import { RequestActions } from "./request-actions";
+import { EraseButton, RequestRetryButton } from "./request-actions";
 
 function TraceView({ trace }: { trace: Trace }): ReactNode {
   const { request } = trace;
   const [{ event: chosen }] = useUrlState();
   const catalog = useCatalog();
   const source = catalog.source(request.source_id);
-  const events = [
-    ...trace.events.toSorted((a, b) => a.created_at.localeCompare(b.created_at)),
-    ...trace.ignored_events,
-  ];
+  const events = eventsOf(trace);
+  const missed = useMissed(trace);
   const target = (data: Data) => ({
     method: data.method,
     url: source?.url + pathAndQuery(data).replace(/^\/(?=\?|$)/, ""),
@@ -32,9 +32,14 @@ function TraceView({ trace }: { trace: Trace }): ReactNode {
   return (
     <Page
       title={request.data ? eventType(request.data, providerOf(source?.type)) : "Request"}
-      parent={chosen ? ["Events", "/events"] : ["Requests", "/requests"]}
+      parent={lastList.get() ?? ["Requests", "/requests"]}
       badge={<StatusBadge status={request.status} />}
-      actions={<RequestActions request={request} />}
+      actions={
+        <>
+          <EraseButton request={request} />
+          <RequestRetryButton request={request} />
+        </>
+      }
     >
       {request.rejection_cause && (
         <Notice tone="bad">
@@ -76,12 +81,17 @@ function TraceView({ trace }: { trace: Trace }): ReactNode {
           {events.map((event) => (
             <EventCard key={event.id} event={event} trace={trace} chosen={event.id === chosen} />
           ))}
-          {events.length === 0 && (
+          {missed.length > 0 && (
+            <div className="card">
+              <ul className="deliveries">{missed}</ul>
+            </div>
+          )}
+          {events.length + missed.length === 0 && (
             <div className="card">
               <Empty title="No events">
                 {request.rejection_cause
-                  ? "A rejected request is not routed. Once the source is put right, you can retry it."
-                  : "No connection has taken this request. A connection gets only what arrives after it was made."}
+                  ? "A rejected request is not routed. Put the source right, then retry it."
+                  : "Its source has no connection."}
               </Empty>
             </div>
           )}

@@ -1,14 +1,15 @@
 import type { ReactNode } from "react";
+import { useWatch } from "react-hook-form";
 import { REDACTED } from "../../model/settings";
 import type { Transformation } from "../../model/transformations";
-import { save } from "../api/catalog";
-import { useAction } from "../api/queries";
-import { useDraft } from "../lib/draft";
-import { type Sample, SampleCard, Trial } from "../rules/sample";
-import { Editor } from "../ui/code";
-import { FormDialog } from "../ui/dialog";
-import { LinesField, TextField } from "../ui/fields";
-import { RunResult, runTransformation } from "./run";
+import { Field, useReadOnly } from "../forms/field";
+import { pairsOf, recordOf } from "../forms/pairs";
+import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
+import type { Pair } from "../forms/spec";
+import type { Tree } from "../lib/changes";
+import { type Sample, SampleCard, useSample } from "../rules/sample";
+import { RunResult, runScript, Trial } from "../rules/trials";
+import { Notice } from "../ui/layout";
 
 const TEMPLATE = `addHandler("transform", (request, context) => {
   // request has method, path, query, headers and body.
@@ -16,82 +17,79 @@ const TEMPLATE = `addHandler("transform", (request, context) => {
 });
 `;
 
-const envText = (env: Record<string, string>): string =>
-  Object.entries(env)
-    .map(([name, value]) => `${name}=${value}`)
-    .join("\n");
+type Values = { name: string | null; code: string; env: Pair[] };
 
-function envEntries(text: string): [name: string, value: string][] {
-  return text
-    .split("\n")
-    .filter((line) => line.trim())
-    .map((line) => {
-      const sign = line.indexOf("=");
-      if (sign < 1) throw new Error("Each line of the environment must be NAME=value.");
-      return [line.slice(0, sign).trim(), line.slice(sign + 1)];
-    });
-}
+const valuesOf = (stored: Transformation | undefined): Values => ({
+  name: stored?.name ?? null,
+  code: stored?.code ?? TEMPLATE,
+  env: pairsOf(stored?.env),
+});
 
-interface Props {
-  transformation?: Transformation;
-  sample: Sample;
-  onClose: () => void;
-  onSaved?: (transformation: Transformation) => void;
-}
+const inputOf = (values: Values): Tree => ({ ...values, env: recordOf(values.env) });
 
-export function TransformationDialog({
-  transformation,
-  sample,
-  onClose,
-  onSaved,
-}: Props): ReactNode {
-  const stored = {
-    name: transformation?.name ?? "",
-    code: transformation?.code ?? TEMPLATE,
-    env: envText(transformation?.env ?? {}),
+function CodeTrial({ stored, sample }: { stored?: Transformation; sample: Sample }): ReactNode {
+  const [code, env] = useWatch<Values, ["code", "env"]>({ name: ["code", "env"] });
+  // Code that has not been saved could print a stored value, so it is not given any.
+  const getsStored = !useReadOnly() && code === stored?.code;
+  const withheld = getsStored ? [] : env.filter(([, value]) => value === REDACTED);
+  const script = {
+    ...(getsStored ? { transformation_id: stored?.id } : { code }),
+    env: recordOf(env.filter((pair) => !withheld.includes(pair))),
   };
-  const [{ name, code, env }, bind] = useDraft(stored);
-  const action = useAction(
-    async () =>
-      save<Transformation>("transformations", transformation?.id, {
-        name,
-        code,
-        env: Object.fromEntries(envEntries(env)),
-      }).then(onSaved),
-    { done: "Transformation saved", onDone: onClose, inline: true },
+  const run = async (request: unknown): Promise<ReactNode> => (
+    <>
+      {withheld.length > 0 && (
+        <Notice tone="warn">
+          It ran without {withheld.map(([name]) => name).join(", ")}: stored values go only to saved
+          code, tried by a key that may write.
+        </Notice>
+      )}
+      <RunResult run={await runScript({ ...script, request })} />
+    </>
   );
-  const run = (request: unknown) =>
-    transformation && code === stored.code && env === stored.env
-      ? runTransformation({ transformation_id: transformation.id, request })
-      : runTransformation({
-          code,
-          env: Object.fromEntries(envEntries(env).filter(([, value]) => value !== REDACTED)),
-          request,
-        });
+  return <Trial sample={sample} subject={script} run={run} />;
+}
+
+interface Props extends RecordDialogProps<Transformation> {
+  /** The sample of the page beneath, or else the source to take one from. */
+  sample?: Sample;
+  sourceId?: string;
+}
+
+function Editing({ sample, ...dialog }: Props & { sample: Sample }): ReactNode {
   return (
-    <FormDialog
+    <RecordDialog
+      {...dialog}
       wide
-      title={transformation ? "Edit transformation" : "New transformation"}
-      submit="Save transformation"
-      action={action}
-      onClose={onClose}
+      kind="transformations"
+      noun="transformation"
+      valuesOf={valuesOf}
+      inputOf={inputOf}
     >
-      <div className="columns uneven">
-        <div className="stack">
-          <TextField label="Name" required {...bind("name")} />
-          <Editor label="Code" language="javascript" {...bind("code")} />
-          <LinesField
-            label="Environment"
-            placeholder="NAME=value"
-            hint="Read as context.env. A [redacted] value is kept on saving, but a trial of edited code runs without it."
-            {...bind("env")}
-          />
-          <Trial sample={sample} subject={[code, env]} run={run}>
-            {(result) => <RunResult run={result} />}
-          </Trial>
+      {(stored) => (
+        <div className="columns uneven">
+          <div className="stack">
+            <Field name="name" label="Name" required />
+            <Field name="code" label="Code" kind="code" language="javascript" required />
+            <Field
+              name="env"
+              label="Environment"
+              kind="pairs"
+              hint="Read as context.env. Values are stored as secrets, and never shown again."
+            />
+            <CodeTrial stored={stored} sample={sample} />
+          </div>
+          <SampleCard sample={sample} />
         </div>
-        <SampleCard sample={sample} />
-      </div>
-    </FormDialog>
+      )}
+    </RecordDialog>
   );
+}
+
+function WithOwnSample(props: Props): ReactNode {
+  return <Editing {...props} sample={useSample(props.sourceId)} />;
+}
+
+export default function TransformationDialog({ sample, ...props }: Props): ReactNode {
+  return sample ? <Editing {...props} sample={sample} /> : <WithOwnSample {...props} />;
 }

@@ -2,37 +2,23 @@ import type { ReactNode } from "react";
 import type { Connection } from "../../model/connections";
 import type { Transformation } from "../../model/transformations";
 import { useCatalog } from "../api/catalog";
-import { DeleteButton, FormButton } from "../resources/controls";
-import { useSample } from "../rules/sample";
+import { TransformationDialog } from "../forms/lazy";
+import { DeleteButton, FormButton, usesTransformation } from "../resources/controls";
 import { Time } from "../ui/badges";
 import { Empty, Page } from "../ui/layout";
 import { Table } from "../ui/table";
-import { TransformationDialog } from "./transformation-dialog";
-
-function WithSample({
-  sourceId,
-  ...dialog
-}: {
-  transformation?: Transformation;
-  sourceId?: string;
-  onClose: () => void;
-}): ReactNode {
-  return <TransformationDialog {...dialog} sample={useSample(sourceId)} />;
-}
 
 export function TransformationsPage(): ReactNode {
   const { transformations, connections } = useCatalog();
   const usersOf = ({ id }: Transformation): Connection[] =>
-    connections.filter(({ rules }) =>
-      rules.some((rule) => rule.type === "transform" && rule.transformation_id === id),
-    );
+    connections.filter((connection) => usesTransformation(connection, id));
   const actions = (transformation: Transformation): ReactNode => (
     <>
       <DeleteButton kind="transformations" record={transformation} />
       <FormButton of={transformation}>
         {(close) => (
-          <WithSample
-            transformation={transformation}
+          <TransformationDialog
+            id={transformation.id}
             sourceId={usersOf(transformation)[0]?.source_id}
             onClose={close}
           />
@@ -45,7 +31,9 @@ export function TransformationsPage(): ReactNode {
       title="Transformations"
       lead="JavaScript that reshapes a request before it is sent."
       actions={
-        <FormButton of="transformation">{(close) => <WithSample onClose={close} />}</FormButton>
+        <FormButton of="transformation">
+          {(close) => <TransformationDialog onClose={close} />}
+        </FormButton>
       }
     >
       <div className="card">

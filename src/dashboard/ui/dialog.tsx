@@ -1,21 +1,31 @@
 import { X } from "lucide-react";
 import {
+  createContext,
+  Fragment,
   type ReactNode,
+  Suspense,
   type SyntheticEvent,
+  use,
   useId,
   useLayoutEffect,
   useRef,
   useState,
 } from "react";
 import { createPortal } from "react-dom";
+import { isRepeatClick } from "../api/actions";
+import { createStore } from "../lib/store";
+import { mayDiscard } from "../lib/unsaved";
 import { Problem } from "./layout";
 
-interface DialogProps {
+export interface DialogProps {
   title: string;
   onClose: () => void;
   wide?: boolean;
   children: ReactNode;
 }
+
+/** Closes the dialog around the caller, asking first if that would lose anything. */
+export const DismissContext = createContext<(() => void) | null>(null);
 
 /** A native modal dialog, which traps focus, closes on Escape and hands focus back. */
 export function Dialog({ title, onClose, wide, children }: DialogProps): ReactNode {
@@ -26,22 +36,27 @@ export function Dialog({ title, onClose, wide, children }: DialogProps): ReactNo
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
-  const dismiss = (event: SyntheticEvent): void => {
+  const dismiss = (): void => {
+    if (element.current && mayDiscard(element.current)) onClose();
+  };
+  const onEscape = (event: SyntheticEvent): void => {
+    // React would carry it through the portal to a dialog beneath.
     event.stopPropagation();
-    onClose();
+    event.preventDefault();
+    dismiss();
   };
   return createPortal(
     <dialog
       ref={element}
       className={wide ? "wide" : undefined}
       aria-labelledby={titleId}
-      // `close` comes a frame after Escape, and a key pressed in between would find the dialog still counted as open.
-      onCancel={dismiss}
-      onClose={dismiss}
+      onCancel={onEscape}
+      // A second Escape closes a dialog whatever its script says.
+      onClose={() => element.current?.showModal()}
     >
       <h2 id={titleId}>{title}</h2>
-      {children}
-      <button type="button" className="icon dialog-close" aria-label="Close" onClick={onClose}>
+      <DismissContext value={dismiss}>{children}</DismissContext>
+      <button type="button" className="icon dialog-close" aria-label="Close" onClick={dismiss}>
         <X />
       </button>
     </dialog>,
@@ -49,56 +64,50 @@ export function Dialog({ title, onClose, wide, children }: DialogProps): ReactNo
   );
 }
 
-interface FormDialogProps extends DialogProps {
-  action: { mutate: () => void; isPending: boolean; error: Error | null };
+export interface SubmitProps {
   submit: string;
   danger?: boolean;
+  /** There is nothing to submit yet. */
   blocked?: boolean;
+  /** Stands before the submit button. */
+  secondary?: ReactNode;
 }
 
-export function FormDialog({
-  action,
-  submit,
-  danger,
-  blocked,
-  children,
-  ...dialog
-}: FormDialogProps): ReactNode {
+/** The foot of a form or a confirmation. */
+export function SubmitBar(
+  props: SubmitProps & { pending: boolean; problem: string | null },
+): ReactNode {
+  const dismiss = use(DismissContext);
   return (
-    <Dialog {...dialog}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          // React would carry it through the portal to a form around the dialog's button.
-          event.stopPropagation();
-          action.mutate();
-        }}
+    <div className={dismiss ? "dialog-foot" : "save-bar"}>
+      <Problem error={props.problem} />
+      {props.secondary}
+      {dismiss && (
+        <button type="button" onClick={dismiss}>
+          {props.pending ? "Go on in the background" : "Cancel"}
+        </button>
+      )}
+      <button
+        type="submit"
+        className={props.danger ? "danger" : "primary"}
+        disabled={props.blocked}
+        aria-disabled={props.pending}
+        onClick={(click) => isRepeatClick(click) && click.preventDefault()}
       >
-        <div className="dialog-body stack">{children}</div>
-        <div className="dialog-foot">
-          <Problem error={action.error} />
-          <button type="button" onClick={dialog.onClose}>
-            Cancel
-          </button>
-          <button
-            type="submit"
-            className={danger ? "danger" : "primary"}
-            disabled={action.isPending || blocked}
-          >
-            {submit}
-          </button>
-        </div>
-      </form>
-    </Dialog>
+        {props.submit}
+      </button>
+    </div>
   );
 }
+
+type Content = (close: () => void) => ReactNode;
 
 interface OpenerProps {
   label: ReactNode;
   /** The accessible name, where the label alone is ambiguous. */
   name?: string;
   className?: string;
-  children: (close: () => void) => ReactNode;
+  children: Content;
 }
 
 /** A button, and the dialog it opens. */
@@ -115,7 +124,22 @@ export function Opener({ label, name, className, children }: OpenerProps): React
       >
         {label}
       </button>
-      {open && children(() => setOpen(false))}
+      {open && <Suspense>{children(() => setOpen(false))}</Suspense>}
     </>
   );
+}
+
+const detached = createStore<{ key: number; content: Content }[]>([]);
+let lastKey = 0;
+
+/** Shows an outcome that must be seen, whichever screen is open by then. */
+export function showDialog(content: Content): void {
+  detached.set([...detached.get(), { key: ++lastKey, content }]);
+}
+
+export function DetachedDialog(): ReactNode {
+  useLayoutEffect(() => () => detached.set([]), []);
+  const [first] = detached.use();
+  const close = (): void => detached.set(detached.get().filter((each) => each !== first));
+  return first && <Fragment key={first.key}>{first.content(close)}</Fragment>;
 }

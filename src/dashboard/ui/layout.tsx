@@ -1,6 +1,6 @@
-import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { Read } from "../api/queries";
 
 export type Tone = "good" | "warn" | "bad" | "info" | "hold" | "plain";
 
@@ -79,11 +79,11 @@ export function Notice({
   return <div className={`notice ${tone}`}>{children}</div>;
 }
 
-export function Problem({ error }: { error: Error | null }): ReactNode {
+export function Problem({ error }: { error: Error | string | null }): ReactNode {
   return (
     error && (
       <div className="notice bad" role="alert">
-        {error.message}
+        {typeof error === "string" ? error : error.message}
       </div>
     )
   );
@@ -93,18 +93,14 @@ export function Loading(): ReactNode {
   return <div className="loading" role="status" aria-label="Loading" />;
 }
 
-/** A failed poll keeps the last answer on screen, under the error. */
+/** The one way to show a read: its answer, or why there is none, or that it is on its way. */
 export function Loaded<Data>(props: {
-  query: UseQueryResult<Data>;
+  query: Read<Data>;
   children: (data: Data) => ReactNode;
 }): ReactNode {
   const { data, error } = props.query;
-  return (
-    <>
-      <Problem error={error} />
-      {data === undefined ? !error && <Loading /> : props.children(data)}
-    </>
-  );
+  if (data !== undefined) return props.children(data);
+  return error ? <Problem error={error} /> : <Loading />;
 }
 
 /** Rows whose value is null are left out. */

@@ -1,8 +1,7 @@
-import { type ReactNode, useState } from "react";
-import { useDraft } from "../lib/draft";
+import { type ReactNode, Suspense, useState } from "react";
+import { RangeDialog } from "../forms/lazy";
 import { DURATION_UNITS, formatTime } from "../lib/format";
-import { FormDialog } from "./dialog";
-import { type Option, Select, TextField } from "./fields";
+import { type Option, Select } from "./inputs";
 
 export type Range = { from?: string; to?: string };
 
@@ -23,44 +22,9 @@ export function pinTime(time: string | undefined): string | undefined {
   return preset ? new Date(Date.now() - preset[2]).toISOString() : time;
 }
 
-function localInput(time: string | undefined, otherwise: number): string {
-  const date = new Date(Date.parse(pinTime(time) ?? "") || otherwise);
-  return new Date(date.getTime() - date.getTimezoneOffset() * min).toISOString().slice(0, 19);
-}
-
 interface Props {
   range: Range;
   onChange: (range: Range) => void;
-}
-
-function CustomRange({ range, onChange, onClose }: Props & { onClose: () => void }): ReactNode {
-  const [draft, bind] = useDraft({
-    from: localInput(range.from, Date.now() - h),
-    to: localInput(range.to, Date.now()),
-  });
-  const mutate = (): void => {
-    onChange({ from: new Date(draft.from).toISOString(), to: new Date(draft.to).toISOString() });
-    onClose();
-  };
-  return (
-    <FormDialog
-      title="Time range"
-      submit="Apply"
-      onClose={onClose}
-      action={{ mutate, isPending: false, error: null }}
-    >
-      <TextField label="From" type="datetime-local" step={1} required {...bind("from")} />
-      <TextField
-        label="To"
-        hint="In your local time."
-        type="datetime-local"
-        step={1}
-        required
-        min={draft.from}
-        {...bind("to")}
-      />
-    </FormDialog>
-  );
 }
 
 export function RangePicker({
@@ -89,7 +53,14 @@ export function RangePicker({
         }
       />
       {editing && (
-        <CustomRange range={range} onChange={onChange} onClose={() => setEditing(false)} />
+        <Suspense>
+          <RangeDialog
+            from={pinTime(range.from)}
+            to={to}
+            onChange={onChange}
+            onClose={() => setEditing(false)}
+          />
+        </Suspense>
       )}
     </>
   );

@@ -4,7 +4,7 @@ import { useLocation } from "wouter";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
-  /** `main` takes the spare width, `wide` is left out on a phone, and `actions` has no visible title. */
+  /** `main` takes the spare width, `wide` is left out on a phone, and `actions` hides its title. */
   kind?: "main" | "wide" | "number" | "actions";
 }
 

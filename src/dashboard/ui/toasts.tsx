@@ -1,44 +1,50 @@
 import { X } from "lucide-react";
-import { type ReactNode, useSyncExternalStore } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
+import { createStore } from "../lib/store";
 
 interface Toast {
   message: string;
   tone: "good" | "bad";
 }
 
-const SHOWN_MS = { good: 4000, bad: 15_000 };
+const SUCCESS_SHOWN_MS = 4000;
+const MAX_SHOWN = 3;
 
-let current: Toast | null = null;
-let timer: number | undefined;
-const listeners = new Set<() => void>();
+const toasts = createStore<Toast[]>([]);
 
-function show(next: Toast | null): void {
-  current = next;
-  window.clearTimeout(timer);
-  if (next) timer = window.setTimeout(() => show(null), SHOWN_MS[next.tone]);
-  for (const listener of listeners) listener();
+const dismiss = (gone: Toast): void => toasts.set(toasts.get().filter((each) => each !== gone));
+
+/** A success goes by itself. A failure stays until it is dismissed. */
+export function toast(message: string, tone: Toast["tone"] = "good"): void {
+  const next = { message, tone };
+  const kept = toasts.get().filter((each) => each.tone === "bad" && each.message !== message);
+  toasts.set([...kept, next].slice(-MAX_SHOWN));
+  if (tone === "good") setTimeout(() => dismiss(next), SUCCESS_SHOWN_MS);
 }
-
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
-export const toast = (message: string, tone: Toast["tone"] = "good"): void =>
-  show({ message, tone });
 
 export function Toasts(): ReactNode {
-  const shown = useSyncExternalStore(subscribe, () => current);
+  const shown = toasts.use();
+  const layer = useRef<HTMLDivElement>(null);
+  // Each new toast must rise above any dialog.
+  useEffect(() => {
+    layer.current?.hidePopover();
+    layer.current?.showPopover();
+  }, [shown]);
   return (
-    <div className="toasts" role="status">
-      {shown && (
-        <div className={`toast ${shown.tone}`}>
-          <span>{shown.message}</span>
-          <button type="button" className="icon" aria-label="Dismiss" onClick={() => show(null)}>
+    <div ref={layer} className="toasts" role="status" popover="manual">
+      {shown.map((each) => (
+        <div key={each.message} className={`toast ${each.tone}`}>
+          <span>{each.message}</span>
+          <button
+            type="button"
+            className="icon"
+            aria-label="Close message"
+            onClick={() => dismiss(each)}
+          >
             <X />
           </button>
         </div>
-      )}
+      ))}
     </div>
   );
 }

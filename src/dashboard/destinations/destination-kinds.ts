@@ -1,0 +1,33 @@
+import type { Destination } from "../../model/destinations";
+import type { FieldSpec } from "../forms/spec";
+
+interface Kind {
+  label: string;
+  note?: string;
+  /** Where it delivers: keys of `config`. */
+  fields: FieldSpec[];
+}
+
+export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
+  HTTP: {
+    label: "HTTP",
+    fields: [
+      {
+        name: "url",
+        label: "URL",
+        required: true,
+        placeholder: "https://api.example.com/webhooks",
+      },
+    ],
+  },
+  CLI: {
+    label: "Tunnel to your machine",
+    note: "Events wait until you run fasthook tunnel.",
+    fields: [],
+  },
+  MOCK_API: {
+    label: "Mock API",
+    note: "The gateway answers 200 itself, and sends nothing.",
+    fields: [],
+  },
+};

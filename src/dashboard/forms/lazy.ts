@@ -1,0 +1,13 @@
+// Everything that uses the form library is fetched when it is first opened.
+import { lazy } from "react";
+
+export const ConnectionPage = lazy(() => import("../connections/connection-page"));
+export const DestinationDialog = lazy(() => import("../destinations/destination-dialog"));
+export const KeyDialog = lazy(() => import("../settings/key-dialog"));
+export const RangeDialog = lazy(() => import("./range-dialog"));
+export const RequestRetryDialog = lazy(() => import("../trace/request-retry-dialog"));
+export const RotateDialog = lazy(() => import("../sources/rotate-dialog"));
+export const SignIn = lazy(() => import("../shell/sign-in"));
+export const SourceDialog = lazy(() => import("../sources/source-dialog"));
+export const ThresholdsDialog = lazy(() => import("../alerts/thresholds-dialog"));
+export const TransformationDialog = lazy(() => import("../transformations/transformation-dialog"));

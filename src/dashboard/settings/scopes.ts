@@ -1,0 +1,13 @@
+import type { Scope } from "../../model/keys";
+import type { Choice } from "../forms/spec";
+
+const HINTS: Record<Scope, string> = {
+  "control:read": "See settings, history and metrics.",
+  "control:execute": "Also retry, cancel and pause: enough for on-call.",
+  "control:write": "Also change settings.",
+  "tunnel:connect": "Receive events through fasthook tunnel.",
+};
+
+export const SCOPE_CHOICES = Object.entries(HINTS).map(
+  ([scope, hint]): Choice => [scope, scope, hint],
+);

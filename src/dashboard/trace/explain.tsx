@@ -1,0 +1,82 @@
+import type { ReactNode } from "react";
+import type { Connection } from "../../model/connections";
+import type { EventRecord } from "../../model/history";
+import type { DestinationStatus } from "../../model/metrics";
+import { useCatalog } from "../api/catalog";
+import { useApi } from "../api/queries";
+import { formatRelative, formatTime, plural, sentence } from "../lib/format";
+import { type Sequel, sequelOf } from "./delivery";
+
+const hasRule = (connection: Connection | undefined, type: string): boolean =>
+  connection?.rules.some((rule) => rule.type === type) ?? false;
+
+function whyWaiting(
+  event: EventRecord,
+  connection?: Connection,
+  status?: DestinationStatus,
+): string {
+  if (connection?.paused_at)
+    return "The connection is paused. This is sent once you unpause it, and keeps its retries.";
+  if (event.status === "HOLD") return "It was held during a pause, and is waiting its turn.";
+  if (event.status === "QUEUED") return "It is being sent, or is about to be.";
+  const due = event.next_attempt_at;
+  if (due && Date.parse(due) > Date.now()) {
+    const when = `${formatRelative(due)}, at ${formatTime(due)}`;
+    if (event.attempts > 0) return `Attempt ${event.attempts} failed. The next is due ${when}.`;
+    if (hasRule(connection, "delay")) return `The delay rule releases it ${when}.`;
+  }
+  if (status?.tunnel_connected === false)
+    return "No tunnel is attached. Run fasthook tunnel; waiting uses no retries.";
+  if (status?.breaker && status.breaker.state !== "closed")
+    return "The circuit breaker is open. Waiting uses no retries, and ends when a probe succeeds.";
+  if (status?.tokens_left === 0)
+    return "The destination has reached its Max delivery rate. This is waiting its turn.";
+  if (hasRule(connection, "order"))
+    return "It is waiting its turn: the order rule sends events that share a key one at a time.";
+  return due && Date.parse(due) > Date.now()
+    ? `It is due ${formatRelative(due)}, at ${formatTime(due)}.`
+    : "It is waiting its turn at the destination.";
+}
+
+function whyFailed(event: EventRecord, connection?: Connection): string {
+  if (event.attempts === 0)
+    return `Nothing was sent. ${event.failure_message ?? sentence(event.error_code ?? "")}`;
+  const cause = event.failure_message ?? `The receiver answered ${event.response_status}.`;
+  const noRule = connection && !hasRule(connection, "retry");
+  const aside = noRule ? " (the connection has no retry rule)" : "";
+  return `Gave up after ${plural(event.attempts, "attempt")}${aside}. ${cause}`;
+}
+
+function why(event: EventRecord, connection?: Connection, status?: DestinationStatus): string {
+  if (event.ignored_reason === "filter")
+    return "Ignored: it did not match the connection's filter.";
+  if (event.ignored_reason)
+    return "Ignored: an event with the same key arrived within the deduplication window.";
+  if (event.status === "CANCELLED") return "Cancelled before it was delivered.";
+  if (event.status === "FAILED") return whyFailed(event, connection);
+  if (event.status === "SUCCESSFUL") return `Delivered after ${plural(event.attempts, "attempt")}.`;
+  return whyWaiting(event, connection, status);
+}
+
+const SEQUELS: Record<Sequel, string> = {
+  Recovered: "A replay has delivered it since.",
+  Retrying: "A replay is on its way.",
+  Retried: "It has been retried since.",
+};
+
+/** Why an event is in the state it is in. */
+export function Explanation(props: { event: EventRecord; replays: EventRecord[] }): ReactNode {
+  const { event, replays } = props;
+  const connection = useCatalog().connections.find(({ id }) => id === event.connection_id);
+  const asksStatus = connection && event.status === "SCHEDULED";
+  const status = useApi<DestinationStatus>(
+    asksStatus ? `/destinations/${event.destination_id}/status` : null,
+    { every: 3000 },
+  );
+  const sequel = sequelOf(event, replays);
+  return (
+    <p>
+      {why(event, connection, status.data)} {sequel && SEQUELS[sequel]}
+    </p>
+  );
+}
