@@ -18,8 +18,10 @@ async function serve(folder, args) {
   const child = spawn(process.execPath, [BIN, "serve", "--port", "0", ...args], {
     cwd: folder,
     env: { ...INHERITED, XDG_CONFIG_HOME: folder },
-    stdio: ["ignore", "pipe", "inherit"],
+    stdio: ["ignore", "pipe", "pipe"],
   });
+  // Its log is shown, but not its notice of each stop.
+  child.stderr.on("data", (text) => child.killed || process.stderr.write(text));
   const closed = once(child, "close");
   const [link, url, key] = await new Promise((resolve, reject) => {
     let printed = "";

@@ -96,18 +96,16 @@ test("a trial shows every script's console, keeps the stored env and follows the
   await create("first", "console.log(c.env.A, c.env.B)", { A: "stored", B: "old" });
   await create("second", 'console.log("about to fail"); throw new Error("boom")');
   const transform = (transformation_id) => ({ type: "transform", transformation_id });
-  const { post, connection, source } = await route({
+  const { post, connection } = await route({
     rules: [transform("first"), transform("second")],
   });
-  const auth = { header_name: "x-key", api_key: "hidden" };
-  await gateway.api("PATCH", `/sources/${source.id}`, { config: { auth_type: "API_KEY", auth } });
   const dialog = page.getByRole("dialog");
   refusals.push(400);
   await open(`/connections/${connection.id}`);
   await expect(card(page, "Sample")).toContainText("A stand-in");
-  await post({ n: "earlier" }, { "x-key": "hidden" });
+  await post({ n: "earlier" }, { authorization: "hidden" });
   await expect(field(page, "Sample")).toContainText("earlier");
-  await post({ n: "later" }, { "x-key": "hidden" });
+  await post({ n: "later" }, { authorization: "hidden" });
   await button(page, "Use the newest").click();
   await expect(field(page, "Sample")).toContainText("later");
 
@@ -128,9 +126,9 @@ test("a trial shows every script's console, keeps the stored env and follows the
 
   await button(second, "Remove Transform").click();
   await button(page, "Add Filter").click();
-  await field(page, "Filter").fill('{"headers": {"X-Key": "hidden"}}');
+  await field(page, "Filter").fill('{"headers": {"Authorization": "hidden"}}');
   await tryIt(card(page, "Filter"));
-  await expect(card(page, "Filter")).toContainText("the sample hides x-key");
+  await expect(card(page, "Filter")).toContainText("the sample hides authorization");
 });
 
 test("rules that the page does not know are kept, and a read-only key only reads", async ({

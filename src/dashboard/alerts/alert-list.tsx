@@ -17,6 +17,7 @@ function destinationOf({ type, source_id, connection_id, destination_id }: Alert
   if (type === "transformation_failed" && connection_id) {
     return eventsHref({ ...UNRESOLVED, connection_id, error_code: "TRANSFORMATION_FAILED" });
   }
+  if (type === "bulk_failed") return "/operations";
   if (destination_id) return `/destinations/${destination_id}`;
   return (
     source_id &&

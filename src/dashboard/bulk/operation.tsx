@@ -85,6 +85,23 @@ export function OperationProgress({ operation }: { operation: BulkOperation }): 
         </span>
       </div>
       {failure_message && <Notice tone="bad">{failure_message}</Notice>}
+      {operation.failed_items.length > 0 && (
+        <details className="fold">
+          <summary>Those that could not be {past}</summary>
+          <ul>
+            {operation.failed_items.map((item) => (
+              <li key={item.id ?? item.message}>
+                {item.id && (
+                  <Link href={`/${item.id.startsWith("req_") ? "requests" : "events"}/${item.id}`}>
+                    {item.id}
+                  </Link>
+                )}{" "}
+                {item.message}
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
     </>
   );
 }

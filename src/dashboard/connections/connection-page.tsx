@@ -3,9 +3,8 @@ import { Link, useLocation } from "wouter";
 import type { Connection } from "../../model/connections";
 import { hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
-import { HealthBadge, useHealth } from "../health/health";
+import { formatFigure, HealthBadge, type RouteStatus, useStatus } from "../health/health";
 import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
-import { useTotal } from "../overview/figures";
 import { DeleteButton, PauseButton, PowerButton } from "../resources/controls";
 import { Time } from "../ui/badges";
 import { Loaded, Notice, Page } from "../ui/layout";
@@ -33,17 +32,21 @@ function Stopped({ connection }: { connection: Connection }): ReactNode {
   );
 }
 
-function EventLinks({ connection_id }: { connection_id: string }): ReactNode {
-  const waiting = useTotal({ connection_id, status: WAITING });
-  const failed = useTotal({ connection_id, ...UNRESOLVED });
+function EventLinks({
+  connection_id,
+  status,
+}: {
+  connection_id: string;
+  status: RouteStatus;
+}): ReactNode {
   return (
     <div className="row links">
       <Link href={eventsHref({ connection_id })}>Events</Link>
       <Link href={eventsHref({ connection_id, status: WAITING })}>
-        Waiting: {waiting.text ?? "–"}
+        Waiting: {formatFigure(status.backlog)}
       </Link>
       <Link href={eventsHref({ connection_id, ...UNRESOLVED })}>
-        Failed, not yet recovered: {failed.text ?? "–"}
+        Failed, not yet recovered: {formatFigure(status.unresolved)}
       </Link>
       <Link href={eventsHref({ connection_id, status: "CANCELLED" })}>Ignored or cancelled</Link>
     </div>
@@ -52,7 +55,7 @@ function EventLinks({ connection_id }: { connection_id: string }): ReactNode {
 
 function ConnectionView({ connection }: { connection: Connection }): ReactNode {
   const [, navigate] = useLocation();
-  const health = useHealth();
+  const status = useStatus().of(connection.id);
   const actions = (
     <>
       <PowerButton kind="connections" record={connection} />
@@ -68,12 +71,12 @@ function ConnectionView({ connection }: { connection: Connection }): ReactNode {
     <Page
       title={connection.name}
       parent={PARENT}
-      badge={<HealthBadge health={health.ofConnection(connection)} />}
+      badge={<HealthBadge of={status} />}
       lead={`${connection.source.name} → ${connection.destination.name}`}
       actions={actions}
     >
       <Stopped connection={connection} />
-      <EventLinks connection_id={connection.id} />
+      <EventLinks connection_id={connection.id} status={status} />
       <ConnectionForm id={connection.id} />
     </Page>
   );

@@ -6,7 +6,7 @@ import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";
 import { rateOf, targetOf } from "../destinations/destination-table";
 import { SourceDialog } from "../forms/lazy";
-import { HealthBadge, type InstanceHealth, toneOf, useHealth } from "../health/health";
+import { HealthBadge, type InstanceStatus, toneOf, useStatus } from "../health/health";
 import { requestsHref } from "../history/filters";
 import { formatNumber } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
@@ -43,14 +43,14 @@ function SourceNode({ source }: { source: Source }): ReactNode {
 
 function Branch({
   connection,
-  health,
+  status,
 }: {
   connection: Connection;
-  health: InstanceHealth;
+  status: InstanceStatus;
 }): ReactNode {
   const { id, name, rules, destination, paused_at, disabled_at } = connection;
-  const state = health.ofConnection(connection);
-  const backlog = health.statusOf(destination.id)?.backlog;
+  const state = status.of(id);
+  const backlog = status.of(destination.id).backlog;
   const note = [backlog && `${formatNumber(backlog)} waiting`, rateOf(destination)]
     .filter(Boolean)
     .join(" · ");
@@ -62,7 +62,7 @@ function Branch({
             <Link className="record clip" href={`/connections/${id}`}>
               {name}
             </Link>
-            <HealthBadge health={state} />
+            <HealthBadge of={state} />
           </span>
           <span className="row tight">
             <PowerButton kind="connections" record={connection} />
@@ -85,7 +85,7 @@ function Branch({
 
 export function ConnectionsPage(): ReactNode {
   const { sources, connections } = useCatalog();
-  const health = useHealth();
+  const status = useStatus();
   const [{ q = "" }, change] = useUrlState();
   const matches = ({ name }: { name: string }): boolean =>
     name.toLowerCase().includes(q.toLowerCase());
@@ -119,7 +119,7 @@ export function ConnectionsPage(): ReactNode {
       lead="Each takes a source's requests through its rules to a destination."
       actions={actions}
     >
-      <Problem error={health.error} />
+      <Problem error={status.error} />
       {groups.length === 0 && (
         <div className="card">
           <Empty title="No connections">
@@ -136,7 +136,7 @@ export function ConnectionsPage(): ReactNode {
           <SourceNode source={source} />
           <ul aria-label={`Connections of ${source.name}`}>
             {branches.map((connection) => (
-              <Branch key={connection.id} connection={connection} health={health} />
+              <Branch key={connection.id} connection={connection} status={status} />
             ))}
             {branches.length === 0 && (
               <li className="branch plain stopped">

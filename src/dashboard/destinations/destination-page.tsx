@@ -5,11 +5,17 @@ import type { Destination } from "../../model/destinations";
 import { useCatalog } from "../api/catalog";
 import { BulkButtons } from "../bulk/bulk-dialog";
 import { DestinationDialog } from "../forms/lazy";
-import { HealthBadge, nextProbe, oldestWaiting, timeToDrain, useHealth } from "../health/health";
+import {
+  HealthBadge,
+  nextProbe,
+  oldestWaiting,
+  onHold,
+  timeToDrain,
+  useStatus,
+} from "../health/health";
 import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
-import { formatNumber } from "../lib/format";
 import { Chart } from "../overview/chart";
-import { Figure, useMetrics, useRange, useTotal } from "../overview/figures";
+import { Figure, useMetrics, useRange } from "../overview/figures";
 import { DeleteButton, FormButton, PauseButton, PowerButton } from "../resources/controls";
 import { RuleChips } from "../rules/rule-chips";
 import { Card, Empty, Page, Problem } from "../ui/layout";
@@ -45,9 +51,8 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
   const connections = useCatalog().connections.filter(
     (connection) => connection.destination_id === destination_id,
   );
-  const health = useHealth();
-  const status = health.statusOf(destination_id);
-  const unresolved = useTotal({ destination_id, ...UNRESOLVED });
+  const instance = useStatus();
+  const status = instance.of(destination_id);
   const waiting = eventsHref({ destination_id, status: WAITING });
   const rate = rateOf(destination);
   const columns: Column<Connection>[] = [
@@ -61,7 +66,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
     },
     {
       title: "Health",
-      cell: (connection) => <HealthBadge health={health.ofConnection(connection)} />,
+      cell: (connection) => <HealthBadge of={instance.of(connection.id)} />,
     },
     { title: "Rules", kind: "main", cell: ({ rules }) => <RuleChips rules={rules} /> },
     {
@@ -88,18 +93,13 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
     <Page
       title={destination.name}
       parent={["Destinations", "/destinations"]}
-      badge={<HealthBadge health={health.ofDestination(destination)} />}
+      badge={<HealthBadge of={status} />}
       lead={targetOf(destination)}
       actions={actions}
     >
-      <Problem error={health.error} />
+      <Problem error={instance.error} />
       <div className="tiles">
-        <Figure
-          label="Backlog"
-          value={health.known ? (status?.backlog ?? 0) : undefined}
-          note={health.known ? `${formatNumber(status?.held ?? 0)} on hold` : undefined}
-          href={waiting}
-        />
+        <Figure label="Backlog" value={status.backlog} note={onHold(status.held)} href={waiting} />
         <Figure
           label="Oldest waiting"
           value={oldestWaiting(status)}
@@ -114,9 +114,9 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
         />
         <Figure
           label="Failed, not yet recovered"
-          value={unresolved.text}
+          value={status.unresolved}
           note="All time"
-          tone={unresolved.count ? "bad" : undefined}
+          tone={status.unresolved ? "bad" : undefined}
           href={eventsHref({ destination_id, ...UNRESOLVED })}
         />
       </div>

@@ -1,7 +1,14 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Destination } from "../../model/destinations";
-import { HealthBadge, type InstanceHealth, oldestWaiting, timeToDrain } from "../health/health";
+import {
+  formatFigure,
+  HealthBadge,
+  type InstanceStatus,
+  oldestWaiting,
+  timeToDrain,
+} from "../health/health";
+import { eventsHref, UNRESOLVED } from "../history/filters";
 import { formatNumber } from "../lib/format";
 import { Table } from "../ui/table";
 import { DESTINATION_KINDS } from "./destination-kinds";
@@ -16,12 +23,21 @@ export const rateOf = ({ config }: Destination): string | null =>
     ? null
     : `${formatNumber(config.rate_limit)} per ${config.rate_limit_period}`;
 
+function Failed({ id, count }: { id: string; count: number | undefined }): ReactNode {
+  if (!count) return formatFigure(count);
+  return (
+    <Link className="outcome bad" href={eventsHref({ destination_id: id, ...UNRESOLVED })}>
+      {formatNumber(count)}
+    </Link>
+  );
+}
+
 export function DestinationTable({
   destinations,
-  health,
+  status,
 }: {
   destinations: Destination[];
-  health: InstanceHealth;
+  status: InstanceStatus;
 }): ReactNode {
   const name = (destination: Destination): ReactNode => (
     <span className="clip">
@@ -38,26 +54,16 @@ export function DestinationTable({
       href={href}
       columns={[
         { title: "Name", kind: "main", cell: name },
-        {
-          title: "Health",
-          cell: (destination) => <HealthBadge health={health.ofDestination(destination)} />,
-        },
+        { title: "Health", cell: ({ id }) => <HealthBadge of={status.of(id)} /> },
         { title: "Max rate", kind: "wide", cell: (destination) => rateOf(destination) ?? "–" },
         {
-          title: "Backlog",
+          title: "Failed",
           kind: "number",
-          cell: ({ id }) => (health.known ? formatNumber(health.statusOf(id)?.backlog ?? 0) : "–"),
+          cell: ({ id }) => <Failed id={id} count={status.of(id).unresolved} />,
         },
-        {
-          title: "Oldest waiting",
-          kind: "number",
-          cell: ({ id }) => oldestWaiting(health.statusOf(id)),
-        },
-        {
-          title: "Time to drain",
-          kind: "number",
-          cell: ({ id }) => timeToDrain(health.statusOf(id)),
-        },
+        { title: "Backlog", kind: "number", cell: ({ id }) => formatFigure(status.of(id).backlog) },
+        { title: "Oldest waiting", kind: "number", cell: ({ id }) => oldestWaiting(status.of(id)) },
+        { title: "Time to drain", kind: "number", cell: ({ id }) => timeToDrain(status.of(id)) },
       ]}
     />
   );

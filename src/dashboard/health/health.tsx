@@ -1,119 +1,74 @@
+// Health and backlogs, as the gateway defines them. Nothing here judges anything itself.
 import type { ReactNode } from "react";
-import type { Page } from "../../model/common";
-import type { Connection } from "../../model/connections";
-import type { Destination } from "../../model/destinations";
-import type { AttemptRecord } from "../../model/history";
-import type { DestinationStatus } from "../../model/metrics";
-import { useOpenAlerts } from "../alerts/alert-list";
-import { useCatalog } from "../api/catalog";
-import { useApi } from "../api/queries";
+import type { Health, Status } from "../../model/status";
+import { type Read, useApi } from "../api/queries";
 import { useIsStale } from "../api/staleness";
-import { formatDuration, formatRelative } from "../lib/format";
+import { formatDuration, formatNumber, formatRelative } from "../lib/format";
 import { Badge } from "../ui/badges";
 import type { Tone } from "../ui/layout";
 
 /** Worst first. */
-const TONES = {
-  "Breaker open": "bad",
-  Failing: "bad",
-  "Has failures": "warn",
-  "No tunnel": "warn",
-  Paused: "hold",
-  Backlog: "info",
-  Healthy: "good",
-  Disabled: "plain",
-  Unknown: "plain",
-} as const satisfies Record<string, Tone>;
+const LOOKS: Record<Health | "unknown", [label: string, tone: Tone]> = {
+  breaker_open: ["Breaker open", "bad"],
+  failing: ["Failing", "bad"],
+  has_failures: ["Has failures", "warn"],
+  no_tunnel: ["No tunnel", "warn"],
+  paused: ["Paused", "hold"],
+  backlog: ["Backlog", "info"],
+  healthy: ["Healthy", "good"],
+  disabled: ["Disabled", "plain"],
+  unknown: ["Unknown", "plain"],
+};
 
-export type Health = keyof typeof TONES;
-
-export const severity = (health: Health): number => Object.keys(TONES).indexOf(health);
-export const toneOf = (health: Health): Tone => TONES[health];
-
-/** A destination is failing when this many of its latest attempts have. */
-const FAILING_RUN = 3;
-/** Less than this is the ordinary time in transit. */
-const BACKLOG_AGE_MS = 5000;
-
-export interface InstanceHealth {
-  error: Error | null;
-  /** False while backlogs are unknown, when zero would be a false comfort. */
-  known: boolean;
-  statusOf: (destinationId: string) => DestinationStatus | undefined;
-  ofDestination: (destination: Destination) => Health;
-  ofConnection: (connection: Connection) => Health;
+/** The figures of one connection or destination. Those that are not known are absent, not zero. */
+export interface RouteStatus extends Partial<Omit<Status["destinations"][number], "health">> {
+  health: Health | "unknown";
 }
 
-/** The health of every route, from the same few calls however many routes there are. */
-export function useHealth(): InstanceHealth {
-  const { connections } = useCatalog();
-  const alerts = useOpenAlerts().data?.models ?? [];
-  const statuses = useApi<{ models: DestinationStatus[] }>("/destinations/status", { every: 3000 });
-  const latest = useApi<Page<AttemptRecord>>("/attempts?from=now-5m", { every: 3000 });
-  // Read apart, so that a busy healthy destination cannot crowd out a quiet one's failures.
-  const failures = useApi<Page<AttemptRecord>>("/attempts?from=now-5m&status=FAILED", {
-    every: 3000,
-  });
+export const severity = ({ health }: RouteStatus): number => Object.keys(LOOKS).indexOf(health);
+export const toneOf = ({ health }: RouteStatus): Tone => LOOKS[health][1];
+
+export interface InstanceStatus extends Read<Status> {
+  of: (connectionOrDestinationId: string) => RouteStatus;
+}
+
+export function useStatus(): InstanceStatus {
+  const read = useApi<Status>("/status", { every: 2000 });
   const stale = useIsStale();
-  const reads = [statuses, latest, failures];
-  const statusOf = (id: string) =>
-    statuses.data?.models.find(({ destination_id }) => destination_id === id);
-
-  const judge = (
-    key: "destination_id" | "connection_id",
-    id: string,
-    status?: DestinationStatus,
-  ): Health => {
-    if (stale || reads.some(({ data }) => !data)) return "Unknown";
-    const own = <Item extends Record<typeof key, string | null>>(items: Item[] = []): Item[] =>
-      items.filter((item) => item[key] === id);
-    const run = own(latest.data?.models).slice(0, FAILING_RUN);
-    if (status?.breaker && status.breaker.state !== "closed") return "Breaker open";
-    if (run.length > 0 && run.every((attempt) => attempt.status === "FAILED")) return "Failing";
-    if (
-      own(failures.data?.models).length ||
-      own(alerts).some(({ type }) => type.endsWith("_failed"))
-    )
-      return "Has failures";
-    if (status?.tunnel_connected === false) return "No tunnel";
-    return key === "destination_id" && (status?.oldest_waiting_age ?? 0) > BACKLOG_AGE_MS
-      ? "Backlog"
-      : "Healthy";
+  const { connections = [], destinations = [] } = read.data ?? {};
+  const byId = new Map<string, RouteStatus>([
+    ...connections.map((each) => [each.connection_id, each] as const),
+    ...destinations.map((each) => [each.destination_id, each] as const),
+  ]);
+  const of = (id: string): RouteStatus => {
+    const found = byId.get(id);
+    return found && !stale ? found : { ...found, health: "unknown" };
   };
-
-  return {
-    error: reads.find(({ error }) => error)?.error ?? null,
-    known: statuses.data !== undefined,
-    statusOf,
-    ofConnection: ({ id, disabled_at, paused_at, destination }) => {
-      if (disabled_at || destination.disabled_at) return "Disabled";
-      return paused_at ? "Paused" : judge("connection_id", id, statusOf(destination.id));
-    },
-    ofDestination: ({ id, disabled_at }) => {
-      if (disabled_at) return "Disabled";
-      const feeding = connections.filter((each) => each.destination_id === id && !each.disabled_at);
-      return feeding.length > 0 && feeding.every((each) => each.paused_at)
-        ? "Paused"
-        : judge("destination_id", id, statusOf(id));
-    },
-  };
+  return { ...read, of };
 }
 
-export function HealthBadge({ health }: { health: Health }): ReactNode {
-  return <Badge tone={TONES[health]}>{health}</Badge>;
+export function HealthBadge({ of }: { of: RouteStatus }): ReactNode {
+  const [label, tone] = LOOKS[of.health];
+  return <Badge tone={tone}>{label}</Badge>;
 }
 
-export const oldestWaiting = (status: DestinationStatus | undefined): string =>
-  status?.oldest_waiting_age == null ? "–" : formatDuration(status.oldest_waiting_age);
+export const formatFigure = (value: number | undefined): string =>
+  value === undefined ? "–" : formatNumber(value);
 
-export function timeToDrain(status: DestinationStatus | undefined): string {
-  if (!status?.backlog) return "–";
-  if (status.held === status.backlog) return "Held";
-  if (status.estimated_drain_time === null) return "Not moving";
-  return formatDuration(Math.max(status.estimated_drain_time, 1000));
+export const onHold = (held: number | undefined): string | undefined =>
+  held === undefined ? undefined : `${formatNumber(held)} on hold`;
+
+export const oldestWaiting = ({ live }: RouteStatus): string =>
+  live?.oldest_waiting_age == null ? "–" : formatDuration(live.oldest_waiting_age);
+
+export function timeToDrain({ backlog, held, live }: RouteStatus): string {
+  if (!backlog) return "–";
+  if (held === backlog) return "Held";
+  const time = live?.estimated_drain_time ?? null;
+  return time === null ? "Not moving" : formatDuration(Math.max(time, 1000));
 }
 
-export function nextProbe(status: DestinationStatus | undefined): string | undefined {
-  const at = status?.breaker?.next_probe_at;
+export function nextProbe({ live }: RouteStatus): string | undefined {
+  const at = live?.breaker?.next_probe_at;
   return at ? `Next probe ${formatRelative(at)}` : undefined;
 }

@@ -6,15 +6,17 @@ import type { BulkSubject } from "../../model/recovery";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { BulkButtons } from "../bulk/bulk-dialog";
-import { plural, sentence } from "../lib/format";
+import { formatNumber, plural, sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
-import { formatTotal } from "../overview/figures";
 import { Empty, Loaded, Notice, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 import { type Column, Table } from "../ui/table";
 import { FilterBar, filterOf, useRememberedList } from "./filters";
 
 const PAGE_SIZE = 50;
+
+const formatTotal = ({ total, total_exact }: Count): string =>
+  formatNumber(total) + (total_exact ? "" : "+");
 
 interface Props<Row> {
   subject: BulkSubject;

@@ -14,6 +14,7 @@ interface Series extends PlotSeries {
 }
 
 const [GREEN, RED, AMBER, VIOLET, BLUE] = ["#22a875", "#ef4b55", "#eda12b", "#9b7bf0", "#4c8df6"];
+const GREY = "#8891a5";
 
 const CHARTS: Record<MetricsSubject, { title: string; kind: PlotSetup["kind"]; series: Series[] }> =
   {
@@ -34,6 +35,8 @@ const CHARTS: Record<MetricsSubject, { title: string; kind: PlotSetup["kind"]; s
         { measure: "scheduled_count", label: "Scheduled", status: "SCHEDULED", color: AMBER },
         { measure: "hold_count", label: "Hold", status: "HOLD", color: VIOLET },
         { measure: "queued_count", label: "Queued", status: "QUEUED", color: BLUE },
+        // The list of cancelled events also has the ignored ones, which no figure here counts.
+        { measure: "cancelled_count", label: "Cancelled", color: GREY },
       ],
     },
     attempts: {

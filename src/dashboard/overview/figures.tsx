@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { EventPage } from "../../model/history";
 import type { Metrics, MetricsSubject } from "../../model/metrics";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
@@ -29,22 +28,6 @@ export function useRange(): [Range, (range: Range) => void] {
 
 export const useMetrics = (subject: MetricsSubject, filter: ListFilter): Read<Metrics> =>
   useApi(withQuery(`/metrics/${subject}`, filter), { every: 5000 });
-
-export const formatTotal = ({
-  total,
-  total_exact,
-}: {
-  total: number;
-  total_exact: boolean;
-}): string => formatNumber(total) + (total_exact ? "" : "+");
-
-/** How many events the list with this filter has. A list's total is bounded, where a count is not. */
-export function useTotal(filter: ListFilter): { count?: number; text?: string } {
-  const { data } = useApi<EventPage>(withQuery("/events", { ...filter, limit: 1 }), {
-    every: 3000,
-  });
-  return { count: data?.total, text: data && formatTotal(data) };
-}
 
 interface Props {
   label: string;

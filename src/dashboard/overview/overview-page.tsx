@@ -3,13 +3,13 @@ import { Link } from "wouter";
 import { AlertList, useOpenAlerts } from "../alerts/alert-list";
 import { useCatalog } from "../api/catalog";
 import { DestinationTable } from "../destinations/destination-table";
-import { severity, useHealth } from "../health/health";
+import { onHold, severity, useStatus } from "../health/health";
 import { eventsHref, requestsHref, UNRESOLVED, WAITING } from "../history/filters";
 import { formatNumber, plural } from "../lib/format";
 import { Card, Page, Problem } from "../ui/layout";
 import { type Range, RangePicker } from "../ui/range-picker";
 import { Chart } from "./chart";
-import { Figure, useMetrics, useRange, useTotal } from "./figures";
+import { Figure, useMetrics, useRange } from "./figures";
 import { FirstSteps } from "./first-steps";
 
 const SHOWN_ALERTS = 3;
@@ -29,23 +29,20 @@ function OpenAlerts(): ReactNode {
 
 function Traffic({ range }: { range: Range }): ReactNode {
   const { destinations } = useCatalog();
-  const health = useHealth();
+  const status = useStatus();
+  const totals = status.data?.totals;
   const requests = useMetrics("requests", range);
   const events = useMetrics("events", range);
-  const unresolved = useTotal(UNRESOLVED);
-  const sum = (key: "backlog" | "held"): number =>
-    destinations.reduce((total, { id }) => total + (health.statusOf(id)?.[key] ?? 0), 0);
   const rejected = requests.data?.totals.rejected_count;
-  const worstFirst = destinations
-    .map((destination) => ({ destination, rank: severity(health.ofDestination(destination)) }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ destination }) => destination);
+  const worstFirst = destinations.toSorted(
+    (a, b) => severity(status.of(a.id)) - severity(status.of(b.id)),
+  );
   const more = destinations.length > SHOWN_DESTINATIONS && (
     <Link href="/destinations">See all {destinations.length}</Link>
   );
   return (
     <>
-      <Problem error={requests.error ?? events.error ?? health.error} />
+      <Problem error={requests.error ?? events.error ?? status.error} />
       <div className="tiles">
         <Figure
           label="Requests"
@@ -61,15 +58,15 @@ function Traffic({ range }: { range: Range }): ReactNode {
         />
         <Figure
           label="Waiting now"
-          value={health.known ? sum("backlog") : undefined}
-          note={health.known ? `${formatNumber(sum("held"))} on hold` : undefined}
+          value={totals?.backlog}
+          note={onHold(totals?.held)}
           href={eventsHref({ status: WAITING })}
         />
         <Figure
           label="Failed, not yet recovered"
-          value={unresolved.text}
+          value={totals?.unresolved}
           note="All time"
-          tone={unresolved.count ? "bad" : undefined}
+          tone={totals?.unresolved ? "bad" : undefined}
           href={eventsHref(UNRESOLVED)}
         />
       </div>
@@ -78,7 +75,7 @@ function Traffic({ range }: { range: Range }): ReactNode {
         <Chart subject="events" metrics={events.data} filter={range} />
       </div>
       <Card title="Destinations" actions={more} flush>
-        <DestinationTable destinations={worstFirst.slice(0, SHOWN_DESTINATIONS)} health={health} />
+        <DestinationTable destinations={worstFirst.slice(0, SHOWN_DESTINATIONS)} status={status} />
       </Card>
     </>
   );

@@ -5,8 +5,8 @@ import { ActionButton } from "../api/actions";
 import { type ResourceKind, useCatalog } from "../api/catalog";
 import { ApiError, call, withQuery } from "../api/client";
 import { Allowed, useCan } from "../api/session";
-import { WAITING } from "../history/filters";
-import { useTotal } from "../overview/figures";
+import { useStatus } from "../health/health";
+import { plural } from "../lib/format";
 import { Confirm } from "../ui/confirm";
 import { Opener } from "../ui/dialog";
 import { Checkbox } from "../ui/inputs";
@@ -19,11 +19,8 @@ interface Named {
 
 type RouteKind = Exclude<ResourceKind, "transformations">;
 
-const ID_KEYS = {
-  sources: "source_id",
-  destinations: "destination_id",
-  connections: "connection_id",
-} as const;
+const isPartOf = (connection: Connection, id: string): boolean =>
+  connection.source_id === id || connection.destination_id === id;
 
 const DISABLING: Record<RouteKind, string> = {
   sources: "Senders get a 403. Their requests are kept as rejected, and can be retried later.",
@@ -34,13 +31,19 @@ const DISABLING: Record<RouteKind, string> = {
 };
 
 /** Says how many events a step would end. */
-function WaitingCount(props: { kind: RouteKind; id: string; fate: string }): ReactNode {
-  const { count, text } = useTotal({ [ID_KEYS[props.kind]]: props.id, status: WAITING });
+function WaitingCount({ id, fate }: { id: string; fate: string }): ReactNode {
+  const { data } = useStatus();
+  const affected = useCatalog()
+    .connections.filter((each) => isPartOf(each, id))
+    .map((each) => each.id);
+  const count = data?.connections
+    .filter(({ connection_id }) => connection_id === id || affected.includes(connection_id))
+    .reduce((sum, { backlog }) => sum + backlog, 0);
   if (count === undefined) return <p className="muted">Counting its waiting events…</p>;
   if (count === 0) return <p className="muted">No events are waiting.</p>;
   return (
     <Notice tone="warn">
-      {text} waiting {count === 1 ? "event" : "events"} will {props.fate}.
+      {plural(count, "waiting event")} will {fate}.
     </Notice>
   );
 }
@@ -91,7 +94,7 @@ export function PowerButton(props: {
               onClose={close}
             >
               <p>{DISABLING[kind]}</p>
-              {kind !== "sources" && <WaitingCount kind={kind} id={id} fate="fail" />}
+              {kind !== "sources" && <WaitingCount id={id} fate="fail" />}
             </Confirm>
           )}
         </Opener>
@@ -117,7 +120,7 @@ function DeleteDialog({
   const { id, name } = record;
   const [force, setForce] = useState(false);
   const users = useCatalog().connections.filter(
-    (each) => [each.source_id, each.destination_id].includes(id) || usesTransformation(each, id),
+    (each) => isPartOf(each, id) || usesTransformation(each, id),
   );
   const wording = (error: Error): string | undefined => {
     const code = error instanceof ApiError && error.code;
@@ -145,7 +148,7 @@ function DeleteDialog({
             value={force}
             onChange={setForce}
           />
-          {force && <WaitingCount kind={kind} id={id} fate="be cancelled" />}
+          {force && <WaitingCount id={id} fate="be cancelled" />}
         </>
       )}
     </Confirm>

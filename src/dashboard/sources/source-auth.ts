@@ -3,7 +3,13 @@ import type { SourceAuthType } from "../../model/sources";
 import { BASIC_FIELDS, choices } from "../forms/auth-fields";
 import type { FieldSpec } from "../forms/spec";
 
-const EXTRAS: Record<ExtraAuthKey, Omit<FieldSpec, "name">> = {
+const EXTRAS: Record<
+  ExtraAuthKey | "audience" | "client_id" | "environment",
+  Omit<FieldSpec, "name">
+> = {
+  audience: { label: "Audience", hint: "By default, the source's URL." },
+  client_id: { label: "Client id" },
+  environment: { label: "Environment", ...choices("production", "sandbox") },
   username: { label: "Username" },
   verify_token: { label: "Verify token", kind: "secret" },
   url: { label: "Registered URL", hint: "Only if a proxy makes the gateway see another URL." },

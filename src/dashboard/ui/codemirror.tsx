@@ -9,6 +9,17 @@ import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 
 const LANGUAGES = { json: jsonLanguage, javascript: javascriptLanguage, text: [] };
 
+/** Left to itself, Chromium types over coloured text with an inline style, which the page bans. */
+const replaceSelectionDirectly = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty)
+      return false;
+    view.dispatch(state.replaceSelection(data), { userEvent: "input.type" });
+    return true;
+  },
+});
+
 export interface EditorProps {
   label: string;
   language: keyof typeof LANGUAGES;
@@ -35,6 +46,7 @@ export default function CodeMirror({ label, language, value, onChange }: EditorP
           EditorView.updateListener.of(
             (update) => update.docChanged && changed(update.state.doc.toString()),
           ),
+          replaceSelectionDirectly,
           EditorView.lineWrapping,
           EditorState.readOnly.of(!onChange),
           LANGUAGES[language],
