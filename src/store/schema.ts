@@ -58,6 +58,9 @@ export const destinations = sqliteTable(
     config: text({ mode: "json" }).$type<DestinationConfig>().notNull(),
     /** A sealed DestinationAuth. */
     auth: text(),
+    paused_at: integer(),
+    /** The pause ends by itself at this time. */
+    paused_until: integer(),
   },
   (table) => [uniqueIndex("destinations_name").on(table.name).where(notDeleted)],
 );

@@ -1,0 +1,2 @@
+ALTER TABLE `destinations` ADD `paused_at` integer;--> statement-breakpoint
+ALTER TABLE `destinations` ADD `paused_until` integer;
