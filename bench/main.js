@@ -1,6 +1,8 @@
 import { parseArgs } from "node:util";
+import { modelWith } from "./model/assumptions.js";
 import { BACKLOG_PARTS } from "./parts/backlogs.js";
-import { cost } from "./parts/cost.js";
+import { COST_PARTS } from "./parts/cost.js";
+import { PACED_PARTS } from "./parts/paced.js";
 import { ALL_SUBJECTS } from "./parts/pipeline.js";
 import { profile } from "./parts/profile.js";
 import { reads } from "./parts/reads.js";
@@ -13,17 +15,32 @@ import { scoped } from "./support/scope.js";
 import { Table } from "./support/table.js";
 import { mishaps } from "./traffic/trial.js";
 
-const PARTS = { ...THROUGHPUT_PARTS, ...BACKLOG_PARTS, reads, cost, storage, startup };
+const MODELLED_PARTS = { ...PACED_PARTS, ...COST_PARTS, storage };
+const LOCAL_PARTS = { ...THROUGHPUT_PARTS, ...BACKLOG_PARTS, reads, startup };
+const PARTS = { ...MODELLED_PARTS, ...LOCAL_PARTS };
 
 const USAGE = `Usage: npm run bench -- [options]
 
-  --only a,b      ${Object.keys(PARTS).join(", ")}
-  --subjects a,b  gateway   fasthook serve
-                  deployed  the same Worker with five lanes, cron once a minute and 10 ms before each storage call
+  --only a,b      ${Object.keys(MODELLED_PARTS).join(", ")},
+                  ${Object.keys(LOCAL_PARTS).join(", ")}
+  --subjects a,b  modelled  the deployed Worker under a model of Cloudflare
+                  gateway   fasthook serve
                   relay     a Worker that only forwards
                   node      Node, BullMQ and Postgres
   --scale 0.1     multiplies the number of webhooks and of stored events
-  --profile       profiles the gateway under 1 KB webhooks; other parts run only if --only names them`;
+  --rate 800      webhooks a second, for the parts that send at a fixed rate
+  --slower 1.5    multiplies the model's delays
+  --isolates 32   the model's edge isolates
+  --profile       profiles the gateway; other parts run only if --only names them`;
+
+function positive(values, option) {
+  if (values[option] === undefined) return undefined;
+  const number = Number(values[option]);
+  const isWhole = option !== "isolates" || Number.isInteger(number);
+  if (number > 0 && Number.isFinite(number) && isWhole) return number;
+  const kind = option === "isolates" ? "whole number" : "number";
+  throw new Error(`--${option} must be a ${kind} above 0, not "${values[option]}".`);
+}
 
 function choose(option, given, known) {
   const names = given?.split(",") ?? known;
@@ -35,13 +52,18 @@ function choose(option, given, known) {
 
 function readOptions() {
   const [text, flag] = [{ type: "string" }, { type: "boolean" }];
+  const numbers = ["scale", "rate", "slower", "isolates"];
   const { values } = parseArgs({
-    options: { only: text, subjects: text, scale: text, profile: flag, help: flag },
+    options: {
+      only: text,
+      subjects: text,
+      ...Object.fromEntries(numbers.map((name) => [name, text])),
+      profile: flag,
+      help: flag,
+    },
   });
   if (values.help) return null;
-  const scale = Number(values.scale ?? 1);
-  if (!(scale > 0 && Number.isFinite(scale)))
-    throw new Error(`--scale must be above 0, not "${values.scale}".`);
+  const [scale = 1, rate, slower, isolates] = numbers.map((option) => positive(values, option));
   const subjects = choose("subjects", values.subjects, ALL_SUBJECTS);
   const names =
     values.profile && !values.only ? [] : choose("only", values.only, Object.keys(PARTS));
@@ -55,13 +77,18 @@ function readOptions() {
       .map((subject) => ({ name, part, subject })),
   );
   if (runs.length === 0) throw new Error("None of these parts runs on these subjects.");
-  return { runs, scale };
+  return { runs, scale, rate, model: modelWith({ slower, isolates }) };
 }
 
-async function benchmark({ runs, scale }) {
+async function benchmark({ runs, scale, rate, model }) {
   if (runs.some(({ subject }) => subject === "node")) prepareNodeStack();
   const [table, notes] = [new Table(), new Set()];
-  const context = { scaled: (count) => Math.ceil(count * scale), note: (text) => notes.add(text) };
+  const context = {
+    scaled: (count) => Math.ceil(count * scale),
+    note: (text) => notes.add(text),
+    rate,
+    model,
+  };
   for (const { name, part, subject } of runs) {
     const startedAt = Date.now();
     try {

@@ -33,7 +33,7 @@ async function drain(trial, label, { backlog, live, liveUntil, liveLabel, releas
 /** Filling takes longest, so one backlog is first unpaused, and then its older half is retried. */
 const backlog = pipelinePart(GATEWAYS, async (trial, scaled) => {
   const { subject } = trial;
-  const half = scaled(100_000);
+  const half = scaled(25_000);
   const route = await trial.route();
   const [connectionId] = route.connectionIds;
   const [held, neighbour] = [trial.flow(route), trial.flow(await trial.route({ beside: route }))];

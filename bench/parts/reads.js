@@ -76,7 +76,7 @@ export const reads = {
   subjects: ["gateway"],
   async run(context) {
     const dataDir = context.scope.folder();
-    const events = await seed(dataDir, context.scaled(1_000_000));
+    const events = await seed(dataDir, context.scaled(60_000));
     const [empty, full] = [await measure(context), await measure(context, dataDir)];
     const pairs = Object.keys(empty).map((label) => [
       `${label} (empty / full)`,

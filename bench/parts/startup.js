@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
@@ -10,27 +9,19 @@ import { median, sum, timeRuns } from "../support/statistics.js";
 const RUNS = 5;
 const NAME = "startup";
 const OUTSIDE_THE_WORKER = ["(idle)", "(program)"];
-/** As `wrangler check startup` does it: the bundle is evaluated within a request, where the profiler can see it. */
+/** As in `wrangler check startup`, a request loads the bundle, so that the profiler sees it. */
 const LOADER = `export default { async fetch(request) {
   if (request.url.endsWith("/load")) await import("./worker.js");
   return new Response("ok");
 } };`;
 
-function bundleAsDeployed(folder) {
-  const wrangler = projectPath("node_modules/wrangler/bin/wrangler.js");
-  // The banner comes with a check for updates.
-  const env = { ...process.env, WRANGLER_HIDE_BANNER: "true" };
-  execFileSync(process.execPath, [wrangler, "deploy", "--dry-run", "--outdir", folder], {
-    cwd: projectPath(""),
-    env,
-  });
-  return readdirSync(folder)
+const modulesIn = (folder) =>
+  readdirSync(folder)
     .filter((name) => /\.(js|wasm)$/.test(name))
     .map((name) => ({
       type: name.endsWith(".wasm") ? "CompiledWasm" : "ESModule",
       path: join(folder, name),
     }));
-}
 
 /** Runs `measure(load, inspectorPort)` on a runtime that has yet to evaluate the bundle. */
 async function onFreshRuntime(folder, bundle, measure) {
@@ -71,10 +62,10 @@ async function sampledMs(load, inspectorPort) {
 const elapsedMs = async (load) => (await timeRuns(1, load))[0];
 
 export const startup = {
-  subjects: ["deployed"],
-  async run({ scope }) {
-    const folder = scope.folder();
-    const bundle = bundleAsDeployed(folder);
+  subjects: ["gateway"],
+  async run() {
+    const folder = projectPath("dist/worker");
+    const bundle = modulesIn(folder);
     const medianOf = async (measure) => {
       const times = [];
       while (times.length < RUNS) times.push(await onFreshRuntime(folder, bundle, measure));

@@ -1,5 +1,5 @@
 import { median, percentile } from "../support/statistics.js";
-import { ALL_SUBJECTS, GATEWAYS, pipelinePart } from "./pipeline.js";
+import { ALL_SUBJECTS, GATEWAYS, LOCAL_SUBJECTS, pipelinePart } from "./pipeline.js";
 
 export const PLAIN_COUNT = 20_000;
 export const SECRET = "a secret that the provider shares";
@@ -10,15 +10,9 @@ export const TRANSFORMATION = `addHandler("transform", (request) => {
   return request;
 });`;
 
-const ROUTES_AT_ONCE = 20;
-
 const throughput = (label, { subjects = GATEWAYS, count, connections, routes = 1, route, flow }) =>
   pipelinePart(subjects, async (trial, scaled) => {
-    const made = [];
-    while (made.length < routes) {
-      const length = Math.min(ROUTES_AT_ONCE, routes - made.length);
-      made.push(...(await Promise.all(Array.from({ length }, () => trial.route(route)))));
-    }
+    const made = await trial.routes(routes, route);
     return {
       [`${label}, per second`]: await trial.warmRate(
         trial.flow(made, flow),
@@ -28,7 +22,7 @@ const throughput = (label, { subjects = GATEWAYS, count, connections, routes = 1
     };
   });
 
-const relayed = (label, options) => throughput(label, { subjects: ALL_SUBJECTS, ...options });
+const relayed = (label, options) => throughput(label, { subjects: LOCAL_SUBJECTS, ...options });
 
 const lone = pipelinePart(ALL_SUBJECTS, async (trial, scaled) => {
   const flow = trial.flow(await trial.route());

@@ -8,7 +8,7 @@ export async function startRelay(scope) {
   const miniflare = new Miniflare({
     ...runtimeSettings(),
     modules: true,
-    script: readFileSync(projectPath("bench/worker/relay.js"), "utf8"),
+    script: readFileSync(projectPath("bench/subjects/relay-worker.js"), "utf8"),
     unsafeDirectSockets: [{ host: LOOPBACK, port: 0 }],
     stripCfConnectingIp: false,
   });

@@ -28,16 +28,20 @@ export async function freePort() {
   return Number(port);
 }
 
-/** The resident memory, in MB, of the workerd that a process has started. */
-export function workerdMegabytes(parentPid) {
-  const processes = execFileSync("ps", ["-A", "-o", "ppid=,rss=,comm="], {
-    encoding: "utf8",
-  }).split("\n");
-  const [, kilobytes] = processes
-    .map((line) => line.trim().split(/\s+/))
-    .find(([parent, , name]) => Number(parent) === parentPid && name.endsWith("workerd"));
-  return kilobytes / 1024;
+/** A column of `ps` for the workerd that a process has started. */
+function workerdColumn(parentPid, column) {
+  const table = execFileSync("ps", ["-A", "-o", `ppid=,${column}=,comm=`], { encoding: "utf8" });
+  const rows = table.split("\n").map((line) => line.trim().split(/\s+/));
+  return rows.find(([parent, , name]) => +parent === parentPid && name.endsWith("workerd"))[1];
 }
+
+/** Resident memory. */
+export const workerdMegabytes = (parentPid) => workerdColumn(parentPid, "rss") / 1024;
+
+export const workerdCpuSeconds = (parentPid) =>
+  workerdColumn(parentPid, "time")
+    .split(":")
+    .reduce((seconds, part) => 60 * seconds + Number(part), 0);
 
 export const describeMachine = () =>
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}`;

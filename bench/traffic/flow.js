@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { reach, sleep } from "../support/wait.js";
 import { invoices } from "./bodies.js";
-import { Sender } from "./sender.js";
+import { Sender, SenderPool } from "./sender.js";
 
 export const SIGNATURE_HEADER = "x-signature";
 const RESENDS = 600;
@@ -20,6 +20,7 @@ export class Flow {
   /** Sent again, as a provider would, because ingress answered 503. */
   resent = 0;
   #tries = new Map();
+  #pool = new SenderPool();
 
   /** `refuses(number, attempt)` makes the receiver answer 503. The other options describe the bodies. */
   constructor(sink, routes, { secret, refuses, answerAfterMs, ...bodies } = {}) {
@@ -46,7 +47,7 @@ export class Flow {
   async send(count, connections = 64) {
     let left = count;
     const keepSending = async () => {
-      const sender = new Sender(this.routes[0].url);
+      const sender = new Sender(this.#nextOrigin());
       try {
         while (left-- > 0) await this.#post(sender);
       } finally {
@@ -59,7 +60,7 @@ export class Flow {
 
   /** Sends one at a time, with pauses, while `goesOn(sent)`. Resolves to the milliseconds from send to arrival. */
   async trickle(pauseMs, goesOn) {
-    const sender = new Sender(this.routes[0].url);
+    const sender = new Sender(this.#nextOrigin());
     const sent = [];
     try {
       do {
@@ -70,9 +71,34 @@ export class Flow {
       sender.close();
     }
     await this.arrived();
-    return sent.map(
-      ({ at, number }) => this.arrivals.get(`${number} ${this.routes[0].targets[0]}`) - at,
-    );
+    return sent.map(({ at, number }) => this.arrivalOf(number) - at);
+  }
+
+  /**
+   * Sends so many a second, without waiting for answers. Resolves to the webhooks, each with the
+   * time `at` which it was due, and a promise that it is `answered` and has `acknowledgedAt`.
+   */
+  async pace(rate, seconds) {
+    const [startedAt, sent] = [performance.now(), []];
+    while (sent.length < rate * seconds) {
+      const at = startedAt + (1000 * sent.length) / rate;
+      if (at > performance.now()) await sleep(at - performance.now());
+      const webhook = { at, number: ++lastNumber, acknowledgedAt: Number.POSITIVE_INFINITY };
+      webhook.answered = this.#pool
+        .use(this.#nextOrigin(), (sender) => this.#post(sender, webhook.number))
+        .then(
+          () => (webhook.acknowledgedAt = performance.now()),
+          (error) => console.error(`A webhook was not accepted: ${error.message}`),
+        );
+      sent.push(webhook);
+    }
+    return sent;
+  }
+
+  /** At the first of its route's targets. Infinity while it has not arrived. */
+  arrivalOf(number) {
+    const [target] = this.routes[number % this.routes.length].targets;
+    return this.arrivals.get(`${number} ${target}`) ?? Number.POSITIVE_INFINITY;
   }
 
   arrived() {
@@ -85,8 +111,13 @@ export class Flow {
     this.expected = count;
   }
 
-  async #post(sender) {
-    const number = ++lastNumber;
+  /** At random, so that each route's webhooks meet every isolate. */
+  #nextOrigin() {
+    const { origins } = this.routes[0];
+    return origins[Math.floor(Math.random() * origins.length)];
+  }
+
+  async #post(sender, number = ++lastNumber) {
     const { path, targets } = this.routes[number % this.routes.length];
     const body = this.bodyOf(number);
     let headers = `x-flow: ${this.id}\r\nx-number: ${number}\r\n`;

@@ -39,3 +39,26 @@ export class Sender {
     this.#socket.destroy();
   }
 }
+
+/** workerd closes a connection that is idle for 5 s. */
+const IDLE_MS = 2000;
+
+/** As many connections as there are requests waiting for an answer. */
+export class SenderPool {
+  #idle = new Map();
+
+  async use(origin, work) {
+    if (!this.#idle.has(origin)) this.#idle.set(origin, []);
+    const idle = this.#idle.get(origin);
+    const { sender, timer } = idle.pop() ?? { sender: new Sender(origin) };
+    clearTimeout(timer);
+    const result = await work(sender);
+    const retire = () => {
+      idle.splice(idle.indexOf(entry), 1);
+      sender.close();
+    };
+    const entry = { sender, timer: setTimeout(retire, IDLE_MS) };
+    idle.push(entry);
+    return result;
+  }
+}

@@ -3,6 +3,7 @@ import { reach } from "../support/wait.js";
 import { Flow } from "./flow.js";
 import { startSink } from "./sink.js";
 
+const ROUTES_AT_ONCE = 20;
 const flowsOfSubjects = new Map();
 
 /** How often each subject has delivered twice, or turned a webhook away, in the whole run. */
@@ -39,7 +40,17 @@ export class Trial {
       destinationIds: beside?.destinationIds,
       ...settings,
     });
-    return { ...route, targets, path: new URL(route.url).pathname };
+    const { origin, pathname: path } = new URL(route.url);
+    return { ...route, targets, path, origins: this.subject.origins ?? [origin] };
+  }
+
+  async routes(count, settings) {
+    const made = [];
+    while (made.length < count) {
+      const length = Math.min(ROUTES_AT_ONCE, count - made.length);
+      made.push(...(await Promise.all(Array.from({ length }, () => this.route(settings)))));
+    }
+    return made;
   }
 
   flow(routes, options) {
@@ -51,7 +62,7 @@ export class Trial {
     if (!this.subject.count) return;
     const delivered = sum(this.sink.flows.map((flow) => flow.delivered));
     const read = async () => (await this.subject.count("SUCCESSFUL")) - this.recordedBefore;
-    await reach("deliveries were recorded", delivered, read, 20);
+    await reach("deliveries were recorded", delivered, read, 50);
   }
 
   /** Deliveries per second, from the first send until all have arrived and are recorded. */
