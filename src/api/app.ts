@@ -4,11 +4,12 @@ import { routePath } from "hono/route";
 import type { Env } from "../env";
 import type { Identity } from "../model/keys";
 import { Refusal } from "../model/refusal";
+import { logged } from "./audit/actions";
 import { admit } from "./auth/identify";
 import { dashboardAsset, dashboardPage } from "./dashboard";
 import { errorResponse } from "./errors";
 import { DEFAULT_MAX_BODY_BYTES, queryObject, readInput, readJsonObject, strict } from "./input";
-import { json, type Route } from "./route";
+import { type Call, IN_HANDLER, json, type Route } from "./route";
 import { routes } from "./routes";
 
 type Setting = { Bindings: Env; Variables: { caller: Identity } };
@@ -45,7 +46,7 @@ function handle(route: Route): (context: Context<Setting>) => Promise<Response> 
     const [request, url] = [context.req.raw, urlOf(context)];
     const query = readInput(querySchema, queryObject(url));
     const rawBody = route.streamsBody ? {} : await readJsonObject(request);
-    const result = await route.handler({
+    const call: Call = {
       env: context.env,
       request,
       url,
@@ -55,7 +56,10 @@ function handle(route: Route): (context: Context<Setting>) => Promise<Response> 
       body: readInput(bodySchema, rawBody),
       rawBody,
       waitUntil: (work) => context.executionCtx.waitUntil(work),
-    });
+    };
+    const action = route.audit;
+    const act = (): unknown => route.handler(call);
+    const result = await (action && action !== IN_HANDLER ? logged(action, call, act) : act());
     return result instanceof Response ? result : json(result, route.status);
   };
 }

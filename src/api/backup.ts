@@ -48,6 +48,7 @@ export const backupRoutes: Route[] = [
     path: "/backup",
     summary: "Read the version and migrations that a backup records",
     scope: "admin",
+    audit: "backup.started",
     response: instanceSchema,
     handler: async ({ env }) => ({ version, migrations: await appliedMigrations(env.DB) }),
   }),
@@ -92,6 +93,7 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id",
     summary: "Begin or resume restoring a backup into an empty instance",
     scope: "admin",
+    audit: "restore.started",
     body: restoreInput,
     response: z.object({ resumed: z.boolean() }),
     handler: ({ env, params, body }) => beginRestore(env, params.id, body),
@@ -101,6 +103,7 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id/tables/:table",
     summary: "Load a slice of a table",
     scope: "admin",
+    audit: null,
     body: sliceInput,
     // A slice of one row can have 2 MB, and JSON can spell a byte with six.
     maxBodyBytes: 16 * 2 ** 20,
@@ -116,6 +119,7 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id/object",
     summary: "Load an object, whose bytes are the body",
     scope: "admin",
+    audit: null,
     query: objectRecord,
     streamsBody: true,
     response: ok,
@@ -130,6 +134,7 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id/finish",
     summary: "Finish a restore, with every connection paused",
     scope: "admin",
+    audit: "restore.finished",
     response: pausedSchema,
     async handler({ env, params }) {
       await checkRestoring(env.DB, params.id);
@@ -144,6 +149,7 @@ export const backupRoutes: Route[] = [
     summary:
       "Pause every connection and rebuild the schedules from the database, as after D1 Time Travel",
     scope: "admin",
+    audit: "instance.rebuilt",
     response: pausedSchema,
     handler: async ({ env }) => published(env, await rebuild(env.DB, Date.now())),
   }),

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { alertSchema } from "../model/alerts";
+import { auditEntrySchema } from "../model/audit";
 import { connectionSchema } from "../model/connections";
 import { destinationSchema } from "../model/destinations";
 import { attemptSchema, eventSchema, executionSchema, requestSchema } from "../model/history";
+import { memberSchema } from "../model/keys";
 import { bulkOperationSchema } from "../model/recovery";
 import { sourceSchema } from "../model/sources";
 import { transformationSchema } from "../model/transformations";
@@ -39,6 +41,8 @@ const COMPONENTS = new Map<z.core.$ZodType, string>([
   [executionSchema, "Execution"],
   [bulkOperationSchema, "BulkOperation"],
   [alertSchema, "Alert"],
+  [auditEntrySchema, "AuditEntry"],
+  [memberSchema, "Member"],
   [errorSchema, "Error"],
 ]);
 

@@ -1,6 +1,9 @@
 import { z } from "zod";
 import { version } from "../../package.json";
 import { checkVariables } from "../model/variables";
+import { auditRoutes } from "./audit/routes";
+import { keyRoutes } from "./auth/keys";
+import { memberRoutes } from "./auth/members";
 import { authRoutes } from "./auth/routes";
 import { backupRoutes } from "./backup";
 import { openApiDocument } from "./openapi";
@@ -16,6 +19,15 @@ import { trialRoutes } from "./settings/trials";
 import { testSendRoute } from "./test-send";
 
 let document: Record<string, unknown> | undefined;
+
+const settingsRoutes = [
+  ...sourceRoutes,
+  ...destinationRoutes,
+  ...connectionRoutes,
+  ...transformationRoutes,
+  ...alertSettingsRoutes,
+  ...memberRoutes,
+];
 
 /** Every route of the API. Of two that match a path, the earlier wins. */
 export const routes: Route[] = [
@@ -43,13 +55,11 @@ export const routes: Route[] = [
   }),
   ...trialRoutes,
   ...recordRoutes,
-  ...sourceRoutes,
-  ...destinationRoutes,
-  ...connectionRoutes,
-  ...transformationRoutes,
-  ...alertSettingsRoutes,
+  ...settingsRoutes,
+  ...auditRoutes(settingsRoutes),
   testSendRoute,
   routesCheckRoute,
   ...authRoutes,
+  ...keyRoutes,
   ...backupRoutes,
 ];

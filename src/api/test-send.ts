@@ -37,6 +37,7 @@ export const testSendRoute: Route = route({
   path: "/sources/:id/test_send",
   summary: "Send this call's body to a source as a webhook, signed as its provider would",
   scope: "control:write",
+  audit: "source.test_sent",
   query: testSendInput,
   streamsBody: true,
   response: testSendSchema,

@@ -6,9 +6,10 @@ import { mapInParallel } from "../runtime/waiting";
 import { tunnelDestinationIds } from "../store/settings/delivery";
 import { DESTINATIONS } from "../store/settings/kinds";
 import { requireRow } from "../store/settings/read";
+import { admit, requireDestination } from "./auth/identify";
 import { type Route, route } from "./route";
 
-/** Closes the tunnels that were opened with a key. Safe to repeat. */
+/** Closes the tunnels that were opened with a key, or by a member. Safe to repeat. */
 export async function closeTunnels(env: Env, keyId: string): Promise<void> {
   const ids = await tunnelDestinationIds(env.DB);
   await mapInParallel(ids, (id) => destinationObject(env, id).closeTunnels(keyId));
@@ -24,8 +25,9 @@ export const tunnelRoute: Route = route({
     local_url: z.string().optional().describe("Sent by FastHook's CLI, and marks the client as it"),
   }),
   status: 101,
-  async handler({ env, query, request, caller }) {
+  async handler({ env, query, request, url, caller }) {
     const { id, name, type } = await requireRow(env.DB, DESTINATIONS, query.destination_id);
+    requireDestination(caller, id);
     if (type !== "CLI") {
       const message = `The destination "${name}" has type ${type}. A tunnel needs type CLI.`;
       throw new Refusal(409, "not_a_cli_destination", message);
@@ -36,10 +38,19 @@ export const tunnelRoute: Route = route({
     }
     const client: TunnelClient = {
       keyId: caller.id,
-      expiresAt: null,
+      expiresAt: caller.expires_at ? Date.parse(caller.expires_at) : null,
       isFastHookCli: query.local_url !== undefined || request.headers.has("x-api-key"),
     };
     const headers = { upgrade: "websocket", [TUNNEL_CLIENT_HEADER]: JSON.stringify(client) };
-    return destinationObject(env, id).fetch(request.url, { headers });
+    const response = await destinationObject(env, id).fetch(request.url, { headers });
+    if (caller.id === null) return response;
+    // A key that was deleted meanwhile found no tunnel to close.
+    try {
+      await admit(env, request, url, "tunnel:connect");
+      return response;
+    } catch (error) {
+      await destinationObject(env, id).closeTunnels(caller.id);
+      throw error;
+    }
   },
 });

@@ -1,5 +1,6 @@
 import { recordId } from "../model/ids";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
+import { oldSecrets } from "../model/rotation";
 import { refreshSignature, standardWebhookHeaders } from "../providers";
 import type { Parcel } from "../store/parcels";
 import type { StoredHead } from "../store/payloads";
@@ -75,8 +76,7 @@ export function sign(
     );
   }
   if (target.signing) {
-    const { secret, previous } = target.signing;
-    const secrets = previous && now < previous.until ? [secret, previous.secret] : [secret];
+    const secrets = [target.signing.secret, ...oldSecrets(target.signing, now)];
     Object.assign(headers, standardWebhookHeaders(secrets, deliveryIdOf(dispatch), now, body));
   }
 }

@@ -1,4 +1,5 @@
 // Settings as they are stored, with defaults filled in. Credentials are kept apart, sealed.
+import type { Rotating } from "./rotation";
 
 export const REDACTED = "[redacted]";
 
@@ -46,7 +47,6 @@ export type DestinationAuth =
  * The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the
  * previous one.
  */
-export interface SigningSecrets {
+export interface SigningSecrets extends Rotating {
   secret: string;
-  previous?: { secret: string; until: number };
 }

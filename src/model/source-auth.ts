@@ -1,12 +1,5 @@
 import type { DigestEncoding, HashName, ProviderType } from "./providers";
-
-interface Rotating {
-  /**
-   * The secret, password or API key before the last rotation. It verifies requests received before
-   * `until` (ms).
-   */
-  previous?: { secret: string; until: number };
-}
+import type { Rotating } from "./rotation";
 
 export interface BasicSourceAuth extends Rotating {
   type: "BASIC_AUTH";

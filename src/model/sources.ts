@@ -104,7 +104,10 @@ export const sourcePatch = sourceInput.partial();
 export const sourceSchema = z.object({
   ...namedFields,
   type: z.enum([...SOURCE_TYPES, "ALERTS"]),
-  url: z.string().nullable().describe("Where senders post; null for the built-in source of alerts"),
+  url: z
+    .string()
+    .nullable()
+    .describe("Where senders post; null for the source of alerts, and for control:observe"),
   status: z.enum(["enabled", "disabled"]),
   disabled_at: timeOutput.nullable(),
   previous_secret_expires_at: timeOutput

@@ -32,6 +32,7 @@ const matching = (pattern: RegExp, expected: string): Variable => ({
 const NUMBERS = {
   COURIER_LANES: whole(5, 1, 10_000),
   RETENTION_DAYS: days(30),
+  AUDIT_RETENTION_DAYS: days(365),
   MAX_DEDUP_WINDOW_MS: whole(3_600_000, 1000, MAX_WAIT_MS),
   D1_SIZE_LIMIT_BYTES: whole(10e9, 1, 1e15),
   REJECTED_BYTES_PER_DAY: whole(100 * 2 ** 20, 1, 1e15),
@@ -39,6 +40,12 @@ const NUMBERS = {
 
 const TEXTS = {
   ALLOW_PRIVATE_DESTINATIONS: matching(/^[01]$/, "0 or 1"),
+  // Keys fetched over plain http could be anyone's, unless they come from this machine.
+  ACCESS_TEAM_DOMAIN: matching(
+    /^((https:\/\/)?[a-z0-9-]+(\.[a-z0-9-]+)+|http:\/\/127\.0\.0\.1:\d{1,5})\/?$/i,
+    "a host name such as acme.cloudflareaccess.com",
+  ),
+  ACCESS_AUD: matching(/^[\w-]+$/, "the Access application's audience tag"),
 };
 
 const VARIABLES = { ...NUMBERS, ...TEXTS };

@@ -44,11 +44,6 @@ export function secretOf(auth: SourceAuth): string {
   return (auth.type === "API_KEY" ? auth.api_key : auth.secret) ?? "";
 }
 
-/** The secret that is being rotated out, if it still counts at that time. */
-export function previousSecret({ previous }: SourceAuth, time: number): string | undefined {
-  return previous && time < previous.until ? previous.secret : undefined;
-}
-
 export function usernameOf(auth: SourceAuth): string {
   return ("username" in auth && auth.username) || "";
 }

@@ -53,7 +53,7 @@ export function signHeaderHmac(scheme: HmacScheme, message: Message, signing: Si
   const id = idHeaders ? firstValue(message.headers, idHeaders) || `msg_${randomUUID()}` : "";
   // The current secret goes last, because Paddle's SDK reads only the last signature.
   const secrets =
-    scheme.repeats && signing.previous ? [signing.previous, signing.secret] : [signing.secret];
+    scheme.repeats && signing.previous ? [...signing.previous, signing.secret] : [signing.secret];
   const value = signatureList(scheme, secrets, content(scheme, message, ts, id, signing.url), ts);
 
   const present = signatureHeaders(scheme, message.headers);

@@ -1,9 +1,10 @@
 import type { Body, HeaderMap, Message } from "../model/message";
 import type { HmacScheme } from "../model/providers";
 import { standard } from "../model/providers/rows";
+import { oldSecrets } from "../model/rotation";
 import type { SourceAuth } from "../model/source-auth";
 import { signAdyen } from "./adyen";
-import { previousSecret, providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
+import { providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
 import { content, signatureList, signHeaderHmac } from "./header-hmac";
 import { legacySignature } from "./legacy";
 import { signMailgun } from "./mailgun";
@@ -31,7 +32,7 @@ export function refreshSignature(
   if (!stale || !secret) return null;
   const signing = {
     secret,
-    previous: previousSecret(auth, options.now),
+    previous: oldSecrets(auth, options.now),
     now: options.now,
     url: asFetched(asRequested(options.url)),
   };

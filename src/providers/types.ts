@@ -23,8 +23,8 @@ export interface Expected {
 /** What a request is signed with. */
 export interface Signing {
   secret: string;
-  /** The secret being rotated out, for formats with room for two signatures. */
-  previous?: string;
+  /** The secrets being rotated out, for formats with room for several signatures. */
+  previous?: string[];
   now: number;
   url: string;
 }

@@ -1,6 +1,7 @@
+import { oldSecrets } from "../model/rotation";
 import type { SourceAuth } from "../model/source-auth";
 import { verifyAdyen } from "./adyen";
-import { previousSecret, providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
+import { providerUrls, schemeOf, secretOf, usernameOf } from "./auth";
 import { verifyHeaderHmac } from "./header-hmac";
 import { verifyMailgun } from "./mailgun";
 import { verifyPublicKey } from "./public-key";
@@ -15,8 +16,8 @@ import { type Expected, type Inbound, MISMATCH, refused, type Verdict } from "./
 export function verify(auth: SourceAuth, inbound: Inbound): Verdict {
   const secret = secretOf(auth);
   if (!secret) return refused("The source has no secret yet");
-  const previous = previousSecret(auth, inbound.receivedAt);
-  const secrets = previous ? [secret, previous] : [secret];
+  const previous = oldSecrets(auth, inbound.receivedAt);
+  const secrets = [secret, ...previous];
   const [url, otherUrl] = providerUrls(auth, inbound.url, inbound);
   const verdict = check(auth, inbound, { secrets, url });
   if (verdict !== MISMATCH || !otherUrl) return verdict;

@@ -4,6 +4,7 @@ import { logError } from "../log";
 import { resumeStalledOperation } from "../recovery/bulk-run";
 import { sleep } from "../runtime/waiting";
 import { readAlertSettings } from "../store/settings/alert-settings";
+import { expireAuditLog } from "../store/settings/audit";
 import { resealSettings } from "../store/settings/reseal";
 import { pushSettings } from "./publish";
 import { applyRetention } from "./retention";
@@ -29,6 +30,7 @@ const OTHERS: Chores = {
   retention: applyRetention,
   storage: guardStorage,
   secrets: resealSettings,
+  audit: expireAuditLog,
   heartbeat: sendHeartbeat,
 };
 

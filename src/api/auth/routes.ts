@@ -1,8 +1,5 @@
 import { z } from "zod";
 import {
-  apiKeyInput,
-  apiKeySchema,
-  createdApiKeySchema,
   identitySchema,
   loginInput,
   rotateSigningSecretInput,
@@ -10,28 +7,25 @@ import {
   signingSecretInput,
   signingSecretSchema,
 } from "../../model/keys";
-import { notFound } from "../../model/refusal";
-import { deletedSchema } from "../../model/resource";
 import type { SigningSecrets } from "../../model/settings";
-import { createApiKey, deleteApiKey, listApiKeys } from "../../store/settings/api-keys";
 import { rotateSigningSecret, setSigningSecret } from "../../store/settings/project-secret";
 import { signingSecrets } from "../../store/signing-secrets";
 import { publishSettings } from "../../upkeep/publish";
-import { json, type Route, route } from "../route";
-import { overlapEnd } from "../settings/secrets";
-import { identifyKey } from "./identify";
+import { IN_HANDLER, json, type Route, route } from "../route";
+import { shownOverlapEnd } from "../settings/secrets";
+import { actorOf, identifyKey } from "./identify";
 import { ADMIN, endedSessionCookie, requireSameOrigin, sessionCookie } from "./session";
 
-const shown = ({ secret, previous }: SigningSecrets): SigningSecret => ({
-  signing_secret: secret,
-  previous_secret_expires_at: overlapEnd(previous),
+const shown = (secrets: SigningSecrets): SigningSecret => ({
+  signing_secret: secrets.secret,
+  previous_secret_expires_at: shownOverlapEnd(secrets),
 });
 
 export const authRoutes: Route[] = [
   route({
     method: "GET",
     path: "/auth/me",
-    summary: "Describe the key in use",
+    summary: "Describe the caller",
     scope: "key",
     response: identitySchema,
     handler: ({ caller }) => caller,
@@ -41,6 +35,7 @@ export const authRoutes: Route[] = [
     path: "/auth/login",
     summary: "Exchange a key for the dashboard's cookie",
     scope: "open",
+    audit: null,
     body: loginInput,
     maxBodyBytes: 4096,
     response: identitySchema,
@@ -55,39 +50,9 @@ export const authRoutes: Route[] = [
     path: "/auth/logout",
     summary: "Clear the dashboard's cookie",
     scope: "key",
+    audit: null,
     response: z.object({ ok: z.literal(true) }),
     handler: ({ url }) => json({ ok: true }, 200, { "set-cookie": endedSessionCookie(url) }),
-  }),
-  route({
-    method: "GET",
-    path: "/project-api-keys",
-    summary: "List API keys",
-    scope: "admin",
-    response: z.object({ data: z.array(apiKeySchema) }),
-    handler: async ({ env }) => ({ data: await listApiKeys(env.DB) }),
-  }),
-  route({
-    method: "POST",
-    path: "/project-api-keys",
-    summary: "Create an API key, which is shown only once",
-    scope: "admin",
-    body: apiKeyInput,
-    response: z.object({ data: createdApiKeySchema }),
-    status: 201,
-    handler: async ({ env, body }) => ({
-      data: await createApiKey(env.DB, body.name, body.scopes),
-    }),
-  }),
-  route({
-    method: "DELETE",
-    path: "/project-api-keys/:id",
-    summary: "Delete an API key",
-    scope: "admin",
-    response: z.object({ data: deletedSchema }),
-    async handler({ env, params: { id } }) {
-      if (!(await deleteApiKey(env.DB, id))) throw notFound("API key", id);
-      return { data: { id, deleted: true as const } };
-    },
   }),
   route({
     method: "GET",
@@ -102,10 +67,11 @@ export const authRoutes: Route[] = [
     path: "/project-secrets",
     summary: "Set the signing secret, with no overlap",
     scope: "admin",
+    audit: IN_HANDLER,
     body: signingSecretInput,
     response: signingSecretSchema,
-    async handler({ env, body }) {
-      const secrets = await setSigningSecret(env, body.signing_secret);
+    async handler({ env, caller, body }) {
+      const secrets = await setSigningSecret(env, actorOf(caller), body.signing_secret);
       await publishSettings(env);
       return shown(secrets);
     },
@@ -115,10 +81,11 @@ export const authRoutes: Route[] = [
     path: "/project-secrets/rotate",
     summary: "Replace the signing secret, and sign with both for a while",
     scope: "admin",
+    audit: IN_HANDLER,
     body: rotateSigningSecretInput,
     response: signingSecretSchema,
-    async handler({ env, body }) {
-      const secrets = await rotateSigningSecret(env, body.overlap);
+    async handler({ env, caller, body }) {
+      const secrets = await rotateSigningSecret(env, actorOf(caller), body.overlap);
       await publishSettings(env);
       return shown(secrets);
     },

@@ -64,6 +64,6 @@ export function requireDashboardRequest(request: Request, url: URL): void {
   throw new Refusal(
     403,
     "cross_site_request",
-    "A change made with the dashboard's cookie needs the header x-fasthook-ui: 1.",
+    "A change made with a browser's sign-in needs the header x-fasthook-ui: 1.",
   );
 }

@@ -22,7 +22,7 @@ import {
 import { runOperation } from "../../recovery/bulk-run";
 import { amendIdempotentResult } from "../../store/idempotency";
 import { requireScope } from "../auth/identify";
-import { type Call, json, type Route, route } from "../route";
+import { type Call, IN_HANDLER, json, type Route, route } from "../route";
 import { idempotencyKeyOf, once } from "./idempotency";
 
 /** The filter is read only for a new operation: a name in it may be gone when a call is repeated. */
@@ -33,7 +33,7 @@ async function startOperation(
   readFilter: () => Promise<BulkFilter>,
 ): Promise<BulkOperation> {
   const { env, waitUntil } = call;
-  const started = await once<{ id: string }>(call, async (alongside) => {
+  const started = await once<{ id: string }>(call, `${type}.started`, async (alongside) => {
     const operation = await createOperation(env, type, await readFilter(), alongside);
     waitUntil(
       runOperation(env, operation.id).catch((error) =>
@@ -56,6 +56,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     path: `/${subject}/bulk_operations`,
     summary: `Start a bulk operation on the ${subject} that a filter matches; with dry_run, answer 200 {total_count}`,
     scope: "control:execute",
+    audit: IN_HANDLER,
     body: input,
     response: bulkOperationSchema,
     status: 201,
@@ -89,6 +90,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     path: `/${subject}/bulk_operations/:id/cancel`,
     summary: "Stop a bulk operation; what it has handed on goes ahead",
     scope: "control:execute",
+    audit: "bulk_operation.cancelled",
     response: bulkOperationSchema,
     handler: ({ env, params }) => cancelOperation(env.DB, subject, params.id),
   }),

@@ -18,7 +18,7 @@ import {
 import { eventRetryInput, eventRetrySchema } from "../../model/recovery";
 import { cancelEvent } from "../../recovery/cancel";
 import { eventRetryRecord, retryEvent } from "../../recovery/event-replay";
-import { type Route, route } from "../route";
+import { IN_HANDLER, type Route, route } from "../route";
 import { download } from "./download";
 import { once } from "./idempotency";
 
@@ -69,12 +69,16 @@ export const eventRoutes: Route[] = [
     path: "/events/:id/retry",
     summary: "Send an event again, as a new event",
     scope: "control:execute",
+    audit: IN_HANDLER,
     body: eventRetryInput,
     response: eventRetrySchema,
     status: 202,
     async handler(call) {
       const { id } = call.params;
-      return eventRetryRecord(id, await once(call, (also) => retryEvent(call.env, id, also)));
+      return eventRetryRecord(
+        id,
+        await once(call, "event.retried", (also) => retryEvent(call.env, id, also)),
+      );
     },
   }),
   route({
@@ -82,6 +86,7 @@ export const eventRoutes: Route[] = [
     path: "/events/:id/cancel",
     summary: "Cancel a waiting or held event",
     scope: "control:execute",
+    audit: "event.cancelled",
     response: eventSchema,
     handler: ({ env, params }) => cancelEvent(env, params.id),
   }),

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Action } from "../../model/audit";
 import { invalidInput } from "../../model/issues";
 import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
@@ -8,6 +9,8 @@ import {
   readIdempotencyKey,
   spendIdempotencyKey,
 } from "../../store/idempotency";
+import { logIfMade } from "../../store/settings/audit";
+import { entryFor } from "../audit/actions";
 import type { Call } from "../route";
 
 type KeyedCall = Pick<Call, "env" | "request" | "url" | "caller" | "rawBody">;
@@ -34,14 +37,17 @@ export function idempotencyKeyOf({
 
 /**
  * Does `work` once per Idempotency-Key, and gives its result to every later call. `work` must
- * commit `alongside` with its change. A call that is refused leaves its key unspent.
+ * commit `alongside` with its change, which logs it as `action`. A call that is refused leaves its
+ * key unspent.
  */
 export async function once<Result>(
-  call: KeyedCall,
+  call: Call,
+  action: Action,
   work: (alongside: Alongside) => Promise<Result>,
 ): Promise<Result> {
   const key = idempotencyKeyOf(call);
-  if (!key) return work(() => []);
+  const log: Alongside = (result) => [logIfMade(entryFor(action, call), result)];
+  if (!key) return work(log);
   const resultOf = (spent: { fingerprint: string; result: string }): Result => {
     if (spent.fingerprint === key.fingerprint) return JSON.parse(spent.result);
     const message = "This Idempotency-Key was used for a different call. Use a new one.";
@@ -50,7 +56,7 @@ export async function once<Result>(
   const before = await readIdempotencyKey(call.env.DB, key);
   if (before) return resultOf(before);
   try {
-    return await work((result) => spendIdempotencyKey(key, result));
+    return await work((result) => [...spendIdempotencyKey(key, result), ...log(result)]);
   } catch (error) {
     // Another call got there first, or the transaction committed and its answer was lost.
     const after = await readIdempotencyKey(call.env.DB, key);

@@ -20,7 +20,7 @@ import {
 import { requestRetryInput, requestRetrySchema } from "../../model/recovery";
 import { eraseRequests } from "../../recovery/erase";
 import { retryRequest } from "../../recovery/request-replay";
-import { type Route, route } from "../route";
+import { IN_HANDLER, type Route, route } from "../route";
 import { download } from "./download";
 import { once } from "./idempotency";
 
@@ -110,17 +110,21 @@ export const requestRoutes: Route[] = [
     path: "/requests/:id/retry",
     summary: "Route a request again, under the current rules",
     scope: "control:execute",
+    audit: IN_HANDLER,
     body: requestRetryInput,
     response: requestRetrySchema,
     status: 202,
     handler: (call) =>
-      once(call, (also) => retryRequest(call.env, call.params.id, call.body, also)),
+      once(call, "request.retried", (also) =>
+        retryRequest(call.env, call.params.id, call.body, also),
+      ),
   }),
   route({
     method: "DELETE",
     path: "/requests/:id",
     summary: "Erase a request, its replays and all that came of them",
     scope: "control:write",
+    audit: "request.erased",
     response: z.object({ id: z.string(), deleted: z.literal(true) }),
     async handler({ env, params }) {
       const { id, seq } = await findRequest(env, params.id);

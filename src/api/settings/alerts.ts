@@ -5,7 +5,9 @@ import { readAlertSettings, writeAlertSettings } from "../../store/settings/aler
 import { SOURCES } from "../../store/settings/kinds";
 import { resolveIds } from "../../store/settings/read";
 import { untilWritten } from "../../store/settings/write";
-import { type Context, type Route, route } from "../route";
+import { describeChange } from "../audit/changes";
+import { actorOf } from "../auth/identify";
+import { type Context, IN_HANDLER, type Route, route } from "../route";
 import { requireReachable } from "./reachable";
 import { requireVersion } from "./versions";
 
@@ -24,8 +26,8 @@ async function resolveSilences(db: D1Database, given: Silences): Promise<Silence
   return Object.fromEntries(entries);
 }
 
-export async function changeAlertSettings(
-  { env, request }: Context,
+async function changeAlertSettings(
+  { env, request, caller }: Context,
   patch: z.output<typeof alertSettingsInput>,
 ): Promise<AlertSettings> {
   requireReachable(env, "heartbeat_url", patch.heartbeat_url);
@@ -41,7 +43,13 @@ export async function changeAlertSettings(
     };
     if (JSON.stringify(merged) === JSON.stringify(before)) return before;
     const after = { ...merged, version: before.version + 1 };
-    return (await writeAlertSettings(env.DB, after)) ? after : null;
+    const entry = {
+      ...describeChange({ shown: before }, { shown: after }),
+      actor: actorOf(caller),
+      action: "alert_settings.updated",
+      resource_id: null,
+    } as const;
+    return (await writeAlertSettings(env.DB, after, entry)) ? after : null;
   });
 }
 
@@ -50,7 +58,7 @@ export const alertSettingsRoutes: Route[] = [
     method: "GET",
     path: "/alerts/settings",
     summary: "Get the alerts' thresholds",
-    scope: "control:read",
+    scope: "control:observe",
     response: alertSettingsSchema,
     handler: ({ env }) => readAlertSettings(env.DB),
   }),
@@ -59,6 +67,7 @@ export const alertSettingsRoutes: Route[] = [
     path: "/alerts/settings",
     summary: "Change the alerts' thresholds or the heartbeat URL",
     scope: "control:write",
+    audit: IN_HANDLER,
     body: alertSettingsInput,
     response: alertSettingsSchema,
     handler: (call) => changeAlertSettings(call, call.body),

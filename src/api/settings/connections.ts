@@ -1,5 +1,4 @@
 import type { Env } from "../../env";
-import { isoTimeOrNull } from "../../model/common";
 import {
   type Connection,
   type ConnectionPatch,
@@ -10,10 +9,9 @@ import {
 } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
 import { invalidInput } from "../../model/issues";
-import { parseJson, stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
 import { MAX_NAME_LENGTH } from "../../model/resource";
-import type { Rule } from "../../model/rules";
 import type { Source } from "../../model/sources";
 import { catchUp } from "../../recovery/catch-up";
 import { countWaiting } from "../../store/backlog";
@@ -32,8 +30,9 @@ import type { Context, Route } from "../route";
 import { resolveRules } from "./connection-rules";
 import { Crud } from "./crud";
 import { destinationModel } from "./destinations";
+import { connectionFields } from "./ends";
 import { requireIds } from "./references";
-import { type Change, namedModel, switched } from "./resource";
+import { type Change, type Deletion, switched } from "./resource";
 import { sourceModel } from "./sources";
 
 const END_KINDS: Record<End, Kind<NamedRow>> = { source: SOURCES, destination: DESTINATIONS };
@@ -110,7 +109,10 @@ async function beforeWrite(
 }
 
 /** The connection's objects cancel its waiting events when they learn of the deletion. */
-async function remove({ env }: Context, row: ConnectionRow, force: boolean): Promise<boolean> {
+async function remove(
+  { env }: Context,
+  { row, force, entry }: Deletion<ConnectionRow>,
+): Promise<boolean> {
   if (force || row.disabled_at !== null) await drainSpoolIfAny(env);
   else await requireEmptySpool(env);
   if (!force) {
@@ -121,7 +123,7 @@ async function remove({ env }: Context, row: ConnectionRow, force: boolean): Pro
       throw new Refusal(409, "events_waiting", message);
     }
   }
-  return removeConnection(env.DB, row);
+  return removeConnection(env.DB, row, entry);
 }
 
 async function present(call: Context, rows: ConnectionRow[]): Promise<Connection[]> {
@@ -134,14 +136,9 @@ async function present(call: Context, rows: ConnectionRow[]): Promise<Connection
   const sources = new Map(sourceRows.map((row) => [row.id, sourceModel(call, row)]));
   const destinations = new Map(destinationRows.map((row) => [row.id, destinationModel(env, row)]));
   return rows.map((row) => ({
-    ...namedModel(row),
-    source_id: row.source_id,
-    destination_id: row.destination_id,
+    ...connectionFields(row),
     source: sources.get(row.source_id) as Source,
     destination: destinations.get(row.destination_id) as Destination,
-    rules: parseJson(row.rules) as Rule[],
-    paused_at: isoTimeOrNull(row.paused_at),
-    disabled_at: isoTimeOrNull(row.disabled_at),
   }));
 }
 
@@ -160,6 +157,7 @@ const crud = new Crud<ConnectionRow, ConnectionPatch, Connection>({
   beforeWrite,
   columns,
   remove,
+  show: (_call, row) => connectionFields(row),
   present,
 });
 

@@ -3,7 +3,7 @@ import { booleanInput, pageOf, pageSchema } from "../../model/common";
 import { deletedSchema, withReadOnly } from "../../model/resource";
 import type { NamedRow } from "../../store/settings/kinds";
 import { listRows, requireRow } from "../../store/settings/read";
-import { type Access, type Route, route } from "../route";
+import { type Access, IN_HANDLER, type Route, route } from "../route";
 import { Editor } from "./editor";
 import { type NamedPatch, type Resource, switched } from "./resource";
 
@@ -27,20 +27,20 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> extends
     const input: z.ZodType<Patch> = withReadOnly(resource.input, resource.schema);
     const patch: z.ZodType<Patch> = withReadOnly(resource.patch, resource.schema);
     const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as const;
-    const writing = { scope: "control:write" } as const;
+    const writing = { scope: "control:write", audit: IN_HANDLER } as const;
     return [
       route({
         method: "GET",
         path: all,
         summary: `List ${noun}s`,
-        scope: "control:read",
+        scope: "control:observe",
         query: listInput,
         response: pageSchema(schema),
-        async handler(call) {
+        handler: async (call) => {
           const { env, query } = call;
           const filter = { name: query.name, ...(await resource.listFilter?.(env, query)) };
           const { rows, next } = await listRows(env.DB, kind, filter, query);
-          return pageOf(await resource.present(call, rows), next, query);
+          return pageOf(await this.present(call, rows), next, query);
         },
       }),
       route({
@@ -65,10 +65,10 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> extends
         method: "GET",
         path: one,
         summary: `Read a ${noun}`,
-        scope: "control:read",
+        scope: "control:observe",
         response: schema,
         handler: async (call) =>
-          this.present(call, await requireRow(call.env.DB, kind, call.params.id)),
+          this.presentOne(call, await requireRow(call.env.DB, kind, call.params.id)),
       }),
       route({
         ...writing,
@@ -105,6 +105,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> extends
         path: `/${noun}s/:id/${verb}`,
         summary: `${verb.replace(/^./, (letter) => letter.toUpperCase())} a ${noun}`,
         scope,
+        audit: IN_HANDLER,
         response: this.resource.schema as z.ZodType<Model>,
         handler: (call) =>
           this.change(call, call.params.id, (row) => {

@@ -116,8 +116,8 @@ const crud = new Crud<DestinationRow, DestinationPatch, Destination>({
   schema: destinationSchema,
   listInput: namedListInput,
   columns,
-  remove: (call, row, force) => deleteEnd(call, "destination", row, force),
-  present: ({ env }, rows) => rows.map((row) => destinationModel(env, row)),
+  remove: (call, deletion) => deleteEnd(call, "destination", deletion),
+  show: ({ env }, row) => destinationModel(env, row),
 });
 
 export const destinationRoutes: Route[] = [

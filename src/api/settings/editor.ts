@@ -1,6 +1,7 @@
 // Every change to a source, destination, connection or transformation takes the same steps: read
 // the row, check it, work out its columns, write them unless the row has changed meanwhile (else
-// start over), and tell the objects that hold a copy.
+// start over) in one transaction with the audit entry, and tell the objects that hold a copy.
+
 import type { Env } from "../../env";
 import { fieldRefusal } from "../../model/issues";
 import type { Deleted } from "../../model/resource";
@@ -8,8 +9,11 @@ import type { NamedRow } from "../../store/settings/kinds";
 import { findNamed, requireRow } from "../../store/settings/read";
 import { planEdit, saveEdit, untilWritten } from "../../store/settings/write";
 import { publishSettings } from "../../upkeep/publish";
+import { describeChange, type Snapshot } from "../audit/changes";
+import { actorOf } from "../auth/identify";
 import type { Context } from "../route";
 import { type Change, type NamedPatch, patched, type Resource } from "./resource";
+import { deletionEntry, snapshotOf } from "./snapshots";
 import { requireVersion } from "./versions";
 
 export class Editor<Row extends NamedRow, Patch extends NamedPatch, Model> {
@@ -40,24 +44,39 @@ export class Editor<Row extends NamedRow, Patch extends NamedPatch, Model> {
     });
   }
 
-  /** Like `patch`, for columns that need no more checks. */
-  change(call: Context, reference: string, columns: (row: Row) => Partial<Row>): Promise<Model> {
+  /** Like `patch`, for columns that need no more checks. `verb` names it in the audit log. */
+  change(
+    call: Context,
+    reference: string,
+    columns: (row: Row) => Partial<Row>,
+    verb?: string,
+  ): Promise<Model> {
     return this.#save(call, async () => {
       const row = await this.#read(call, reference);
-      return this.#write(call, row, columns(row));
+      return this.#write(call, row, columns(row), verb);
     });
   }
 
   async remove(call: Context, reference: string, force: boolean): Promise<Deleted> {
     const { id } = await this.#publish(call.env, async () => {
       const row = await this.#read(call, reference);
-      return (await this.resource.remove(call, row, force)) ? row : null;
+      const entry = deletionEntry(call, this.resource.kind.noun, row.id, this.#snapshot(call, row));
+      return (await this.resource.remove(call, { row, force, entry })) ? row : null;
     });
     return { id, deleted: true };
   }
 
-  async present(call: Context, row: Row): Promise<Model> {
-    return (await this.resource.present(call, [row]))[0] as Model;
+  async present(call: Context, rows: Row[]): Promise<Model[]> {
+    const { present, show } = this.resource;
+    return present ? present(call, rows) : rows.map((row) => show(call, row) as Model);
+  }
+
+  async presentOne(call: Context, row: Row): Promise<Model> {
+    return (await this.present(call, [row]))[0] as Model;
+  }
+
+  #snapshot(call: Context, row: Row): Snapshot {
+    return snapshotOf(call.env, row, (one) => this.resource.show(call, one));
   }
 
   #check({ request }: Context, row: Row | null): void {
@@ -91,12 +110,22 @@ export class Editor<Row extends NamedRow, Patch extends NamedPatch, Model> {
     return this.#write(call, change.stored, columns);
   }
 
-  async #write({ env }: Context, stored: Row | null, columns: Partial<Row>): Promise<Row | null> {
+  async #write(
+    call: Context,
+    stored: Row | null,
+    columns: Partial<Row>,
+    verb?: string,
+  ): Promise<Row | null> {
+    const { env, caller } = call;
     const { kind } = this.resource;
     await this.resource.beforeWrite?.(env, stored, columns);
     const edit = planEdit(kind, stored, columns);
     if (!edit) return stored;
-    return (await saveEdit(env.DB, kind, edit)) ? edit.after : null;
+    const before = stored && this.#snapshot(call, stored);
+    const change = describeChange(before, this.#snapshot(call, edit.after));
+    const action = `${kind.noun}.${verb ?? change.verb}` as const;
+    const entry = { ...change, actor: actorOf(caller), action, resource_id: edit.after.id };
+    return (await saveEdit(env.DB, kind, edit, entry)) ? edit.after : null;
   }
 
   /** Publishes even if nothing changed: this may repeat a call that failed after its write. */
@@ -107,6 +136,6 @@ export class Editor<Row extends NamedRow, Patch extends NamedPatch, Model> {
   }
 
   async #save(call: Context, round: () => Promise<Row | null>): Promise<Model> {
-    return this.present(call, await this.#publish(call.env, round));
+    return this.presentOne(call, await this.#publish(call.env, round));
   }
 }

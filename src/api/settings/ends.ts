@@ -1,17 +1,32 @@
-import type { NamedRow } from "../../store/settings/kinds";
+import { isoTimeOrNull } from "../../model/common";
+import type { Connection } from "../../model/connections";
+import { parseJson } from "../../model/json";
+import type { Rule } from "../../model/rules";
+import type { ConnectionRow, NamedRow } from "../../store/settings/kinds";
 import { connectionsAt, type End } from "../../store/settings/read";
 import { removeEnd } from "../../store/settings/remove";
 import { drainSpoolIfAny } from "../../upkeep/spool-drain";
 import type { Context } from "../route";
-import { inUse } from "./resource";
+import { type Deletion, inUse, namedModel } from "./resource";
+import { deletionEntry } from "./snapshots";
+
+/** A connection as the API shows it, without the records at its ends. */
+export const connectionFields = (row: ConnectionRow): Omit<Connection, End> => ({
+  ...namedModel(row),
+  source_id: row.source_id,
+  destination_id: row.destination_id,
+  rules: parseJson(row.rules) as Rule[],
+  paused_at: isoTimeOrNull(row.paused_at),
+  disabled_at: isoTimeOrNull(row.disabled_at),
+});
 
 /** Deletes a source or a destination, and with `force` its connections. */
 export async function deleteEnd(
-  { env }: Context,
+  call: Context,
   end: End,
-  row: NamedRow,
-  force: boolean,
+  { row, force, entry }: Deletion<NamedRow>,
 ): Promise<boolean> {
+  const { env } = call;
   const users = await connectionsAt(env.DB, end, row.id);
   if (users.length > 0) {
     if (!force)
@@ -23,5 +38,8 @@ export async function deleteEnd(
       );
     await drainSpoolIfAny(env);
   }
-  return removeEnd(env.DB, end, row, users);
+  const cascade = users.map((user) =>
+    deletionEntry(call, "connection", user.id, { shown: connectionFields(user) }),
+  );
+  return removeEnd(env.DB, end, row, users, [entry, ...cascade]);
 }

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Env } from "../../env";
+import type { NewAuditEntry } from "../../model/audit";
 import { isoTime } from "../../model/common";
 import type { connectionListInput } from "../../model/connections";
 import { Refusal } from "../../model/refusal";
@@ -21,6 +22,13 @@ export interface Change<Row, Patch> {
   base: Row | null;
 }
 
+export interface Deletion<Row> {
+  row: Row;
+  force: boolean;
+  /** To commit with it. */
+  entry: NewAuditEntry;
+}
+
 export type ListQuery = z.output<typeof connectionListInput>;
 
 /** What one of the four kinds of settings adds to the routes that they share. */
@@ -40,8 +48,11 @@ export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model>
   /** Checks a change, and gives its columns apart from name and description. */
   columns(env: Env, change: Change<Row, Patch>): Partial<Row> | Promise<Partial<Row>>;
   /** False if it lost a race. */
-  remove(call: Context, row: Row, force: boolean): Promise<boolean>;
-  present(call: Context, rows: Row[]): Model[] | Promise<Model[]>;
+  remove(call: Context, deletion: Deletion<Row>): Promise<boolean>;
+  /** The record as the API shows it, without other records. */
+  show(call: Context, row: Row): Partial<Model>;
+  /** For a record that is shown with others in it. */
+  present?(call: Context, rows: Row[]): Promise<Model[]>;
 }
 
 export const namedModel = (row: NamedRow) => ({

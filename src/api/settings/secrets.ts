@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import type { Env } from "../../env";
-import { isoTime } from "../../model/common";
+import { isoTimeOrNull } from "../../model/common";
 import { invalidInput, parseInput } from "../../model/issues";
 import { SECRET_KEYS } from "../../model/resource";
+import { overlapEnd, type Rotating } from "../../model/rotation";
 import { REDACTED } from "../../model/settings";
 import { seal, unsealOrNull } from "../../store/sealing";
 
@@ -102,5 +103,5 @@ export function shownAuth<Type extends string>(
 }
 
 /** Null once a rotation is over. */
-export const overlapEnd = (previous: { until: number } | undefined): string | null =>
-  previous && previous.until > Date.now() ? isoTime(previous.until) : null;
+export const shownOverlapEnd = (rotating: Rotating | null): string | null =>
+  isoTimeOrNull(overlapEnd(rotating ?? {}, Date.now()));

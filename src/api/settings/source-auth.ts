@@ -1,6 +1,7 @@
 import { invalidInput } from "../../model/issues";
 import type { ProviderType } from "../../model/providers";
 import { Refusal } from "../../model/refusal";
+import { rotatedOut } from "../../model/rotation";
 import { REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
 import {
@@ -108,6 +109,6 @@ export function rotateSourceAuth(
   const old = secretOf(stored);
   // A repeated call must not push the old secret out of its overlap.
   if (secret === old) return overlap > 0 ? stored : { ...stored, previous: undefined };
-  const previous = old && overlap > 0 ? { secret: old, until: Date.now() + overlap } : undefined;
+  const previous = old ? rotatedOut(stored, old, overlap, Date.now()) : undefined;
   return checked({ ...stored, [SECRET_KEY[stored.type]]: secret, previous }, "secret");
 }

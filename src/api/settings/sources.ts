@@ -19,22 +19,23 @@ import {
 import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
-import { type Context, type Route, route } from "../route";
+import { type Context, IN_HANDLER, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
 import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
-import { overlapEnd, reviseSealed, shownAuth } from "./secrets";
+import { reviseSealed, shownAuth, shownOverlapEnd } from "./secrets";
 import { reviseSourceAuth, rotateSourceAuth } from "./source-auth";
 
-export function sourceModel({ env, url }: Context, row: SourceRow): Source {
+export function sourceModel({ env, url, caller }: Context, row: SourceRow): Source {
   const auth = unsealOrNull<SourceAuth>(env, row.auth);
+  const showsUrl = row.id !== ALERTS_SOURCE_ID && caller.scopes.includes("control:read");
   return {
     ...namedModel(row),
     type: row.type as Source["type"],
-    url: row.id === ALERTS_SOURCE_ID ? null : `${url.origin}/in/${row.token}`,
+    url: showsUrl ? `${url.origin}/in/${row.token}` : null,
     status: row.disabled_at === null ? "enabled" : "disabled",
     disabled_at: isoTimeOrNull(row.disabled_at),
-    previous_secret_expires_at: overlapEnd(auth?.previous),
+    previous_secret_expires_at: shownOverlapEnd(auth),
     config: { ...row.config, ...shownAuth(SOURCE_AUTH_SCHEMAS, auth) },
   };
 }
@@ -86,8 +87,8 @@ const crud = new Crud<SourceRow, SourcePatch, Source>({
       );
   },
   columns,
-  remove: (call, row, force) => deleteEnd(call, "source", row, force),
-  present: (call, rows) => rows.map((row) => sourceModel(call, row)),
+  remove: (call, deletion) => deleteEnd(call, "source", deletion),
+  show: sourceModel,
 });
 
 export const sourceRoutes: Route[] = [
@@ -98,14 +99,20 @@ export const sourceRoutes: Route[] = [
     path: "/sources/:id/rotate_secret",
     summary: "Replace a source's secret, and accept the old one for a while",
     scope: "control:write",
+    audit: IN_HANDLER,
     body: rotateSecretInput,
     response: sourceSchema,
     handler: (call) =>
-      crud.change(call, call.params.id, (row) => ({
-        auth: reviseSealed<SourceAuth>(call.env, row.auth, false, (auth) =>
-          rotateSourceAuth(auth, call.body.secret, call.body.overlap),
-        ),
-      })),
+      crud.change(
+        call,
+        call.params.id,
+        (row) => ({
+          auth: reviseSealed<SourceAuth>(call.env, row.auth, false, (auth) =>
+            rotateSourceAuth(auth, call.body.secret, call.body.overlap),
+          ),
+        }),
+        "secret_rotated",
+      ),
   }),
   route({
     method: "GET",

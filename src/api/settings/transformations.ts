@@ -71,7 +71,7 @@ export const transformationRoutes: Route[] = new Crud<
   schema: transformationSchema,
   listInput: namedListInput,
   columns,
-  async remove({ env }, row) {
+  async remove({ env }, { row, entry }) {
     const users = await connectionsRunning(env.DB, row.id);
     if (users.length > 0)
       throw inUse("transformation", row.name, users, "Take it out of the rules first.");
@@ -81,7 +81,7 @@ export const transformationRoutes: Route[] = new Crud<
       const advice = "Webhooks from before the rules changed still need it. Try again shortly.";
       throw inUse("transformation", row.name, behind, advice);
     }
-    return removeTransformation(env.DB, row);
+    return removeTransformation(env.DB, row, entry);
   },
-  present: ({ env }, rows) => rows.map((row) => transformationModel(env, row)),
+  show: ({ env }, row) => transformationModel(env, row),
 }).routes();

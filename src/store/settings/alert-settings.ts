@@ -1,6 +1,8 @@
 import type { AlertSettings } from "../../model/alerts";
-import { first, run, sql } from "../sql";
+import type { NewAuditEntry } from "../../model/audit";
+import { first, sql } from "../sql";
 import { stateValue } from "../state";
+import { commit } from "./write";
 
 const DEFAULTS: AlertSettings = {
   version: 1,
@@ -32,15 +34,14 @@ export async function readAlertSettings(db: D1Database): Promise<AlertSettings> 
 }
 
 /** False unless `settings` is the version after the stored one. */
-export async function writeAlertSettings(
+export function writeAlertSettings(
   db: D1Database,
   settings: AlertSettings,
+  entry: NewAuditEntry,
 ): Promise<boolean> {
-  const { meta } = await run(
-    db,
-    sql`INSERT INTO state (key, value) VALUES ('alert_settings', ${JSON.stringify(settings)})
-      ON CONFLICT DO UPDATE SET value = excluded.value
-      WHERE coalesce(value ->> 'version', 1) = ${settings.version - 1}`,
-  );
-  return meta.changes > 0;
+  const upsert = sql`INSERT INTO state (key, value)
+    VALUES ('alert_settings', ${JSON.stringify(settings)})
+    ON CONFLICT DO UPDATE SET value = excluded.value
+    WHERE coalesce(value ->> 'version', 1) = ${settings.version - 1}`;
+  return commit(db, [upsert], [entry]);
 }

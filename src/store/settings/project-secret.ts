@@ -1,4 +1,6 @@
 import type { Env } from "../../env";
+import type { Action, Actor, NewAuditEntry } from "../../model/audit";
+import { rotatedOut } from "../../model/rotation";
 import type { SigningSecrets } from "../../model/settings";
 import { seal, unseal } from "../sealing";
 import { newSigningSecret, signingSecrets } from "../signing-secrets";
@@ -8,26 +10,46 @@ import { bumpSigningDestinations } from "./dependents";
 import { swapSigningSecrets } from "./reseal";
 import { commit, untilWritten } from "./write";
 
+const entryOf = (actor: Actor, action: Action, after: object): NewAuditEntry => ({
+  actor,
+  action,
+  resource_id: null,
+  after,
+  secrets_changed: ["signing_secret"],
+});
+
 /** The secrets before it stop signing at once. */
-export async function setSigningSecret(env: Env, secret: string): Promise<SigningSecrets> {
+export async function setSigningSecret(
+  env: Env,
+  actor: Actor,
+  secret: string,
+): Promise<SigningSecrets> {
   const secrets: SigningSecrets = { secret };
-  await commit(env.DB, [
-    setState("signing_secrets", sql`${JSON.stringify(seal(env, secrets))}`),
-    bumpSigningDestinations(),
-  ]);
+  await commit(
+    env.DB,
+    [
+      setState("signing_secrets", sql`${JSON.stringify(seal(env, secrets))}`),
+      bumpSigningDestinations(),
+    ],
+    [entryOf(actor, "signing_secret.updated", {})],
+  );
   return secrets;
 }
 
-export async function rotateSigningSecret(env: Env, overlap: number): Promise<SigningSecrets> {
+export async function rotateSigningSecret(
+  env: Env,
+  actor: Actor,
+  overlap: number,
+): Promise<SigningSecrets> {
   // On a new instance, this makes the secret that is rotated out.
   await signingSecrets(env);
   return untilWritten(async () => {
     const sealed = (await readState<string>(env.DB, "signing_secrets")) as string;
-    const previous = {
-      secret: unseal<SigningSecrets>(env, sealed).secret,
-      until: Date.now() + overlap,
-    };
-    const secrets = { secret: newSigningSecret(), ...(overlap > 0 && { previous }) };
-    return (await commit(env.DB, swapSigningSecrets(sealed, seal(env, secrets)))) ? secrets : null;
+    const old = unseal<SigningSecrets>(env, sealed);
+    const previous = rotatedOut(old, old.secret, overlap, Date.now());
+    const secrets = { secret: newSigningSecret(), previous };
+    const swap = swapSigningSecrets(sealed, seal(env, secrets));
+    const entry = entryOf(actor, "signing_secret.rotated", { overlap });
+    return (await commit(env.DB, swap, [entry])) ? secrets : null;
   });
 }

@@ -1,11 +1,15 @@
 // D1 has no interactive transactions. So a change is worked out from a row as read, and written
 // only if the row still has that version. A write that lost such a race gives null or false, and
 // `untilWritten` starts it over.
+
+import type { NewAuditEntry } from "../../model/audit";
 import { newId } from "../../model/ids";
 import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
-import { batch, joinSql, raw, Sql, sql } from "../sql";
+import { batch, type Sql, sql } from "../sql";
+import { logIfChanged } from "./audit";
 import type { Kind, NamedRow } from "./kinds";
+import { insertInto, update } from "./statements";
 
 const MAX_ROUNDS = 12;
 
@@ -22,33 +26,22 @@ export async function untilWritten<Result>(round: () => Promise<Result | null>):
   );
 }
 
-/** One transaction. False if its first statement matched no row, or a constraint refused it. */
-export async function commit(db: D1Database, statements: Sql[]): Promise<boolean> {
+/**
+ * One transaction, in which the first statement is the change and `entries` log it. False if that
+ * statement matched no row, or a constraint refused it.
+ */
+export async function commit(
+  db: D1Database,
+  statements: Sql[],
+  entries: NewAuditEntry[],
+): Promise<boolean> {
   try {
-    const [decisive] = await batch(db, statements);
+    const [decisive] = await batch(db, statements.toSpliced(1, 0, ...entries.map(logIfChanged)));
     return (decisive?.meta.changes ?? 0) > 0;
   } catch (error) {
     if (/(UNIQUE|NOT NULL) constraint failed/.test(String(error))) return false;
     throw error;
   }
-}
-
-function cell(value: unknown): Sql {
-  if (value instanceof Sql) return value;
-  const plain = value === null || typeof value === "string" || typeof value === "number";
-  return sql`${plain ? value : stringifyJson(value)}`;
-}
-
-/** An object or a list is stored as JSON. The keys are column names, never a caller's text. */
-export function insertInto(table: string, row: object): Sql {
-  const names = raw(`"${Object.keys(row).join('", "')}"`);
-  const cells = joinSql(Object.values(row).map(cell), ", ");
-  return sql`INSERT INTO ${raw(table)} (${names}) SELECT ${cells}`;
-}
-
-export function update(table: string, columns: object, where: Sql): Sql {
-  const sets = Object.entries(columns).map(([name, value]) => sql`${raw(name)} = ${cell(value)}`);
-  return sql`UPDATE ${raw(table)} SET ${joinSql(sets, ", ")} WHERE ${where}`;
 }
 
 export const isUnchanged = ({ id, version }: NamedRow): Sql =>
@@ -86,11 +79,16 @@ export function saveEdit<Row extends NamedRow>(
   db: D1Database,
   kind: Kind<Row>,
   { before, changes }: Edit<Row>,
+  entry: NewAuditEntry,
 ): Promise<boolean> {
   const columns = { ...changes, ...kind.computed?.(changes) };
-  if (!before) return commit(db, [insertInto(kind.table, columns)]);
-  return commit(db, [
-    update(kind.table, columns, isUnchanged(before)),
-    ...(kind.alongside?.(before.id, changes) ?? []),
-  ]);
+  if (!before) return commit(db, [insertInto(kind.table, columns)], [entry]);
+  return commit(
+    db,
+    [
+      update(kind.table, columns, isUnchanged(before)),
+      ...(kind.alongside?.(before.id, changes) ?? []),
+    ],
+    [entry],
+  );
 }

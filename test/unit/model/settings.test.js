@@ -102,7 +102,12 @@ test("each control scope implies the narrower ones, and none the tunnel", () => 
     "control:write",
     "control:execute",
     "control:read",
+    "control:observe",
   ]);
-  expect(grantedBy(["control:execute"])).toEqual(["control:execute", "control:read"]);
+  expect(grantedBy(["control:execute"])).toEqual([
+    "control:execute",
+    "control:read",
+    "control:observe",
+  ]);
   expect(grantedBy(["tunnel:connect"])).toEqual(["tunnel:connect"]);
 });

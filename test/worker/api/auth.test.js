@@ -71,10 +71,13 @@ test("a key is shown once, stored hashed, and dead once deleted", async () => {
   const { id, name, api_key: key } = await newKey("control:execute");
   expect(key).toMatch(/^fhp_[0-9a-f]{64}$/);
   expect(await api("GET", "/auth/me", undefined, 200, { key })).toEqual({
+    type: "key",
     id,
     name,
     admin: false,
-    scopes: ["control:execute", "control:read"],
+    scopes: ["control:execute", "control:read", "control:observe"],
+    expires_at: null,
+    destination_ids: null,
   });
   const list = await api("GET", "/project-api-keys");
   expect(list.data[0].id).toBe(id);

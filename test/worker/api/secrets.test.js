@@ -2,6 +2,7 @@ import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
 import { unseal } from "../../../src/store/sealing";
 import { signingSecrets } from "../../../src/store/signing-secrets";
+import { post } from "../../support/gateway";
 import {
   api,
   newDestination,
@@ -90,6 +91,25 @@ describe("a source", () => {
     ).toBe(field);
   });
 
+  test("keeps each old secret for its own overlap, until a rotation without one", async () => {
+    const config = { auth_type: "API_KEY", auth: { header_name: "x-key", api_key: "0" } };
+    const source = await newSource({ config });
+    const rotate = (secret, overlap, status) =>
+      api("POST", `/sources/${source.id}/rotate_secret`, { secret, overlap }, status);
+    const statusFor = async (key) => (await post(source, {}, { headers: { "x-key": key } })).status;
+    const first = await rotate("1", 600_000);
+    for (const secret of "2345") {
+      const { previous_secret_expires_at } = await rotate(secret, 60_000);
+      expect(previous_secret_expires_at).toBe(first.previous_secret_expires_at);
+    }
+    expect([await statusFor("0"), await statusFor("3")]).toEqual([200, 200]);
+    expect((await rotate("6", 60_000, 409)).error).toBe("too_many_secrets");
+    await rotate("6", 0);
+    expect([await statusFor("0"), await statusFor("5"), await statusFor("6")]).toEqual([
+      401, 401, 200,
+    ]);
+  });
+
   test("keeps its old secret through a rotation, but not once a secret is set outright", async () => {
     const path = `/sources/${(await stripe()).id}`;
     const rotated = await api("POST", `${path}/rotate_secret`, {
@@ -102,7 +122,7 @@ describe("a source", () => {
     expect(until - Date.parse(rotated.updated_at)).toBeCloseTo(60_000, -3);
     expect(await storedAuth("sources", rotated.id)).toMatchObject({
       secret: "second",
-      previous: { secret: "first", until },
+      previous: [{ secret: "first", until }],
     });
     expect(
       (await api("PATCH", path, { config: { auth: { secret: "third" } } }))
@@ -195,7 +215,10 @@ test("the signing secret is there from the start, and a change reaches the desti
   const { id } = await newDestination({ auth_type: "FASTHOOK_SIGNATURE" });
   const { signing_secret: first } = await api("GET", "/project-secrets");
   const { signing_secret: second } = await api("POST", "/project-secrets/rotate");
-  expect(await signingSecrets(env)).toMatchObject({ secret: second, previous: { secret: first } });
+  expect(await signingSecrets(env)).toMatchObject({
+    secret: second,
+    previous: [{ secret: first }],
+  });
   expect(await api("PUT", "/project-secrets", { signing_secret: first })).toEqual({
     signing_secret: first,
     previous_secret_expires_at: null,
