@@ -1,3 +1,4 @@
+import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "./service-token";
 import {
   request as httpRequest,
   type IncomingHttpHeaders,
@@ -65,7 +66,7 @@ export class Client extends ApiClient<Reply> {
   readonly #keySource: string;
 
   constructor({ url, apiKey, keySource }: ClientOptions) {
-    super({ url, apiKey }, overHttp);
+    super({ url, apiKey, headers: serviceTokenHeaders() }, overHttp);
     this.apiKey = apiKey;
     this.#keySource = keySource ? ` from ${keySource}` : "";
   }
@@ -88,7 +89,10 @@ export class Client extends ApiClient<Reply> {
   }
 
   override refusal(status: number, body: string): ApiError {
-    if (status !== 401) return super.refusal(status, body);
+    const error = super.refusal(status, body);
+    if (error.code === "unexpected_reply" && [302, 401, 403].includes(status))
+      return new ApiError(status, error.code, `${error.message} ${SERVICE_TOKEN_ADVICE}`);
+    if (status !== 401) return error;
     const advice = "Pass --api-key, set FASTHOOK_API_KEY or run `fasthook login`.";
     const message = `${this.url} refused the API key${this.#keySource}. ${advice}`;
     return new ApiError(status, "unauthorized", message);

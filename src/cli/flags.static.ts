@@ -1,4 +1,6 @@
 // Evaluated by the build, which keeps only the exported values.
+import { auditListInput, revertInput } from "../model/audit";
+import { apiKeyInput, memberInput } from "../model/keys";
 import { z } from "zod";
 import { alertListInput } from "../model/alerts";
 import { pageInput } from "../model/common";
@@ -43,6 +45,10 @@ export const FLAGS = {
   named: flagsOf(namedListInput),
   connections: flagsOf(connectionListInput),
   attempts: flagsOf(history.attemptListInput),
+  audit: flagsOf(auditListInput),
+  revert: flagsOf(revertInput),
+  key: flagsOf(apiKeyInput),
+  member: flagsOf(memberInput),
   alerts: flagsOf(alertListInput),
   bulkList: flagsOf(bulkListInput),
   requestRetry: flagsOf(requestRetryInput),

@@ -1,3 +1,4 @@
+import { registerTeam } from "./commands/team";
 import { version } from "../../package.json";
 import { examples } from "./arguments";
 import { registerBackup } from "./backup/command";
@@ -42,6 +43,7 @@ registerSend(program);
 registerTunnel(program);
 program.commandsGroup("Access:");
 registerAccount(program);
+registerTeam(program);
 registerApi(program);
 
 // A reader such as `head` has what it wanted.

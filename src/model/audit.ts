@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listInput, pageInput, timeInput, timeOutput } from "./common";
+import { booleanInput, listInput, pageInput, timeInput, timeOutput } from "./common";
 
 const actorSchema = z.object({
   type: z.enum(["admin", "key", "member", "system"]),
@@ -24,7 +24,7 @@ export const auditEntrySchema = z.object({
   revertible: z.boolean(),
 });
 
-const textList = listInput(z.string().min(1, "must not be empty"));
+const textList = listInput(z.string().min(1, "must not be empty")).refine((list) => list.length <= 20, "must have at most 20 items");
 
 export const auditListInput = z.strictObject({
   ...pageInput.shape,
@@ -35,6 +35,10 @@ export const auditListInput = z.strictObject({
   resource_id: textList.optional().describe("An id, the name of a setting, or a member's email"),
   from: timeInput.optional().describe("Inclusive"),
   to: timeInput.optional().describe("Exclusive"),
+});
+
+export const revertInput = z.object({
+  force: booleanInput.optional().describe("Also if the same fields were changed again later"),
 });
 
 export type Actor = z.output<typeof actorSchema>;

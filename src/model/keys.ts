@@ -35,7 +35,8 @@ const scopesInput = z
   .array(wordInput(SCOPES))
   .min(1, `must list at least one of ${SCOPES.join(", ")}`)
   .max(20)
-  .overwrite((scopes) => [...new Set(scopes)]);
+  .overwrite((scopes) => [...new Set(scopes)])
+.describe(`Any of ${SCOPES.join(", ")}`);
 
 export const apiKeyInput = z
   .object({

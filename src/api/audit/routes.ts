@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type AuditEntry, auditEntrySchema, auditListInput } from "../../model/audit";
-import { booleanInput, pageOf, pageSchema } from "../../model/common";
+import { type AuditEntry, auditEntrySchema, auditListInput, revertInput } from "../../model/audit";
+import { pageOf, pageSchema } from "../../model/common";
 import { invalidInput, parseInput } from "../../model/issues";
 import type { Permission } from "../../model/keys";
 import { notFound, Refusal } from "../../model/refusal";
@@ -12,13 +12,13 @@ import { type Call, IN_HANDLER, type Method, type Route, route } from "../route"
 import { type Fields, undoing } from "./changes";
 
 /** A prefixed id, a member's email, or a backup's UUID. */
-const RESOURCE_ID = /^[a-z]{3}_\w+$|@|^[0-9a-f-]{36}$/;
+const RESOURCE_ID = /^[a-z]{3}_[0-9a-z]{12,}$|@|^[0-9a-f-]{36}$/;
 
 async function resourceIds(db: D1Database, reference: string): Promise<string[]> {
+  if (RESOURCE_ID.test(reference)) return [reference.toLowerCase()];
   const kinds = [SOURCES, DESTINATIONS, CONNECTIONS, TRANSFORMATIONS] as (typeof SOURCES)[];
   const named = await Promise.all(kinds.map((kind) => findRow(db, kind, reference)));
   const ids = named.flatMap((row) => row?.id ?? []);
-  if (RESOURCE_ID.test(reference)) return [reference.toLowerCase(), ...ids];
   if (ids.length > 0) return ids;
   throw invalidInput("resource_id", `nothing is named "${reference}"; a deleted record has its id`);
 }
@@ -30,7 +30,7 @@ async function requireEntry(db: D1Database, id: string): Promise<AuditEntry> {
 }
 
 /** Through the record's own routes, so that its scope, its checks and the log apply as ever. */
-async function revert(routes: Route[], call: Call, entry: AuditEntry, force: boolean) {
+async function revert(routes: Route[], call: Call, entry: AuditEntry, force: boolean): Promise<Fields> {
   const { action, before, after } = entry;
   if (!entry.revertible || !before || !after) {
     const message = "Only an edit of settings can be put back, and not one that replaced a secret.";
@@ -65,9 +65,8 @@ export const auditRoutes = (settingsRoutes: Route[]): Route[] => [
     query: auditListInput,
     response: pageSchema(auditEntrySchema),
     async handler({ env, query }) {
-      const resource_id = query.resource_id && [];
-      for (const reference of query.resource_id ?? [])
-        (resource_id as string[]).push(...(await resourceIds(env.DB, reference)));
+      const found = query.resource_id?.map((reference) => resourceIds(env.DB, reference));
+      const resource_id = found && (await Promise.all(found)).flat();
       const { rows, next } = await listEntries(env.DB, { ...query, resource_id });
       return pageOf(rows, next, query);
     },
@@ -86,9 +85,7 @@ export const auditRoutes = (settingsRoutes: Route[]): Route[] => [
     summary: "Put back what an edit changed, and get the record; also needs the edit's scope",
     scope: "audit:read",
     audit: IN_HANDLER,
-    query: z.object({
-      force: booleanInput.optional().describe("Also if the same fields were changed again later"),
-    }),
+    query: revertInput,
     response: z.record(z.string(), z.unknown()),
     async handler(call) {
       const entry = await requireEntry(call.env.DB, call.params.id);

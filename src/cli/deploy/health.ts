@@ -1,15 +1,17 @@
+import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "../service-token";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const PAUSE_MS = 2000;
 const TIMEOUT_MS = 10_000;
 
 const get = (url: string, headers: Record<string, string> = {}): Promise<Response> =>
-  fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
+  fetch(url, { headers: { ...headers, ...serviceTokenHeaders() }, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
 
 async function faultOf(url: string, version: string): Promise<string | null> {
   try {
     const response = await get(`${url}/health`);
     const body = await response.text();
+    if (response.status === 302) return `it redirects. ${SERVICE_TOKEN_ADVICE.slice(0, -1)}`;
     if (!response.ok) return `it answers ${response.status}`;
     const live: unknown = JSON.parse(body).version;
     return live === version ? null : `it reports version ${JSON.stringify(live)}`;

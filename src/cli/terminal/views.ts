@@ -1,4 +1,6 @@
 // How each answer of the API looks on a terminal. Loaded only there.
+import type { AuditEntry } from "../../model/audit";
+import type { ApiKey, Member } from "../../model/keys";
 import type { Alert } from "../../model/alerts";
 import type { Page } from "../../model/common";
 import type { Connection } from "../../model/connections";
@@ -145,3 +147,49 @@ export function eventLine(event: EventRecord): string {
   const rest = `${event.id}  ${event.connection_id}  tries ${event.attempts}  ${outcome(event) ?? ""}`;
   return `${safeLine(created(event))}  ${status}  ${safeLine(rest).trimEnd()}`;
 }
+
+export const keys = ({ data }: { data: ApiKey[] }): string =>
+  table(data, {
+    ID: (row) => row.id,
+    NAME: (row) => row.name,
+    SCOPES: (row) => row.scopes.join(", "),
+    DESTINATIONS: (row) => row.destination_ids?.join(", ") ?? "all",
+    EXPIRES: (row) => row.expires_at?.slice(0, 10) ?? "never",
+    "LAST USED": (row) => (row.last_used_at ? shortTime(row.last_used_at) : "never"),
+  });
+
+export const members = (page: Page<Member>): string =>
+  list<Member & { id: string }>({ SCOPES: (row) => row.scopes.join(", "), ADDED: created })({
+    ...page,
+    models: page.models.map((member) => ({ ...member, id: member.email })),
+  });
+
+type Difference = [path: string, before: string | null, after: string | null];
+
+function differences({ before, after, secrets_changed }: AuditEntry): Difference[] {
+  const [old, now] = [before, after].map((side) => new Map(leaves((side ?? {}) as Json, "")));
+  return [...new Set([...(old?.keys() ?? []), ...(now?.keys() ?? [])])]
+    .map((path): Difference => [path, old?.get(path) ?? null, now?.get(path) ?? null])
+    .filter(([path, from, to]) => path && from !== to && !secrets_changed.includes(path))
+    .concat(secrets_changed.map((path): Difference => [path, null, "(changed)"]));
+}
+
+const auditAction = (row: AuditEntry): string => row.action + (row.confirmed ? "" : " (unconfirmed)");
+
+export const audit = list<AuditEntry>({
+  AT: (row) => shortTime(row.at),
+  ACTOR: (row) => row.actor.name,
+  ACTION: auditAction,
+  RECORD: (row) => ((row.after ?? row.before)?.name as string | undefined) ?? row.resource_id,
+  CHANGED: (row) => row.before && row.after && differences(row).map(([path]) => path).join(", "),
+});
+
+export const auditEntry = (entry: AuditEntry): string =>
+  [
+    safeLine(`${entry.at}  ${entry.actor.name}  ${auditAction(entry)}  ${entry.resource_id ?? ""}`),
+    table(differences(entry), {
+      FIELD: ([path]) => path,
+      BEFORE: ([, before]) => before,
+      AFTER: ([, , after]) => after,
+    }),
+  ].join("\n");

@@ -1,3 +1,4 @@
+import { serviceTokenHeaders } from "../service-token";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
@@ -65,7 +66,7 @@ function attach(client: Client, destinationId: string, target: URL): Promise<voi
   const url =
     client.url.replace(/^http/, "ws") + withQuery("/connect", { destination_id: destinationId });
   const socket = new WebSocket(url, {
-    headers: { authorization: `Bearer ${client.apiKey}` },
+    headers: { authorization: `Bearer ${client.apiKey}`, ...serviceTokenHeaders() },
     handshakeTimeout: 15_000,
   });
   return new Promise((resolve, reject) => {
