@@ -1,4 +1,3 @@
-import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "./service-token";
 import {
   request as httpRequest,
   type IncomingHttpHeaders,
@@ -8,6 +7,7 @@ import {
 import { Client as ApiClient, ApiError, pathSegment, type Transport } from "../client/client";
 import type { Query } from "../client/operations";
 import { errorCode } from "./files";
+import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "./service-token";
 
 export { ApiError, pathSegment, withQuery } from "../client/client";
 export type { Query };

@@ -1,11 +1,12 @@
 // Evaluated by the build, which keeps only the exported values.
-import { auditListInput, revertInput } from "../model/audit";
-import { apiKeyInput, memberInput } from "../model/keys";
+
 import { z } from "zod";
 import { alertListInput } from "../model/alerts";
+import { auditListInput, revertInput } from "../model/audit";
 import { pageInput } from "../model/common";
 import { connectionListInput } from "../model/connections";
 import * as history from "../model/history";
+import { apiKeyInput, memberInput } from "../model/keys";
 import { metricsInputs } from "../model/metrics";
 import {
   bulkListInput,

@@ -1,4 +1,3 @@
-import { registerTeam } from "./commands/team";
 import { version } from "../../package.json";
 import { examples } from "./arguments";
 import { registerBackup } from "./backup/command";
@@ -7,6 +6,7 @@ import { registerApi } from "./commands/api";
 import { registerHistory } from "./commands/history";
 import { registerSend } from "./commands/send";
 import { registerSettings } from "./commands/settings";
+import { registerTeam } from "./commands/team";
 import { registerDeploy } from "./deploy/command";
 import { errorCode } from "./files";
 import { addGlobalOptions } from "./global-options";

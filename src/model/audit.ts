@@ -24,7 +24,10 @@ export const auditEntrySchema = z.object({
   revertible: z.boolean(),
 });
 
-const textList = listInput(z.string().min(1, "must not be empty")).refine((list) => list.length <= 20, "must have at most 20 items");
+const textList = listInput(z.string().min(1, "must not be empty")).refine(
+  (list) => list.length <= 20,
+  "must have at most 20 items",
+);
 
 export const auditListInput = z.strictObject({
   ...pageInput.shape,

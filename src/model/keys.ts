@@ -36,7 +36,7 @@ const scopesInput = z
   .min(1, `must list at least one of ${SCOPES.join(", ")}`)
   .max(20)
   .overwrite((scopes) => [...new Set(scopes)])
-.describe(`Any of ${SCOPES.join(", ")}`);
+  .describe(`Any of ${SCOPES.join(", ")}`);
 
 export const apiKeyInput = z
   .object({

@@ -30,7 +30,12 @@ async function requireEntry(db: D1Database, id: string): Promise<AuditEntry> {
 }
 
 /** Through the record's own routes, so that its scope, its checks and the log apply as ever. */
-async function revert(routes: Route[], call: Call, entry: AuditEntry, force: boolean): Promise<Fields> {
+async function revert(
+  routes: Route[],
+  call: Call,
+  entry: AuditEntry,
+  force: boolean,
+): Promise<Fields> {
   const { action, before, after } = entry;
   if (!entry.revertible || !before || !after) {
     const message = "Only an edit of settings can be put back, and not one that replaced a secret.";

@@ -16,7 +16,11 @@ function sends(command: Command, method: string, path: string, flags: Flag[]): v
         isList(name) ? value.split(",").map((part) => part.trim()) : value,
       ]),
     );
-    return client.request(method, path.replace("*", () => pathSegment(id)), { body });
+    return client.request(
+      method,
+      path.replace("*", () => pathSegment(id)),
+      { body },
+    );
   });
 }
 
@@ -49,7 +53,12 @@ function registerMembers(program: Command): void {
   endpoint(members, "list", "List them", { path: "/members", flags: FLAGS.page, view: "members" });
   sends(members.command("create").description("Add one"), "POST", "/members", FLAGS.member);
   const update = members.command("update <email>").description("Replace their scopes");
-  sends(update, "PATCH", "/members/*", FLAGS.member.filter(({ name }) => name === "scopes"));
+  sends(
+    update,
+    "PATCH",
+    "/members/*",
+    FLAGS.member.filter(({ name }) => name === "scopes"),
+  );
   endpoint(members, "delete <email>", "Remove one", { method: "DELETE", path: "/members/*" });
 }
 

@@ -1,11 +1,15 @@
-import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "../service-token";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "../service-token";
 
 const PAUSE_MS = 2000;
 const TIMEOUT_MS = 10_000;
 
 const get = (url: string, headers: Record<string, string> = {}): Promise<Response> =>
-  fetch(url, { headers: { ...headers, ...serviceTokenHeaders() }, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
+  fetch(url, {
+    headers: { ...headers, ...serviceTokenHeaders() },
+    redirect: "manual",
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
 
 async function faultOf(url: string, version: string): Promise<string | null> {
   try {

@@ -1,7 +1,7 @@
 // How each answer of the API looks on a terminal. Loaded only there.
-import type { AuditEntry } from "../../model/audit";
-import type { ApiKey, Member } from "../../model/keys";
+
 import type { Alert } from "../../model/alerts";
+import type { AuditEntry } from "../../model/audit";
 import type { Page } from "../../model/common";
 import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
@@ -14,6 +14,7 @@ import type {
   Trace,
 } from "../../model/history";
 import { isJsonObject, type Json, stringifyJson } from "../../model/json";
+import type { ApiKey, Member } from "../../model/keys";
 import type { BulkOperation } from "../../model/recovery";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
@@ -174,14 +175,20 @@ function differences({ before, after, secrets_changed }: AuditEntry): Difference
     .concat(secrets_changed.map((path): Difference => [path, null, "(changed)"]));
 }
 
-const auditAction = (row: AuditEntry): string => row.action + (row.confirmed ? "" : " (unconfirmed)");
+const auditAction = (row: AuditEntry): string =>
+  row.action + (row.confirmed ? "" : " (unconfirmed)");
 
 export const audit = list<AuditEntry>({
   AT: (row) => shortTime(row.at),
   ACTOR: (row) => row.actor.name,
   ACTION: auditAction,
   RECORD: (row) => ((row.after ?? row.before)?.name as string | undefined) ?? row.resource_id,
-  CHANGED: (row) => row.before && row.after && differences(row).map(([path]) => path).join(", "),
+  CHANGED: (row) =>
+    row.before &&
+    row.after &&
+    differences(row)
+      .map(([path]) => path)
+      .join(", "),
 });
 
 export const auditEntry = (entry: AuditEntry): string =>

@@ -1,4 +1,3 @@
-import { serviceTokenHeaders } from "../service-token";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
@@ -6,6 +5,7 @@ import type { Destination } from "../../model/destinations";
 import { KEY_ENDED } from "../../model/tunnel";
 import { ApiError, type Client, withQuery } from "../client";
 import { resolveId } from "../filters";
+import { serviceTokenHeaders } from "../service-token";
 import { print, safeLine, warn } from "../terminal/output";
 import { forward, NO_ANSWER, parseTarget, type TunnelRequest } from "./forward";
 

@@ -29,7 +29,9 @@ test("a change is found in the audit log, shown as a diff and put back", async (
   await gateway.api("POST", "/destinations", { name: "billing", config });
   await gateway.api("PATCH", "/destinations/billing", { config: { rate_limit: 50 } });
   const list = await gateway.run("audit list --resource-id billing --output table");
-  const [, id] = /(aud_\w+) .* admin +destination.updated +billing +config.rate_limit/.exec(list.out);
+  const [, id] = /(aud_\w+) .* admin +destination.updated +billing +config.rate_limit/.exec(
+    list.out,
+  );
   const { out } = await gateway.run(`audit get ${id} --output table`);
   expect(out).toMatch(/config.rate_limit +5 +50/);
   expect(out).not.toContain("config.url");
