@@ -1,9 +1,11 @@
 // Everything that upkeep does. See schedule.ts for what a chore must promise.
+
 import { sendHeartbeat } from "../alerts/heartbeat";
 import { reviewAlerts } from "../alerts/review";
 import { retentionMs } from "../history/retention-holds";
 import { resumeStalledOperation } from "../recovery/bulk-run";
 import { expireSmallRows } from "../store/expiry";
+import { expireAuditLog } from "../store/settings/audit";
 import { resealSettings } from "../store/settings/reseal";
 import { pushSettings } from "./publish";
 import { applyRetention } from "./retention";
@@ -28,5 +30,6 @@ export const CHORES: Chores = {
   storage: { everyMs: MINUTE, run: guardStorage },
   expiry: { everyMs: MINUTE, run: (env) => expireSmallRows(env.DB, retentionMs(env)) },
   secrets: { everyMs: MINUTE, run: async (env) => void (await resealSettings(env)) },
+  audit: { everyMs: MINUTE, run: expireAuditLog },
   heartbeat: { everyMs: MINUTE, run: sendHeartbeat },
 };

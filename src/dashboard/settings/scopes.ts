@@ -2,10 +2,12 @@ import type { Scope } from "../../model/keys";
 import type { Choice } from "../forms/spec";
 
 const HINTS: Record<Scope, string> = {
-  "control:read": "See settings, history and metrics.",
+  "control:observe": "See settings, statuses and metrics, but no payloads.",
+  "control:read": "See settings, history and metrics, with payloads.",
   "control:execute": "Also retry, cancel and pause: enough for on-call.",
   "control:write": "Also change settings.",
   "tunnel:connect": "Receive events through fasthook tunnel.",
+  "audit:read": "See the audit log.",
 };
 
 export const SCOPE_CHOICES = Object.entries(HINTS).map(
