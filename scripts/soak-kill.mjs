@@ -1,55 +1,30 @@
-// Kills `fasthook serve` under load, again and again, and counts what was lost and what was sent twice.
-// Usage, after `npm run build`: node scripts/soak-kill.mjs [--kills 20] [--rate 300]
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+// Kills `fasthook serve` under load, again and again, and counts what was lost and what was sent
+// twice.
+// Usage: npm run soak:kill -- [--kills 20] [--rate 300]
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { ADMIN_KEY, Client } from "../test/faults/support/client.js";
-import { exchange, range, until } from "../test/faults/support/loopback.js";
+import { range, until } from "../test/faults/support/loopback.js";
 import { wholeNumberOptions } from "../test/faults/support/options.js";
 import { startReceiver } from "../test/faults/support/receiver.js";
+import { Serve } from "../test/faults/support/serve.js";
 
-const BIN = fileURLToPath(new URL("../bin/fasthook.js", import.meta.url));
 const SENDERS = 32;
 const RETRY = { type: "retry", count: 100, interval: 200 };
 const ROUTES = { plain: [RETRY], ordered: [RETRY, { type: "order", key_fields: ["body.sender"] }] };
 
 const { kills, rate } = wholeNumberOptions({ kills: 20, rate: 300 });
 const folder = mkdtempSync(join(tmpdir(), "fasthook-soak-"));
-const client = new Client();
-let server;
-
-/** In a process group of its own, so that workerd dies in the same instant. */
-async function start() {
-  const port = client.url ? new URL(client.url).port : "0";
-  server = spawn(process.execPath, [BIN, "serve", "--port", port, "--data", join(folder, "data")], {
-    env: { ...process.env, FASTHOOK_API_KEY: ADMIN_KEY, XDG_CONFIG_HOME: folder },
-    stdio: ["ignore", "pipe", "inherit"],
-    detached: true,
-  });
-  let output = "";
-  server.stdout.on("data", (text) => (output += text));
-  client.url = await until("serve listens", () => /listening on (\S+)/.exec(output)?.[1], {
-    every: 20,
-  });
-}
-
-function kill() {
-  if (server?.exitCode !== null || server.signalCode !== null) return;
-  process.kill(-server.pid, "SIGKILL");
-  return once(server, "close");
-}
+const client = new Serve(folder);
 
 process.on("exit", () => {
-  kill();
+  client.kill();
   rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
-await start();
+await client.start();
 const source = await client.api("POST", "/sources", { name: "soak" });
 const receivers = {};
 for (const [name, rules] of Object.entries(ROUTES)) {
@@ -74,23 +49,19 @@ let sending = true;
 const senders = range(SENDERS).map(async (sender) => {
   for (let n = 0; sending; n++) {
     const pace = sleep((2000 * SENDERS * Math.random()) / rate);
-    const { status, text } = await exchange(
-      "POST",
-      source.url,
-      JSON.stringify({ sender, n, text: "x".repeat(1000) }),
-    );
-    if (status === 200) acknowledged.set(JSON.parse(text).request_id, { sender, n });
+    const { id } = await client.post(source, JSON.stringify({ sender, n, text: "x".repeat(1000) }));
+    if (id) acknowledged.set(id, { sender, n });
     await pace;
   }
 });
 
 for (const round of range(kills, 1)) {
   await sleep(1000 + Math.random() * 3000);
-  await kill();
+  await client.kill();
   console.log(`kill ${round}: ${acknowledged.size} acknowledged so far`);
   // Nothing prompts the last recovery.
   sending = round < kills;
-  await start();
+  await client.start();
 }
 const restartedAt = Date.now();
 await Promise.all(senders);
@@ -117,7 +88,7 @@ await until("all is delivered", isDone, { timeout: 120_000, every: 250 }).catch(
   console.log(error.message),
 );
 console.log(
-  `${acknowledged.size} acknowledged; at rest ${Date.now() - restartedAt} ms after the last restart`,
+  `${acknowledged.size} acknowledged; at rest ${Date.now() - restartedAt} ms after a restart`,
 );
 
 const results = {};

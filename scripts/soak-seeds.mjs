@@ -26,9 +26,7 @@ await inParallel(range(seeds, first), parallel, async (seed) => {
   for (const [name, n] of Object.entries(figures)) totals[name] = (totals[name] ?? 0) + n;
   if (recoveryMs) recoveries.push(recoveryMs);
   if (problems.length > 0) failed.push(seed);
-  console.log(
-    `seed ${seed}: ${problems.length} problems, ${figures.events} events, at rest after ${recoveryMs} ms`,
-  );
+  console.log(`seed ${seed}: ${problems.length} problems, at rest after ${recoveryMs} ms`);
   for (const problem of problems.slice(0, 8)) console.log(`  ${problem}`);
 });
 

@@ -18,9 +18,11 @@ const loadPayload = statement(
 const record = statement(
   "record",
   `WITH attempt AS (
-    INSERT INTO attempts (event_id, connection_id, number, status, response_status, latency, url, body)
+    INSERT INTO attempts
+      (event_id, connection_id, number, status, response_status, latency, url, body)
     VALUES ($1, $2, $3, $4, $5, $6, $7, $8))
-  UPDATE events SET status = $9, attempts = $3, response_status = $5, updated_at = now() WHERE id = $1`,
+  UPDATE events SET status = $9, attempts = $3, response_status = $5, updated_at = now()
+  WHERE id = $1`,
 );
 
 function post(url, eventId, payload) {
@@ -68,7 +70,10 @@ function addJob(event) {
   return queueOf(event).add(name, data, opts);
 }
 
-/** BullMQ has no order per key, so each key has a Redis list, of which only the first event has a job. */
+/**
+ * BullMQ has no order per key, so each key has a Redis list, of which only the first event has a
+ * job.
+ */
 const lineOf = (event) => `line:${event.connection_id}:${event.order_key}`;
 
 async function advanceLine(event) {

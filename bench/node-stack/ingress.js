@@ -7,8 +7,10 @@ const INLINE_BYTES = 64 * 1024;
 
 const insert = statement(
   "receive",
-  `WITH request AS (INSERT INTO requests (id, source_id, status, verified, headers, body) VALUES ($1, $2, $3, $4, $5, $6))
-  INSERT INTO events (id, request_id, connection_id, status, ignored_reason, order_key, headers, body)
+  `WITH request AS (INSERT INTO requests (id, source_id, status, verified, headers, body)
+    VALUES ($1, $2, $3, $4, $5, $6))
+  INSERT INTO events
+    (id, request_id, connection_id, status, ignored_reason, order_key, headers, body)
   SELECT id, $1, connection_id, status, ignored_reason, order_key, headers, body
   FROM json_populate_recordset(NULL::events, $7)`,
 );

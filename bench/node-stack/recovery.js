@@ -3,7 +3,10 @@ import { newId, postgres } from "./stores.js";
 
 const PAGE = 1000;
 
-/** Reads the ids that `query` selects through a cursor, and queues the events that `step` makes of each page. */
+/**
+ * Reads the ids that `query` selects through a cursor, and queues the events that `step` makes of
+ * each page.
+ */
 async function queueInPages(query, values, step) {
   const client = await postgres.connect();
   try {
@@ -24,7 +27,8 @@ export const releaseHeld = (connectionId) =>
     [connectionId],
     (ids) =>
       postgres.query(
-        "UPDATE events SET status = 'QUEUED' WHERE id = ANY($1) RETURNING id, connection_id, order_key",
+        `UPDATE events SET status = 'QUEUED' WHERE id = ANY($1)
+        RETURNING id, connection_id, order_key`,
         [ids],
       ),
   );
@@ -36,7 +40,8 @@ export const replay = ({ connection_id, to }) =>
     [connection_id, to],
     (ids) =>
       postgres.query(
-        `INSERT INTO events (id, request_id, connection_id, status, order_key, headers, body, parent_id)
+        `INSERT INTO events
+          (id, request_id, connection_id, status, order_key, headers, body, parent_id)
       SELECT pair.new_id, request_id, connection_id, 'QUEUED', order_key, headers, body, id
       FROM unnest($1::uuid[], $2::uuid[]) pair (id, new_id) JOIN events USING (id)
       RETURNING id, connection_id, order_key`,

@@ -8,7 +8,10 @@ export function isSigned({ signature_header, secret }, headers, body) {
   return given.length === expected.length && timingSafeEqual(given, expected);
 }
 
-/** Compiled once and run at V8's speed. Unlike the gateway's sandbox, this is no barrier against hostile code. */
+/**
+ * Compiled once and run at V8's speed. Unlike the gateway's sandbox, this is no barrier against
+ * hostile code.
+ */
 export function compile(code) {
   let handler;
   runInContext(code, createContext({ addHandler: (_, given) => (handler = given) }));

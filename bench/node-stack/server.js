@@ -1,4 +1,5 @@
-// The usual way to build a webhook gateway: Node, BullMQ and Postgres. It has as much API as the benchmark calls.
+// The usual way to build a webhook gateway: Node, BullMQ and Postgres. It has as much API as the
+// benchmark calls.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { listen } from "../support/machine.js";

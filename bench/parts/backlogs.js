@@ -11,7 +11,10 @@ const spread = (waits) => [median(waits), percentile(waits, 0.95)];
 const untilWaiting = (subject, count) =>
   reach("events were waiting", count, () => subject.count("QUEUED,SCHEDULED,HOLD"), 250);
 
-/** Calls `release`, and follows `backlog` until it is recorded. `live` trickles until `liveUntil` of it have arrived. */
+/**
+ * Calls `release`, and follows `backlog` until it is recorded. `live` trickles until `liveUntil` of
+ * it have arrived.
+ */
 async function drain(trial, label, { backlog, live, liveUntil, liveLabel, release }) {
   const { megabytes } = trial.subject;
   const memoryBefore = megabytes?.();

@@ -23,8 +23,8 @@ async function usedBy(instance, work) {
 /** Runs upkeep until D1 and R2 have stopped changing. */
 async function finishUpkeep(instance) {
   for (let last; ; ) {
-    void instance.cron();
-    await sleep(4000);
+    await sleep(3000);
+    await instance.runEveryChore();
     const { d1RowsWritten } = await instance.usage();
     const state = JSON.stringify([d1RowsWritten, await instance.control("storedBytes")]);
     if (state === last) return;

@@ -26,7 +26,10 @@ async function screensOf(gateway) {
   };
 }
 
-/** Returns a function that loads a page afresh, and waits until it has a heading, no spinner and no open call. */
+/**
+ * Returns a function that loads a page afresh, and waits until it has a heading, no spinner and no
+ * open call.
+ */
 function opener(page) {
   const open = new Set();
   page.on("request", (request) => open.add(request));

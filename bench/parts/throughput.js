@@ -6,7 +6,8 @@ export const SECRET = "a secret that the provider shares";
 export const TRANSFORMATION = `addHandler("transform", (request) => {
   const { id, type, customer, data } = request.body;
   request.headers["x-customer"] = customer;
-  request.body = { id, type, customer, total: data.total / 100, items: data.lines.map((line) => line.id) };
+  const items = data.lines.map((line) => line.id);
+  request.body = { id, type, customer, total: data.total / 100, items };
   return request;
 });`;
 

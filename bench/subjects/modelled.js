@@ -78,6 +78,11 @@ class Modelled extends Client {
     return this.trigger("cron", config.triggers.crons[0]);
   }
 
+  /** Upkeep now, as `serve` runs it, and not at its own times. */
+  runEveryChore() {
+    return this.control("cron", "");
+  }
+
   /** The meters' totals since the start, and each object's calls and busy time. */
   async usage() {
     const parts = await Promise.all(this.#isolates.map((url) => this.control("usage", null, url)));

@@ -15,12 +15,16 @@ function findServers() {
   if (redis && initdb)
     return { redis, initdb, postgres: join(dirname(realpathSync(initdb)), "postgres") };
   throw new Error(
-    "The Node stack needs Redis, and Postgres 14 or later. On Debian: apt-get install redis-server postgresql. " +
+    "The Node stack needs Redis, and Postgres 14 or later. " +
+      "On Debian: apt-get install redis-server postgresql. " +
       "To do without it: --subjects gateway,deployed,relay",
   );
 }
 
-/** Fails before any time is spent if a server is missing, and installs the client libraries on first use. */
+/**
+ * Fails before any time is spent if a server is missing, and installs the client libraries on first
+ * use.
+ */
 export function prepareNodeStack() {
   findServers();
   if (existsSync(projectPath("bench/node_modules/bullmq"))) return;
@@ -65,7 +69,10 @@ async function startPostgres(scope, { initdb, postgres }) {
   return `postgres://bench@${LOOPBACK}:${port}/postgres`;
 }
 
-/** Postgres holds every event before the 200, so Redis may sync its log once a second and not on every write. */
+/**
+ * Postgres holds every event before the 200, so Redis may sync its log once a second and not on
+ * every write.
+ */
 async function startRedis(scope, { redis }) {
   const port = await freePort();
   const settings = {

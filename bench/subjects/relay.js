@@ -3,7 +3,10 @@ import { Miniflare } from "miniflare";
 import { LOOPBACK, projectPath } from "../support/machine.js";
 import { runtimeSettings } from "./wrangler-config.js";
 
-/** The ceiling: a Worker that forwards and stores nothing, on the runtime and socket options of `serve`. */
+/**
+ * The ceiling: a Worker that forwards and stores nothing, on the runtime and socket options of
+ * `serve`.
+ */
 export async function startRelay(scope) {
   const miniflare = new Miniflare({
     ...runtimeSettings(),

@@ -43,5 +43,7 @@ export const workerdCpuSeconds = (parentPid) =>
     .split(":")
     .reduce((seconds, part) => 60 * seconds + Number(part), 0);
 
-export const describeMachine = () =>
-  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}`;
+export function describeMachine() {
+  const hardware = `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${hardware}, ${process.platform}, Node ${process.versions.node}`;
+}

@@ -18,7 +18,9 @@ export async function timeRuns(runs, action) {
   return times;
 }
 
-/** The rate of the slowest tenth of a run as a share of the fastest tenth's. `times` is in order. */
+/**
+ * The rate of the slowest tenth of a run as a share of the fastest tenth's. `times` is in order.
+ */
 export function steadiness(times) {
   const edge = (tenth) => times[Math.floor(((times.length - 1) * tenth) / 10)];
   const spans = Array.from({ length: 10 }, (_, tenth) => edge(tenth + 1) - edge(tenth));

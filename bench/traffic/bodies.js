@@ -37,7 +37,10 @@ function invoice(bytes) {
   return data;
 }
 
-/** Makes invoices of about `bytes`, each as two buffers: an opening of its own, and the rest, which they share. */
+/**
+ * Makes invoices of about `bytes`, each as two buffers: an opening of its own, and the rest, which
+ * they share.
+ */
 export function invoices({
   bytes = 1024,
   keys = 1000,
@@ -47,7 +50,8 @@ export function invoices({
   const rest = Buffer.from(`${JSON.stringify(invoice(bytes))}}`);
   return (number) => {
     const id = `evt_${((number * 2654435761) % 2 ** 32).toString(36)}`;
-    const opening = `{"id":"${id}","type":"${typeOf(number)}","customer":"${keyPrefix}_${number % keys}","data":`;
+    const customer = `${keyPrefix}_${number % keys}`;
+    const opening = `{"id":"${id}","type":"${typeOf(number)}","customer":"${customer}","data":`;
     return [Buffer.from(opening), rest];
   };
 }

@@ -22,7 +22,10 @@ export class Flow {
   #tries = new Map();
   #pool = new SenderPool();
 
-  /** `refuses(number, attempt)` makes the receiver answer 503. The other options describe the bodies. */
+  /**
+   * `refuses(number, attempt)` makes the receiver answer 503. The other options describe the
+   * bodies.
+   */
   constructor(sink, routes, { secret, refuses, answerAfterMs, ...bodies } = {}) {
     Object.assign(this, { routes, secret, refuses, answerAfterMs, bodyOf: invoices(bodies) });
     this.id = sink.flows.push(this) - 1;
@@ -58,7 +61,10 @@ export class Flow {
     await Promise.all(Array.from({ length: Math.min(connections, count) }, keepSending));
   }
 
-  /** Sends one at a time, with pauses, while `goesOn(sent)`. Resolves to the milliseconds from send to arrival. */
+  /**
+   * Sends one at a time, with pauses, while `goesOn(sent)`. Resolves to the milliseconds from send
+   * to arrival.
+   */
   async trickle(pauseMs, goesOn) {
     const sender = new Sender(this.#nextOrigin());
     const sent = [];

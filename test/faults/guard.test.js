@@ -4,8 +4,13 @@ import { Instance } from "./support/instance.js";
 let instance;
 beforeAll(async () => {
   instance = await Instance.start({ worker: "test/faults/worker/offender.js", tickMs: 0 });
-  await instance.sql(`WITH RECURSIVE n (seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n WHERE seq < 16000)
-    INSERT INTO events (connection_id, seq, facet, request_seq, attempts, stamp) SELECT 'c', seq, '[]', 1, '[]', 1 FROM n`);
+  await instance.batch([
+    ["CREATE TABLE jobs (seq INTEGER PRIMARY KEY, size INTEGER)"],
+    [
+      `WITH RECURSIVE n (seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n WHERE seq < 16000)
+      INSERT INTO jobs SELECT seq, 1 FROM n`,
+    ],
+  ]);
 });
 afterAll(() => instance.stop());
 
@@ -30,14 +35,14 @@ test.each([
   [
     "query",
     "SELECT * FROM sources WHERE config = ''",
-    "SELECT * FROM requests WHERE size = 1",
-    "SCAN requests",
+    "SELECT * FROM jobs WHERE size = 1",
+    "SCAN jobs",
   ],
-  ["query", "SELECT * FROM requests t WHERE t.id = ''", "SELECT url FROM attempts AS t", "SCAN t"],
+  ["query", "SELECT * FROM jobs t WHERE t.seq = 1", "SELECT size FROM jobs AS t", "SCAN t"],
   [
     "query",
-    "SELECT max(seq) FROM events WHERE connection_id = 'c'",
-    "SELECT max(stamp) FROM events WHERE connection_id = 'c'",
+    "SELECT max(seq) FROM jobs WHERE seq > 0",
+    "SELECT max(size) FROM jobs WHERE seq > 0",
     "rows read",
   ],
   [

@@ -9,5 +9,5 @@ test.concurrent.for([1, 2, 3, 4])(
     expect(problems).toEqual([]);
     expect(figures.delivered).toBeGreaterThan(0);
   },
-  180_000,
+  240_000,
 );

@@ -14,8 +14,9 @@ import { until } from "./waiting";
 export const ORIGIN = "https://gateway.test";
 
 /**
- * With `bindings`, which replace some of the instance's, the handler is called directly. Without, the request is an
- * invocation of its own; the test pool makes each of those slower than the last, so polling and bulk do not use them.
+ * With `bindings`, which replace some of the instance's, the handler is called directly. Without,
+ * the request is an invocation of its own; the test pool makes each of those slower than the last,
+ * so polling and bulk do not use them.
  */
 export async function request(url, init, bindings) {
   if (!bindings) return exports.default.fetch(url, { redirect: "manual", ...init });
@@ -126,8 +127,8 @@ export const events = (query, total = 1) =>
   );
 
 /**
- * A source, a connection and a destination with a receiver of its own. `source` holds the source's fields, `config`
- * and `path` the destination's, and `replies` the receiver's script.
+ * A source, a connection and a destination with a receiver of its own. `source` holds the source's
+ * fields, `config` and `path` the destination's, and `replies` the receiver's script.
  */
 export async function newRoute({
   source: fields,

@@ -1,4 +1,5 @@
-// Runs in Node. Tests, which run in workerd, start and inspect loopback receivers here through receiver.js.
+// Runs in Node. Tests, which run in workerd, start and inspect loopback receivers here through
+// receiver.js.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer, json } from "node:stream/consumers";

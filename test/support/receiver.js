@@ -21,7 +21,8 @@ function callOf({ base64, ...call }) {
 }
 
 /**
- * A real HTTP server on a loopback port of its own. A call gets the first reply that fits it, or else 200:
+ * A real HTTP server on a loopback port of its own. A call gets the first reply that fits it, or
+ * else 200:
  *   when, times             fits only bodies that hold this text, and only so often
  *   status, headers, body   what to answer
  *   delay, hold             wait so many milliseconds first, or until `release`

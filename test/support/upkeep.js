@@ -10,7 +10,9 @@ export const tick = (variables) => worker.scheduled({ cron: "" }, { ...env, ...v
 export const tickUntil = (read, isReady, variables) =>
   until(() => tick(variables).then(read), isReady);
 
-/** Ticks until every record so far is below its watermark, and so counted from the rolled-up counts. */
+/**
+ * Ticks until every record so far is below its watermark, and so counted from the rolled-up counts.
+ */
 export async function rollUp() {
   for (const table of ["requests", "events", "attempts"]) {
     const query = `SELECT max(seq) < (SELECT CAST(value AS INTEGER) FROM state WHERE key = 'counted_${table}') AS done FROM ${table}`;

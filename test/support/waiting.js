@@ -11,7 +11,8 @@ export async function until(read, isReady = Boolean) {
     if (isReady(value)) return value;
     const waited = Date.now() - startedAt;
     if (waited > PATIENCE_MS) {
-      failure.message = `Gave up waiting for ${isReady}. Last seen: ${JSON.stringify(value)?.slice(0, 3000)}`;
+      const seen = JSON.stringify(value)?.slice(0, 3000);
+      failure.message = `Gave up waiting for ${isReady}. Last seen: ${seen}`;
       throw failure;
     }
     await sleep(Math.min(20 + waited / 5, 250));

@@ -218,7 +218,8 @@ async function questions(from) {
 /** Leaves results in an outbox and webhooks in the spool, as an outage of D1 does. */
 async function writeOutage() {
   const refuse = (table) =>
-    `CREATE TRIGGER refuse_${table} BEFORE INSERT ON ${table} BEGIN SELECT RAISE(ABORT, 'down'); END`;
+    `CREATE TRIGGER refuse_${table} BEFORE INSERT ON ${table}
+    BEGIN SELECT RAISE(ABORT, 'down'); END`;
   const sent = {};
   for (const [table, name] of [
     ["attempts", "outbox"],

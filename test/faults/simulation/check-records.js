@@ -71,7 +71,7 @@ function* bulkOperations({ operations, requests, events, cancelled }) {
   for (const { id, type, status, total_count, done_count, failed_count } of operations) {
     const isComplete = status === "COMPLETED" && done_count + failed_count === total_count;
     if (!isComplete && !(status === "CANCELLED" && cancelled.has(id))) {
-      yield `${id} is ${status}, with ${done_count} done and ${failed_count} failed of ${total_count}`;
+      yield `${id} is ${status}, with ${done_count + failed_count} of ${total_count} handled`;
     }
     const ofRequests = type === "request_bulk_retry";
     const replays = (ofRequests ? requests : events).filter(

@@ -8,7 +8,9 @@ export const ISOLATES = 3;
 const LARGE = "x".repeat(140_000);
 const asJson = (fields) => ({ body: JSON.stringify(fields) });
 
-/** `encode` turns the fields into `{body, headers}`. Resolves to the webhook once it is accepted. */
+/**
+ * `encode` turns the fields into `{body, headers}`. Resolves to the webhook once it is accepted.
+ */
 export async function send(world, random, source, fields, encode = asJson) {
   const n = ++world.sentCount;
   const numbered = { n, ref: `ref${n}end`, ...fields };

@@ -22,6 +22,8 @@ const scansByText = new Map();
 export class Instance extends Client {
   /** After how long each copy of a Queue message arrives. None loses it. */
   carry = () => [0];
+  /** If set, a tick is one of cron, which leaves upkeep to its object and its own times. */
+  cron = null;
   seen = { violations: [], errors: [], tally: {}, peakBytes: 0, objects: new Map() };
   /** Gets each message for a Queue of `extra`, and the binding. */
   onMessage = () => {};
@@ -193,6 +195,6 @@ export class Instance extends Client {
   }
 
   async #tickEvery(ms) {
-    for (await sleep(ms); !this.#stopped; await sleep(ms)) await this.#trigger("tick");
+    for (await sleep(ms); !this.#stopped; await sleep(ms)) await this.#trigger("tick", this.cron);
   }
 }

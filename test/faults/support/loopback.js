@@ -16,7 +16,9 @@ export async function listen(handler) {
   return { url: `http://127.0.0.1:${server.address().port}`, close };
 }
 
-/** Never throws: without an answer, the status is 0. A Readable goes out without a declared length. */
+/**
+ * Never throws: without an answer, the status is 0. A Readable goes out without a declared length.
+ */
 export function exchange(method, url, body, headers) {
   return new Promise((done) => {
     const failed = (error) => done({ status: 0, text: error.message });
@@ -25,7 +27,8 @@ export function exchange(method, url, body, headers) {
       const { statusCode: status, headers } = response;
       text(response).then((text) => done({ status, headers, text }), failed);
     }).on("error", failed);
-    // A refusal can come while the body is still being written, and then the request no longer watches its socket.
+    // A refusal can come while the body is still being written, and then the request no longer
+    // watches its socket.
     outgoing.on("socket", (socket) => socket.off("error", ignore).on("error", ignore));
     if (body instanceof Readable) body.pipe(outgoing);
     else outgoing.end(body);

@@ -5,8 +5,9 @@ import { listen } from "./loopback.js";
 export const digestOf = (body) => createHash("sha256").update(body).digest("hex");
 
 /**
- * A loopback server that records its calls. `behave` says how to answer one: `{status, afterMs}`, where a null status
- * hangs up. It can be replaced at any time. A reply's body is the call's number, which ties an attempt to its call.
+ * A loopback server that records its calls. `behave` says how to answer one: `{status, afterMs}`,
+ * where a null status hangs up. It can be replaced at any time. A reply's body is the call's
+ * number, which ties an attempt to its call.
  */
 export async function startReceiver(behave = () => ({})) {
   const receiver = {

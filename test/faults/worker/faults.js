@@ -5,7 +5,7 @@ import { Random } from "./random.js";
  * What goes wrong in this isolate.
  * - `down`: services ("D1", "R2", "Queues", "objects") whose every call fails.
  * - `hung`: services that never answer.
- * - `fail`, `slow`, `stall`, `crash`: the chance of each, both before and after a call takes effect.
+ * - `fail`, `slow`, `stall`, `crash`: the chance of each, before and after a call takes effect.
  * - `dropAlarm`: the chance that an alarm does not ring.
  * - `only`: the start of the names of the invocations that those chances apply to.
  * - `fatal`: an invocation's name and a service; every such call crashes it.
@@ -28,7 +28,8 @@ async function disturb(invocation, service, answered) {
   if (!invocation.name.startsWith(plan.only ?? "")) return;
   if (strikes("slow")) await scheduler.wait(random.between(5, 300));
   if (strikes("stall")) {
-    // The caller gives up on storage that stalls, and cannot help the call staying open. It can do without the Queue.
+    // The caller gives up on storage that stalls, and cannot help the call staying open. It can do
+    // without the Queue.
     if (service !== "Queues") answered();
     await scheduler.wait(random.between(1000, plan.stallMs));
   }

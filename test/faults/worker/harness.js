@@ -44,9 +44,10 @@ export function wrapWorker(worker) {
       invoke(body.type, body.type !== "courier", env, ctx, (...rest) =>
         worker.queue(queueBatch(body), ...rest),
       ),
-    tick: (_, env, ctx) =>
+    // Without a `cron`, every chore runs at once, as under `serve`.
+    tick: (cron, env, ctx) =>
       invoke("upkeep", true, env, ctx, (...rest) =>
-        worker.scheduled({ cron: "", scheduledTime: Date.now() }, ...rest),
+        worker.scheduled({ cron: cron ?? "", scheduledTime: Date.now() }, ...rest),
       ),
   };
   return {

@@ -8,8 +8,8 @@ const SAMPLE_MS = 50;
 
 /**
  * Calls `onSample` with the bytes that a worker's isolate holds, until the runtime stops. A reading
- * above `collectAbove` is taken again after a garbage collection, as Cloudflare would collect first.
- * The collection runs with the isolate's next request, which `poke` makes.
+ * above `collectAbove` is taken again after a garbage collection, as Cloudflare would collect
+ * first. The collection runs with the isolate's next request, which `poke` makes.
  */
 export async function watchMemory(miniflare, name, { collectAbove, poke, onSample }) {
   const socket = new WebSocket(new URL(`/core:user:${name}`, await miniflare.getInspectorURL()));
