@@ -32,6 +32,27 @@ export const PROVIDERS = {
     ["body.events[*].resource.resource_type", "body.events[*].action"],
     { handshake: "asana" },
   ),
+  AWS_SNS: provider(
+    "AWS SNS",
+    { kind: "certificate", issuer: "sns" },
+    ["body.MessageId"],
+    ["body.Type"],
+    {
+      secretLabel: "Topic ARN",
+      handshake: "sns",
+      coversBody: true,
+    },
+  ),
+  AZURE_EVENT_GRID: provider(
+    "Azure Event Grid",
+    // Event Grid signs nothing. A subscription can send a header of the user's choice.
+    { kind: "header-token", header: "x-webhook-token" },
+    // An id is unique only within its publisher. Event Grid's schema is an array; a CloudEvent is
+    // not.
+    ["body[*].id", "body[*].topic", "body[*].source", "body.id", "body.source"],
+    ["body[*].eventType", "body[*].type", "body.type"],
+    { secretLabel: "Value of the X-Webhook-Token header", handshake: "event-grid" },
+  ),
   BITBUCKET: provider(
     "Bitbucket Cloud",
     hmac("x-hub-signature", { prefix: "sha256=" }),
@@ -82,6 +103,13 @@ export const PROVIDERS = {
   GITLAB_SIGNED: provider("GitLab (signing token)", standard("webhook", null), STANDARD_ID, [
     "headers.x-gitlab-event",
   ]),
+  GOOGLE_PUBSUB: provider(
+    "Google Pub/Sub",
+    { kind: "jwt", issuer: "google", header: "authorization" },
+    ["body.message.messageId", "body.subscription"],
+    [],
+    { secretLabel: "Service account email", optional: ["audience"] },
+  ),
   HUBSPOT: provider(
     "HubSpot",
     hmac("x-hubspot-signature-v3", {
@@ -101,7 +129,7 @@ export const PROVIDERS = {
     hmac("x-hub-signature", { prefix: "sha1=", hash: "sha1" }),
     ["body.id"],
     ["body.topic"],
-    { handshake: "intercom" },
+    { handshake: "head" },
   ),
   JIRA: provider(
     "Jira Cloud",
@@ -134,6 +162,13 @@ export const PROVIDERS = {
     {
       handshake: "microsoft-graph",
     },
+  ),
+  MONDAY: provider(
+    "monday.com",
+    { kind: "jwt", issuer: "monday", header: "authorization" },
+    null,
+    ["body.event.type"],
+    { handshake: "monday" },
   ),
   MUX: provider(
     "Mux",
@@ -171,9 +206,27 @@ export const PROVIDERS = {
     ["body.event.id"],
     ["body.event.event_type"],
   ),
+  PAYPAL: provider(
+    "PayPal",
+    { kind: "certificate", issuer: "paypal" },
+    ["body.id"],
+    ["body.event_type"],
+    {
+      secretLabel: "Webhook ID",
+      coversBody: true,
+    },
+  ),
   PAYSTACK: provider("Paystack", hmac("x-paystack-signature", { hash: "sha512" }), null, [
     "body.event",
   ]),
+  // Different updates arrive with the same body.
+  PLAID: provider(
+    "Plaid",
+    { kind: "jwt", issuer: "plaid", header: "plaid-verification" },
+    null,
+    ["body.webhook_type", "body.webhook_code"],
+    { needs: ["client_id"], optional: ["environment"], coversBody: true },
+  ),
   POLAR: provider("Polar", { ...standard(), keys: ["whsec", "text"] }, STANDARD_ID, ["body.type"]),
   POSTMARK: provider("Postmark", { kind: "basic" }, null, ["body.RecordType"]),
   RAZORPAY: provider(
@@ -240,6 +293,14 @@ export const PROVIDERS = {
     [],
     // Telegram reads a reply's body as an API call.
     { reply: { accepted: reply(200) } },
+  ),
+  TRELLO: provider(
+    "Trello",
+    hmac("x-trello-webhook", { content: "{body}{url}", hash: "sha1", encoding: "base64" }),
+    // One action is sent to each webhook whose model it touches.
+    ["body.action.id", "body.model.id"],
+    ["body.action.type"],
+    { handshake: "head" },
   ),
   TWILIO: provider(
     "Twilio",

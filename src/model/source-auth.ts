@@ -36,6 +36,11 @@ export interface ProviderSourceAuth extends Rotating {
   url?: string;
   /** For providers that use Basic credentials; `secret` is the password. */
   username?: string;
+  /** What Google's token must name as its audience, if not the request's URL. */
+  audience?: string;
+  /** Plaid's client id and environment, to fetch its keys with. */
+  client_id?: string;
+  environment?: "production" | "sandbox";
 }
 
 /** How a source tells its sender from everyone else. */

@@ -42,6 +42,9 @@ const authFields = {
   provider: wordInput(PROVIDER_TYPES),
   verify_token: secretInput,
   url: urlInput.describe("The URL as registered with a provider that signs it"),
+  audience: z.string().trim().min(1).max(4096).describe("Google Pub/Sub: by default, the URL"),
+  client_id: z.string().trim().min(1).max(200).describe("Plaid's client id"),
+  environment: wordInput(["production", "sandbox"]).describe("Plaid: by default, production"),
 };
 const anyAuth = z.strictObject(authFields);
 
@@ -55,8 +58,17 @@ export const SOURCE_AUTH_SCHEMAS = {
     prefix: authFields.prefix.optional(),
   }),
   PROVIDER_SIGNATURE: anyAuth
-    .pick({ provider: true, secret: true, verify_token: true, username: true, url: true })
-    .partial({ secret: true, verify_token: true, username: true, url: true }),
+    .pick({
+      secret: true,
+      verify_token: true,
+      username: true,
+      url: true,
+      audience: true,
+      client_id: true,
+      environment: true,
+    })
+    .partial()
+    .extend({ provider: authFields.provider }),
 } satisfies Record<SourceAuthType, z.ZodObject>;
 
 const CONTENT_TYPES = ["json", "text", "xml"] as const;

@@ -1,7 +1,9 @@
 import type { MessageHead } from "../model/message";
 import { PROVIDERS, type Scheme } from "../model/providers";
 import { hmac } from "../model/providers/rows";
+import { EXTRA_AUTH_KEYS } from "../model/providers/types";
 import type { SourceAuth } from "../model/source-auth";
+import { topicsOf } from "./certificates";
 import { keysOf } from "./hmac";
 import { publicKey } from "./public-key";
 import { asRequested, withPath, withQuery } from "./urls";
@@ -28,7 +30,7 @@ export function schemeOf(auth: SourceAuth): Scheme {
 export function misfitSettings(auth: SourceAuth): { key: string; problem: string }[] {
   if (auth.type !== "PROVIDER_SIGNATURE") return [];
   const { label, needs, optional } = PROVIDERS[auth.provider];
-  return (["verify_token", "username", "url"] as const).flatMap((key) => {
+  return EXTRA_AUTH_KEYS.flatMap((key) => {
     const [given, needed] = [auth[key] !== undefined, needs.includes(key)];
     if (needed && !given && auth.secret !== undefined)
       return { key, problem: `${label} needs it besides the secret` };
@@ -69,6 +71,8 @@ export function credentialHeaders(auth: SourceAuth): string[] {
   const scheme = schemeOf(auth);
   if (scheme.kind === "basic") return ["authorization"];
   if (scheme.kind === "header-token") return [scheme.header];
+  // Google's token is good for any body, for an hour.
+  if (scheme.kind === "jwt" && scheme.issuer === "google") return [scheme.header];
   return auth.type === "PROVIDER_SIGNATURE" && PROVIDERS[auth.provider].handshake === "asana"
     ? ["x-hook-secret"]
     : [];
@@ -92,6 +96,11 @@ export function checkSecret(auth: SourceAuth): string | null {
     return scheme.algorithm === "ed25519"
       ? "The secret must be the application's public key: 64 hexadecimal digits"
       : "The secret must be the verification key: an ECDSA public key in base64";
+  }
+  if (scheme.kind === "certificate" && scheme.issuer === "sns") {
+    const isArn = (text: string): boolean => /^arn:aws[\w-]*:sns:[\w-]+:\d{12}:[\w.-]+$/.test(text);
+    if (!topicsOf(secret).every(isArn))
+      return "The secret must be the topic's ARN, or several with commas between";
   }
   if ("keys" in scheme && keysOf(scheme, [secret]).length === 0) {
     return scheme.keys[0] === "hex"

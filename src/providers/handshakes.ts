@@ -3,9 +3,11 @@ import { type HandshakeName, PROVIDERS, type Reply } from "../model/providers";
 import { reply } from "../model/providers/rows";
 import type { ProviderSourceAuth, SourceAuth } from "../model/source-auth";
 import { safeEqual, signatures } from "./hmac";
+import { type ProviderClient, sharedClient } from "./provider-client";
+import { providerUrl } from "./provider-hosts";
 import { bodyJson, bodyText, field, textField } from "./read";
 import type { Inbound } from "./types";
-import { verify } from "./verify";
+import { verify, verifyAtOnce } from "./verify";
 
 export interface HandshakeAnswer {
   reply: Reply;
@@ -13,7 +15,8 @@ export interface HandshakeAnswer {
   capturedSecret?: string;
 }
 
-type Handshake = (auth: ProviderSourceAuth, inbound: Inbound) => HandshakeAnswer | null;
+type Answer = HandshakeAnswer | Promise<HandshakeAnswer> | null;
+type Handshake = (auth: ProviderSourceAuth, inbound: Inbound, client: ProviderClient) => Answer;
 
 /** Anything longer is an event, and is not read here. */
 const MAX_HANDSHAKE_BODY = 8192;
@@ -24,12 +27,18 @@ const MAX_CHALLENGE_LENGTH = 2048;
  * hold a secret.
  */
 export function answerHandshake(
-  { auth }: { auth: SourceAuth | null },
+  { type, auth }: { type?: string; auth: SourceAuth | null },
   inbound: Inbound,
-): HandshakeAnswer | null {
-  if (auth?.type !== "PROVIDER_SIGNATURE") return null;
-  const name = PROVIDERS[auth.provider].handshake;
-  return name && inbound.body.length <= MAX_HANDSHAKE_BODY ? HANDSHAKES[name](auth, inbound) : null;
+  client: ProviderClient = sharedClient,
+): Answer {
+  if (inbound.body.length > MAX_HANDSHAKE_BODY) return null;
+  if (auth?.type === "PROVIDER_SIGNATURE") {
+    const name = PROVIDERS[auth.provider].handshake;
+    return name && HANDSHAKES[name](auth, inbound, client);
+  }
+  // These two often send without a signature, and need their handshake under any kind of auth.
+  if (type === "MONDAY") return answerMonday(inbound);
+  return type === "AZURE_EVENT_GRID" ? answerEventGrid(inbound) : null;
 }
 
 const HANDSHAKES: Record<HandshakeName, Handshake> = {
@@ -47,7 +56,9 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
 
   dropbox: (_, inbound) => (inbound.method === "GET" ? echoQuery(inbound, "challenge") : null),
 
-  intercom: (_, inbound) => (inbound.method === "HEAD" ? text(200, "") : null),
+  "event-grid": (_, inbound) => answerEventGrid(inbound),
+
+  head: (_, inbound) => (inbound.method === "HEAD" ? text(200, "") : null),
 
   meta(auth, inbound) {
     if (inbound.method !== "GET") return null;
@@ -63,6 +74,8 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
   "microsoft-graph": (_, inbound) =>
     inbound.method === "POST" ? echoQuery(inbound, "validationToken") : null,
 
+  monday: (_, inbound) => answerMonday(inbound),
+
   notion(auth, inbound) {
     const token = textField(jsonMentioning(inbound, "verification_token"), "verification_token");
     return token ? capture(auth, token, {}) : null;
@@ -75,6 +88,12 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
     const sslCheck =
       isForm(inbound.headers) && /(?:^|&)ssl_check=1(?:&|$)/.test(bodyText(inbound.body));
     return sslCheck ? text(200, "") : null;
+  },
+
+  sns(auth, inbound, client) {
+    const json = jsonMentioning(inbound, "SubscriptionConfirmation");
+    if (field(json, "Type") !== "SubscriptionConfirmation") return null;
+    return confirmSubscription(auth, inbound, textField(json, "SubscribeURL"), client);
   },
 
   twitch(auth, inbound) {
@@ -97,6 +116,43 @@ const HANDSHAKES: Record<HandshakeName, Handshake> = {
   },
 };
 
+function answerMonday(inbound: Inbound): HandshakeAnswer | null {
+  const json = jsonMentioning(inbound, "challenge");
+  const challenge = textField(json, "challenge");
+  return challenge && field(json, "event") === undefined ? jsonAnswer({ challenge }) : null;
+}
+
+/** A subscription in the CloudEvents schema asks with OPTIONS, and any other with an event. */
+function answerEventGrid({ method, headers, body }: Inbound): HandshakeAnswer | null {
+  const origin = headers["webhook-request-origin"];
+  if (method === "OPTIONS" && origin) {
+    const allowed = { "webhook-allowed-origin": origin, "webhook-allowed-rate": "*" };
+    return text(200, "", { ...allowed, allow: "POST" });
+  }
+  if (headers["aeg-event-type"] !== "SubscriptionValidation") return null;
+  const [event] = [bodyJson(body)].flat();
+  const code = textField(event, "data", "validationCode");
+  return code ? jsonAnswer({ validationResponse: code }) : text(400, "There is no validationCode");
+}
+
+async function confirmSubscription(
+  auth: ProviderSourceAuth,
+  inbound: Inbound,
+  subscribeUrl: string,
+  client: ProviderClient,
+): Promise<HandshakeAnswer> {
+  const verdict = await verify(auth, inbound, client);
+  if (!verdict.ok) return text(401, verdict.reason);
+  const url = providerUrl("sns-confirmation", subscribeUrl);
+  if (!url) return text(400, "The SubscribeURL does not lead to SNS");
+  const { ok } = await client.ask(url);
+  return ok ? text(200, "") : text(502, "SNS refused the confirmation");
+}
+
+function jsonAnswer(value: object): HandshakeAnswer {
+  return text(200, JSON.stringify(value), { "content-type": "application/json" });
+}
+
 function text(status: number, body: string, extra: Reply["headers"] = {}): HandshakeAnswer {
   const headers = { "content-type": "text/plain", "x-content-type-options": "nosniff", ...extra };
   return { reply: { status, headers, body } };
@@ -109,7 +165,7 @@ function jsonMentioning(inbound: Inbound, word: string): unknown {
 }
 
 function refusal(auth: ProviderSourceAuth, inbound: Inbound): HandshakeAnswer | null {
-  const verdict = verify(auth, inbound);
+  const verdict = verifyAtOnce(auth, inbound);
   return verdict.ok ? null : text(401, verdict.reason);
 }
 

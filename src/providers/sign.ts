@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import { createHmac } from "node:crypto";
 import type { Body, HeaderMap, Message } from "../model/message";
 import type { HmacScheme } from "../model/providers";
 import { standard } from "../model/providers/rows";
@@ -61,7 +63,8 @@ export function signAsProvider(
   options: { now: number; url: string },
 ): Message {
   const [scheme, secret] = [schemeOf(auth), secretOf(auth)];
-  if (scheme.kind === "public-key") {
+  const hasPrivateKey = scheme.kind === "jwt" && scheme.issuer !== "monday";
+  if (scheme.kind === "public-key" || scheme.kind === "certificate" || hasPrivateKey) {
     throw new Error(
       "This provider signs with a private key that only it has, so its webhooks cannot be imitated",
     );
@@ -79,6 +82,8 @@ export function signAsProvider(
       return signAdyen(scheme, message, signing);
     case "mailgun":
       return signMailgun(scheme, message, signing);
+    case "jwt":
+      return withHeaders(message, { [scheme.header]: sharedKeyJwt(signing) });
     case "header-token":
       return withHeaders(message, { [scheme.header]: secret });
     case "basic":
@@ -99,6 +104,18 @@ function signWithHmac(scheme: HmacScheme, message: Message, signing: Signing): M
     ...signHeaderHmac(scheme, dated, signing),
     ...legacySignature(scheme, dated, signing),
   });
+}
+
+/** Written here because `jose` cannot sign without waiting. */
+function sharedKeyJwt({ secret, now, url }: Signing): string {
+  const iat = Math.floor(now / 1000);
+  const signed = [
+    { alg: "HS256", typ: "JWT" },
+    { aud: url, iat, exp: iat + 300 },
+  ]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+    .join(".");
+  return `${signed}.${createHmac("sha256", secret).update(signed).digest("base64url")}`;
 }
 
 function withHeaders(message: Message, headers: HeaderMap): Message {

@@ -18,5 +18,5 @@ test("the Worker starts without zod, Hono, drizzle or the sandbox", async () => 
     }
   }
   expect(loaded).toContain("src/ingress/reject.ts");
-  expect([...loaded].filter((path) => /zod|hono|drizzle|quickjs/.test(path))).toEqual([]);
+  expect([...loaded].filter((path) => /zod|hono|drizzle|quickjs|jose/.test(path))).toEqual([]);
 });

@@ -6,7 +6,6 @@ import { parseCursor } from "../../src/history/pages";
 import { parseFieldPath } from "../../src/model/field-path";
 import { parseRecordId, recordId } from "../../src/model/ids";
 import { readJson, stringifyJson } from "../../src/model/json";
-import { PROVIDER_TYPES } from "../../src/model/providers";
 import { Refusal } from "../../src/model/refusal";
 import { parseStatusPattern } from "../../src/model/status-pattern";
 import { answerHandshake, verify } from "../../src/providers";
@@ -15,7 +14,7 @@ import { describeMessage, envelopeOf } from "../../src/rules/envelope";
 import { compileDedupKey } from "../../src/rules/keys";
 import { formatQuery, parseQuery } from "../../src/rules/query";
 import { containsText, indexTermsOf } from "../../src/rules/values";
-import { genuine } from "./providers/senders.js";
+import { genuine, SENDERS } from "./providers/senders.js";
 import { message, multipart } from "./rules/support";
 
 const SECONDS = Number(import.meta.env.VITE_FUZZ_SECONDS ?? 0);
@@ -102,7 +101,7 @@ fuzz(
   },
 );
 
-const SOURCES = PROVIDER_TYPES.map((type) => genuine(type));
+const SOURCES = Object.keys(SENDERS).map((type) => genuine(type));
 fuzz(
   "a request with made-up headers is refused, whatever the provider",
   fc.constantFrom(...SOURCES),

@@ -3,10 +3,7 @@ import type { SourceAuthType } from "../../model/sources";
 import { BASIC_FIELDS, choices } from "../forms/auth-fields";
 import type { FieldSpec } from "../forms/spec";
 
-const EXTRAS: Record<
-  ExtraAuthKey | "audience" | "client_id" | "environment",
-  Omit<FieldSpec, "name">
-> = {
+const EXTRAS: Record<ExtraAuthKey, Omit<FieldSpec, "name">> = {
   audience: { label: "Audience", hint: "By default, the source's URL." },
   client_id: { label: "Client id" },
   environment: { label: "Environment", ...choices("production", "sandbox") },
@@ -22,7 +19,7 @@ function providerFields(provider: Provider | undefined): FieldSpec[] {
   const label = multiline ? "Public key" : scheme.kind === "basic" ? "Password" : "Secret";
   const hint = "Without it webhooks are rejected, and kept so that you can retry them.";
   return [
-    { name: "secret", label, hint, kind: "secret", multiline },
+    { name: "secret", label: provider.secretLabel ?? label, hint, kind: "secret", multiline },
     ...[...needs, ...optional].map((name) => ({ name, ...EXTRAS[name] })),
   ];
 }

@@ -69,17 +69,36 @@ export interface PublicKeyScheme {
 export type TokenScheme =
   { kind: "header-token"; header: string } | { kind: "basic" } | { kind: "client-state" };
 
-export type Scheme = HmacScheme | CustomHmacScheme | PublicKeyScheme | TokenScheme;
+/** An RSA signature under a certificate that the request names by URL. */
+export interface CertificateScheme {
+  kind: "certificate";
+  issuer: "paypal" | "sns";
+}
+
+/** A JSON Web Token in a header. */
+export interface JwtScheme {
+  kind: "jwt";
+  issuer: "google" | "plaid" | "monday";
+  header: string;
+}
+
+/** Schemes that are checked without waiting for anything. */
+export type ImmediateScheme = HmacScheme | CustomHmacScheme | PublicKeyScheme | TokenScheme;
+
+export type Scheme = ImmediateScheme | CertificateScheme | JwtScheme;
 
 export type HandshakeName =
   | "asana"
   | "discord"
   | "dropbox"
-  | "intercom"
+  | "event-grid"
+  | "head"
   | "meta"
   | "microsoft-graph"
+  | "monday"
   | "notion"
   | "slack"
+  | "sns"
   | "twitch"
   | "woocommerce"
   | "zoom";
@@ -90,10 +109,20 @@ export interface Reply {
   body: string;
 }
 
-export type ExtraAuthKey = "verify_token" | "username" | "url";
+export const EXTRA_AUTH_KEYS = [
+  "verify_token",
+  "username",
+  "url",
+  "audience",
+  "client_id",
+  "environment",
+] as const;
+export type ExtraAuthKey = (typeof EXTRA_AUTH_KEYS)[number];
 
 export interface Provider {
   label: string;
+  /** What `secret` is, where the provider does not call it a secret. */
+  secretLabel?: string;
   scheme: Scheme;
   handshake: HandshakeName | null;
   /** Replies the provider insists on, in place of the gateway's own. */

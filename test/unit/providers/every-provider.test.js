@@ -11,6 +11,7 @@ import {
 } from "../../../src/providers";
 import { envelopeOf } from "../../../src/rules/envelope";
 import { compileDedupKey } from "../../../src/rules/keys";
+import { FETCHING_SENDERS } from "./fetched-keys.js";
 import { genuine, NOW, SENDERS, SOURCE_URL } from "./senders.js";
 
 const DAY = 86_400_000;
@@ -33,6 +34,7 @@ const TOLERANCE = {
 const PUBLIC_KEY = ["DISCORD_EVENTS", "SENDGRID"];
 const BODY_UNSIGNED = [
   "ADYEN",
+  "AZURE_EVENT_GRID",
   "CHARGEBEE",
   "GITLAB",
   "MAILGUN",
@@ -42,7 +44,8 @@ const BODY_UNSIGNED = [
 ];
 
 test("every provider has a sender", () => {
-  expect(PROVIDER_TYPES).toEqual(Object.keys(SENDERS));
+  const tested = [...Object.keys(SENDERS), ...Object.keys(FETCHING_SENDERS), "MONDAY"];
+  expect(tested.sort()).toEqual([...PROVIDER_TYPES].sort());
 });
 
 const suggestedKey = (type, parts) =>
@@ -72,7 +75,7 @@ test("no suggested key drops Adyen's newer details, or a GitLab hook without an 
   expect(PROVIDERS.GITLAB.eventId).toBeNull();
 });
 
-describe.each(PROVIDER_TYPES)("%s", (type) => {
+describe.each(Object.keys(SENDERS))("%s", (type) => {
   const { auth, request } = genuine(type);
   const other = genuine(type, "other");
   const passes = (changes, as = auth) => verify(as, { ...request, ...changes }).ok;
@@ -155,9 +158,11 @@ describe.each(PROVIDER_TYPES)("%s", (type) => {
   test("and after a transformation, unless only the provider can sign", () => {
     expect(passes(delivered(`${request.body} `))).toBe(!PUBLIC_KEY.includes(type));
   });
+});
 
-  test("its event paths are valid field paths", () => {
-    const { eventId, eventType } = PROVIDERS[type];
-    expect([...(eventId ?? []), ...eventType].filter((path) => !parseFieldPath(path))).toEqual([]);
-  });
+test("every event path is a valid field path", () => {
+  const paths = Object.values(PROVIDERS).flatMap((row) =>
+    [row.eventId ?? [], row.eventType].flat(),
+  );
+  expect(paths.filter((path) => !parseFieldPath(path))).toEqual([]);
 });

@@ -162,3 +162,41 @@ test.each([
 test("most providers take any reply", () => {
   expect([replyFor("STRIPE", "accepted"), replyFor("ADYEN", "rejected")]).toEqual([null, null]);
 });
+
+test("Trello's HEAD gets 200", () => {
+  expect(answer(authFor("TRELLO"), { method: "HEAD", body: "" }).reply.status).toBe(200);
+});
+
+describe.each([
+  ["its own auth", (type) => authFor(type, "k")],
+  ["an API key", () => ({ type: "API_KEY", header_name: "k", api_key: "k" })],
+  ["no auth", () => null],
+])("with %s", (_name, authOf) => {
+  const replyTo = (type, parts) =>
+    answerHandshake({ type, auth: authOf(type) }, inbound(parts))?.reply;
+
+  test("monday.com's challenge is echoed, and an event that mentions one is not", () => {
+    expect(replyTo("MONDAY", { body: '{"challenge":"c"}' })).toMatchObject({
+      status: 200,
+      body: '{"challenge":"c"}',
+      headers: { "content-type": "application/json" },
+    });
+    expect(replyTo("MONDAY", { body: '{"event":{},"challenge":"c"}' })).toBeUndefined();
+    expect(replyTo("STRIPE", { body: '{"challenge":"c"}' })).toBeUndefined();
+  });
+
+  test("Event Grid is answered in both its schemas", () => {
+    const type = "AZURE_EVENT_GRID";
+    const body = '[{"data":{"validationCode":"c"}}]';
+    const validation = { "aeg-event-type": "SubscriptionValidation" };
+    expect(replyTo(type, { body, headers: validation }).body).toBe('{"validationResponse":"c"}');
+    expect(replyTo(type, { body: "[]", headers: validation }).status).toBe(400);
+    expect(replyTo(type, { body, headers: { "aeg-event-type": "Notification" } })).toBeUndefined();
+    const headers = { "webhook-request-origin": "eventgrid.azure.net" };
+    expect(replyTo(type, { method: "OPTIONS", headers })).toMatchObject({
+      status: 200,
+      headers: { "webhook-allowed-origin": "eventgrid.azure.net" },
+    });
+    expect(replyTo(type, { headers })).toBeUndefined();
+  });
+});

@@ -105,6 +105,7 @@ export const SENDERS = {
     hex,
   ),
   ASANA: plain("x-hook-signature"),
+  AZURE_EVENT_GRID: token("x-webhook-token"),
   BITBUCKET: plain("x-hub-signature", "sha256="),
   CALENDLY: timed("calendly-webhook-signature"),
   CHARGEBEE: basic,
@@ -165,6 +166,7 @@ export const SENDERS = {
   STRIPE: timed("stripe-signature"),
   SVIX: standard("svix"),
   TELEGRAM: token("x-telegram-bot-api-secret-token"),
+  TRELLO: headers((key) => ({ "x-trello-webhook": mac(key, body + SOURCE_URL, "base64", "sha1") })),
   TWILIO: sender((key) => ({
     body: "To=%2B1800&Body=Hi+there",
     headers: {
