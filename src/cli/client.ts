@@ -4,7 +4,7 @@ import {
   type IncomingMessage,
   type RequestOptions,
 } from "node:http";
-import { Client as ApiClient, ApiError, pathSegment, type Transport } from "../client/client";
+import { Client as ApiClient, ApiError, type Transport } from "../client/client";
 import type { Query } from "../client/operations";
 import { errorCode } from "./files";
 import { SERVICE_TOKEN_ADVICE, serviceTokenHeaders } from "./service-token";
@@ -42,9 +42,14 @@ export async function openRequest(
 export const describeNetworkError = (error: unknown): string =>
   errorCode(error) ?? (error as Error).message;
 
-/** An API path with each interpolated id or name escaped. */
-export const apiPath = (parts: TemplateStringsArray, ...names: string[]): string =>
-  String.raw(parts, ...names.map(pathSegment));
+/** Asks for a list with its payloads, or without if the key may not read them. */
+export const withPayloads = <Page>(
+  list: (query: { include?: "data" }) => Promise<Page>,
+): Promise<Page> =>
+  list({ include: "data" }).catch((error) => {
+    if (error instanceof ApiError && error.status === 403) return list({});
+    throw error;
+  });
 
 const overHttp: Transport<Reply> = async (url, { method, headers, body, signal }) => {
   const response = await openRequest(new URL(url), { method, headers, signal }, body);

@@ -21,6 +21,7 @@ const TAKEN: Record<string, string[]> = {
   backup: INSTANCE,
   restore: INSTANCE,
   tunnel: INSTANCE,
+  mcp: INSTANCE,
 };
 
 export function addGlobalOptions(program: Command): void {

@@ -10,6 +10,7 @@ import { registerTeam } from "./commands/team";
 import { registerDeploy } from "./deploy/command";
 import { errorCode } from "./files";
 import { addGlobalOptions } from "./global-options";
+import { registerMcp } from "./mcp/command";
 import { registerRoutes } from "./routes/command";
 import { registerServe } from "./serve/command";
 import { StrictCommand } from "./strict-command";
@@ -45,6 +46,7 @@ program.commandsGroup("Access:");
 registerAccount(program);
 registerTeam(program);
 registerApi(program);
+registerMcp(program);
 
 // A reader such as `head` has what it wanted.
 process.stdout.on("error", (error) => {

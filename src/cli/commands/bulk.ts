@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { isJsonObject, type JsonObject } from "../../model/json";
 import type { BulkOperation, BulkSubject, DryRun } from "../../model/recovery";
 import { type Client, pathSegment } from "../client";
-import { addFlags, resolveNames } from "../filters";
+import { addFlags } from "../filters";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
 import { counted, print, wantsTables, warn } from "../terminal/output";
@@ -83,7 +83,7 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
   if (subject === "requests") create.option("--yes", "erase without asking");
   const given = addFlags(create, FLAGS[subject].bulk);
   runs(create, async (client) => {
-    const body = await resolveNames(client, withFlags(await readBody(create), given()));
+    const body = withFlags(await readBody(create), given());
     if (create.opts().watch && isDryRun(body))
       throw new Error("A dry run starts nothing to watch. Pass --dry-run or --watch.");
     if (!create.opts().yes) await confirmErasure(client, path, body);

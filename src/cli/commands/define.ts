@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { examples } from "../arguments";
-import { type Client, pathSegment } from "../client";
-import { addFlags, resolveNames } from "../filters";
+import { type Client, pathSegment, type Query, withPayloads } from "../client";
+import { addFlags } from "../filters";
 import type { Flag } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
 import { clientFor } from "../target";
-import { show, type View } from "../terminal/output";
+import { show, type View, wantsTables } from "../terminal/output";
 
 export function group(
   parent: Command,
@@ -26,8 +26,9 @@ export function runs(
   view?: View,
 ): Command {
   return command.action(async () => {
-    const result = await work(clientFor(command), ...command.args);
-    if (result !== undefined) await show(command, result, view);
+    const client = clientFor(command);
+    const result = await work(client, ...command.args);
+    if (result !== undefined) await show(command, result, view, client);
   });
 }
 
@@ -56,10 +57,11 @@ export function endpoint(
   const work = async (client: Client, ...args: string[]): Promise<unknown> => {
     const path = spec.path.replaceAll("*", () => pathSegment(args.shift() ?? ""));
     const body = spec.body ? await readBody(command) : undefined;
-    return client.request(spec.method ?? "GET", path, {
-      query: await resolveNames(client, given()),
-      body,
-    });
+    const call = (more: Query = {}): Promise<unknown> =>
+      client.request(spec.method ?? "GET", path, { query: { ...more, ...given() }, body });
+    // These tables show each record's event type, which is in its payload.
+    const showsTypes = (spec.view === "requests" || spec.view === "events") && wantsTables(command);
+    return showsTypes ? withPayloads(call) : call();
   };
   return runs(command, work, spec.view);
 }

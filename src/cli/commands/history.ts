@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { BulkSubject } from "../../model/recovery";
 import { examples } from "../arguments";
-import { addFlags, resolveNames } from "../filters";
+import { addFlags } from "../filters";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
 import { printBytes } from "../terminal/output";
@@ -64,7 +64,7 @@ function registerRequests(program: Command): void {
   runs(retry, async (client, id) =>
     client.POST("/requests/{id}/retry", {
       params: { id },
-      body: await resolveNames(client, { ...(await readBody(retry)), ...given() }),
+      body: { ...(await readBody(retry)), ...given() },
     }),
   );
   endpoint(requests, "delete <id>", "Erase it, and all that came of it", {

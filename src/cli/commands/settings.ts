@@ -5,6 +5,7 @@ import { type Client, pathSegment } from "../client";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody, readText } from "../input";
 import { endpoint, group, runs } from "./define";
+import { addDisable } from "./disable";
 import { noteDroppedRules } from "./dropped-rules";
 
 type Kind = "sources" | "destinations" | "connections" | "transformations";
@@ -81,7 +82,12 @@ function addRecordCommands(parent: Command, kind: Kind): void {
 
   if (kind === "transformations") return;
   endpoint(parent, "enable <id>", "Enable one", { method: "POST", path: `${one}/enable` });
-  endpoint(parent, "disable <id>", "Disable one", { method: "POST", path: `${one}/disable` });
+  if (kind !== "sources") addDisable(parent, kind === "connections" ? "connection" : "destination");
+  else
+    endpoint(parent, "disable <id>", "Disable one; it rejects what senders post", {
+      method: "POST",
+      path: `${one}/disable`,
+    });
 }
 
 function registerSources(program: Command): void {

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { EventRecord } from "../../model/history";
 import { stringifyJson } from "../../model/json";
 import { ApiError, type Client, type Query } from "../client";
-import { addFlags, resolveNames } from "../filters";
+import { addFlags } from "../filters";
 import { FLAGS } from "../flags.static";
 import { print, safeLine, wantsTables, warn } from "../terminal/output";
 import { runs } from "./define";
@@ -42,7 +42,7 @@ async function newest(
 async function tail(
   client: Client,
   filter: Query,
-  line: (event: EventRecord) => string,
+  linesOf: (events: EventRecord[]) => Promise<string[]>,
 ): Promise<never> {
   let seen: Seen | undefined;
   let failing = false;
@@ -53,7 +53,7 @@ async function tail(
       const changed = before
         ? events.filter((event) => before.get(event.id) !== standing(event))
         : events.slice(0, SHOWN_AT_START);
-      for (const event of changed.reverse()) print(line(event));
+      for (const line of await linesOf(changed.reverse())) print(line);
       seen = new Map(events.map((event) => [event.id, standing(event)]));
       failing = false;
     } catch (error) {
@@ -70,8 +70,9 @@ export function addTail(events: Command): void {
     .description("Follow new events and changes of status; JSON lines when piped");
   const given = addFlags(command, FLAGS.events.filter);
   runs(command, async (client) => {
-    const jsonLine = (event: EventRecord): string => safeLine(stringifyJson(event));
-    const line = wantsTables(command) ? (await import("../terminal/views")).eventLine : jsonLine;
-    return tail(client, await resolveNames(client, given()), line);
+    const jsonLines = async (changed: EventRecord[]): Promise<string[]> =>
+      changed.map((event) => safeLine(stringifyJson(event)));
+    const view = wantsTables(command) ? await import("../terminal/event-lines") : undefined;
+    return tail(client, given(), view?.eventLines(client) ?? jsonLines);
   });
 }

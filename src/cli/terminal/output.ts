@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { stringifyJson } from "../../model/json";
+import type { Client } from "../client";
 import type * as views from "./views";
 
 /** Control characters, and those that reorder or break a line. */
@@ -28,11 +29,16 @@ export function wantsTables(command: Command): boolean {
 
 export type View = keyof typeof views;
 
-/** The API's JSON when piped, and the named view of it on a terminal. */
-export async function show(command: Command, value: unknown, view?: View): Promise<void> {
+/** The API's JSON when piped, and the named view of it on a terminal, which may look up names. */
+export async function show(
+  command: Command,
+  value: unknown,
+  view?: View,
+  client?: Client,
+): Promise<void> {
   const chosen = view ?? (command.optsWithGlobals().output === "table" ? "fields" : undefined);
-  if (chosen && wantsTables(command)) print((await import("./views"))[chosen](value as never));
-  else printJson(value);
+  if (!chosen || !wantsTables(command)) return printJson(value);
+  print(await (await import("./views"))[chosen](value as never, client as never));
 }
 
 /** Exact when piped. A terminal gets the text with its control characters escaped. */

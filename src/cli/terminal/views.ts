@@ -11,18 +11,21 @@ import type {
   EventRecord,
   ExecutionRecord,
   RequestRecord,
-  Trace,
 } from "../../model/history";
 import { isJsonObject, type Json, stringifyJson } from "../../model/json";
 import type { ApiKey, Member } from "../../model/keys";
 import type { BulkOperation } from "../../model/recovery";
 import type { Source } from "../../model/sources";
 import type { Transformation } from "../../model/transformations";
+import type { Client } from "../client";
+import { resultOf } from "./event-lines";
+import { type Labelled, Labels } from "./labels";
 import { safeLine } from "./output";
-import { paint, shortTime, statusStyle } from "./style";
+import { shortTime } from "./style";
 import { type Columns, table } from "./table";
 
 export { chart, progressBar } from "./chart";
+export { trace } from "./trace";
 
 type Listing<Row> = Page<Row> & Partial<Count>;
 
@@ -39,11 +42,15 @@ const list =
     return lines.join("\n");
   };
 
+/** A list whose records refer to others by id. */
+const labelledList =
+  <Row extends Labelled & { id: string }>(columns: (labels: Labels) => Columns<Row>) =>
+  async (page: Listing<Row>, client: Client): Promise<string> =>
+    list(columns(await new Labels(client).learn(page.models)))(page);
+
 const created = (row: { created_at: string }): string => shortTime(row.created_at);
 const state = (row: { disabled_at: string | null; paused_at?: string | null }): string =>
   row.disabled_at ? "disabled" : row.paused_at ? "paused" : "enabled";
-const outcome = (row: EventRecord): string | number | null =>
-  row.response_status ?? row.error_code ?? row.ignored_reason;
 
 export const sources = list<Source>({
   NAME: (row) => row.name,
@@ -74,40 +81,44 @@ export const transformations = list<Transformation>({
   DESCRIPTION: (row) => row.description,
 });
 
-export const executions = list<ExecutionRecord>({
+export const executions = labelledList<ExecutionRecord>((labels) => ({
   CREATED: created,
   STATUS: (row) => row.status,
+  CONNECTION: (row) => labels.name(row.connection_id),
   EVENT: (row) => row.event_id,
   ERROR: (row) => row.error,
-});
+}));
 
-export const requests = list<RequestRecord>({
+export const requests = labelledList<RequestRecord>((labels) => ({
   CREATED: created,
   STATUS: (row) => row.status,
-  SOURCE: (row) => row.source_id,
+  SOURCE: (row) => labels.name(row.source_id),
+  TYPE: (row) => labels.type(row),
   EVENTS: (row) => row.events_count,
   IGNORED: (row) => row.ignored_count,
   CAUSE: (row) => row.rejection_cause,
-});
+}));
 
-export const events = list<EventRecord>({
+export const events = labelledList<EventRecord>((labels) => ({
   CREATED: created,
   STATUS: (row) => row.status,
-  CONNECTION: (row) => row.connection_id,
+  CONNECTION: (row) => labels.name(row.connection_id),
+  TYPE: (row) => labels.type(row),
   TRIES: (row) => row.attempts,
-  RESULT: outcome,
+  RESULT: resultOf,
   NEXT: (row) => row.next_attempt_at && shortTime(row.next_attempt_at),
-});
+}));
 
-export const attempts = list<AttemptRecord>({
+export const attempts = labelledList<AttemptRecord>((labels) => ({
   CREATED: created,
   STATUS: (row) => row.status,
+  CONNECTION: (row) => labels.name(row.connection_id),
   TRY: (row) => row.attempt_number,
   TRIGGER: (row) => row.trigger,
   RESULT: (row) => row.response_status ?? row.error_code,
   MS: (row) => row.response_latency,
   REPLY: (row) => row.body || row.failure_message,
-});
+}));
 
 export const bulkOperations = list<BulkOperation>({
   CREATED: created,
@@ -139,15 +150,6 @@ export const fields = (value: Json): string =>
 
 export const count = ({ count, partial }: Count): string =>
   `${count}${partial ? " so far: the search was cut short" : ""}`;
-
-export const trace = ({ timeline }: Trace): string =>
-  table(timeline, { AT: (step) => step.at, ID: (step) => step.id, WHAT: (step) => step.summary });
-
-export function eventLine(event: EventRecord): string {
-  const status = paint(statusStyle(event.status), safeLine(event.status).padEnd(10));
-  const rest = `${event.id}  ${event.connection_id}  tries ${event.attempts}  ${outcome(event) ?? ""}`;
-  return `${safeLine(created(event))}  ${status}  ${safeLine(rest).trimEnd()}`;
-}
 
 export const keys = ({ data }: { data: ApiKey[] }): string =>
   table(data, {

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { eventType } from "../../model/event-type";
 import type { EventRecord, RequestRecord } from "../../model/history";
 import { providerOf, useCatalog } from "../api/catalog";
-import { eventType } from "../lib/event-type";
 
 /** A row's link, named for the kind of webhook it holds. */
 export function RecordType({

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { Link, Redirect } from "wouter";
+import { eventType } from "../../model/event-type";
 import type { Data, EventRecord, Trace } from "../../model/history";
 import { providerOf, useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
 import { traceHref } from "../history/events-page";
 import { lastList, requestsHref } from "../history/filters";
-import { eventType } from "../lib/event-type";
 import { sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { StatusBadge, Time } from "../ui/badges";

@@ -65,6 +65,21 @@ test("on a terminal, a bulk erasure says how much it covers and asks first", asy
   await until(async () => (await left()) === 0);
 });
 
+test("disable says how many events will fail, and asks on a terminal", async () => {
+  const { connection, post, events } = await gateway.route({
+    rules: [{ type: "delay", delay: 600_000 }],
+  });
+  await Promise.all([post({ n: 1 }), post({ n: 2 })]);
+  await events("SCHEDULED", 2);
+  const asked = gateway.spawn(["connections", "disable", connection.name], { terminal: true });
+  await until(() => asked.out.includes("[y/N]"));
+  asked.child.stdin.write("n\r");
+  expect(await asked.done).toBe(1);
+  const told = await gateway.run(`connections disable ${connection.name}`);
+  expect(told).toMatchObject({ code: 0, err: expect.stringContaining("fails 2 waiting events") });
+  await events("FAILED", 2);
+});
+
 test("long integers keep their digits, and an update says which rules it dropped", async () => {
   const { connection } = await gateway.route();
   const filter = '{"type":"filter","body":{"id":820982911946154509}}';
@@ -233,19 +248,38 @@ test("tail follows events as their status changes", async () => {
       .map((line) => JSON.parse(line));
   await until(() => lines().filter(({ status }) => status === "SUCCESSFUL").length === 2);
   expect(lines().filter(({ status }) => status === "HOLD")).toHaveLength(1);
+
+  await post({ type: "order.paid" });
+  const table = gateway.spawn([
+    "events",
+    "tail",
+    "--connection-id",
+    connection.name,
+    "-o",
+    "table",
+  ]);
+  await until(() => table.out.includes(`${connection.name}  order.paid`));
 });
 
 test("tables and charts are readable, and no payload steers the terminal", async () => {
-  const { source, destination, receiver, post, events } = await gateway.route({ status: 500 });
+  const { source, destination, connection, receiver, post, events } = await gateway.route({
+    status: 500,
+  });
   const hostile = "\x1b]0;title\x07\x9b2J\u202eevil";
   receiver.reply = hostile;
-  const request = await post({ note: hostile });
+  const request = await post({ note: hostile, type: `order.paid${hostile}` });
   const [event] = await events("FAILED", 1);
   const views = {
     [`attempts list --event-id ${event.id}`]: /REPLY\n.*FAILED.*\\u001b\]0;title/,
     [`requests get ${request}`]: /\\u009b2J\\u202eevil/,
-    [`requests trace ${request}`]: /^AT +ID +WHAT\n/,
-    [`requests list --source-id ${source.name}`]: /accepted/,
+    [`requests trace ${request}`]: new RegExp(
+      `^order.paid.* from ${source.name}\\nAT .*${connection.name}, attempt 1: 500\\n  \\\\u001b`,
+      "s",
+    ),
+    [`requests list --source-id ${source.name}`]: new RegExp(
+      `accepted +${source.name} +order.paid`,
+    ),
+    [`requests events ${request}`]: new RegExp(`FAILED +${connection.name} +order.paid`),
     "events list --limit 1": /1 of \d+ shown\. For more, add --cursor \S+/,
     [`events count --source-id ${source.name}`]: /^1\n$/,
     [`metrics attempts --destination-id ${destination.name}`]: /failed_count +1 │ *█ *│ peak 1/,

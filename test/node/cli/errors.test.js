@@ -17,7 +17,7 @@ async function failure(line, options) {
 
 test.each([
   ["events get evt_missing", "evt_missing"],
-  ["events list --source-id nobody", 'There is no source "nobody"'],
+  ["events list --source-id nobody", 'no source "nobody"'],
   ["events list --status broken", "status"],
   ["events list --api-key fhp_wrong", "refused the API key from --api-key"],
   ["events list --url hooks.example.com", "is not an instance's URL"],

@@ -1,6 +1,6 @@
-import { EVERY_ITEM, parseFieldPath } from "../../model/field-path";
-import type { Data } from "../../model/history";
-import type { Provider } from "../../model/providers";
+import { EVERY_ITEM, parseFieldPath } from "./field-path";
+import type { Data } from "./history";
+import type { Provider } from "./providers";
 
 const USUAL_PATHS = ["body.type", "body.event", "body.event_type", "body.action"];
 
