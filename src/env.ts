@@ -1,5 +1,5 @@
 import type { DestinationObject } from "./delivery/destination-object";
-import type { ConnectionCalls } from "./model/inbound-calls";
+import type { ConnectionCalls, IngestCalls } from "./model/inbound-calls";
 import type { Ticket } from "./model/ticket";
 import type { UpkeepCalls } from "./model/upkeep-calls";
 import type { Variables } from "./model/variables";
@@ -10,6 +10,7 @@ export interface Env extends Variables {
   BUCKET: R2Bucket;
   WORK: Queue<Ticket>;
   ASSETS: Fetcher;
+  INGEST: DurableObjectNamespace<IngestCalls>;
   CONNECTIONS: DurableObjectNamespace<ConnectionCalls>;
   DESTINATIONS: DurableObjectNamespace<DestinationObject>;
   UPKEEP: DurableObjectNamespace<UpkeepCalls>;
@@ -34,6 +35,8 @@ export const objectNamed = <Calls extends Rpc.DurableObjectBranded>(
 ): DurableObjectStub<Calls> =>
   namespace.getByName(name, { locationHint: env.DATABASE_REGION || undefined });
 
+export const ingestObject = (env: Env, name: string): DurableObjectStub<IngestCalls> =>
+  objectNamed(env, env.INGEST, name);
 export const connectionObject = (env: Env, id: string): DurableObjectStub<ConnectionCalls> =>
   objectNamed(env, env.CONNECTIONS, id);
 export const destinationObject = (env: Env, id: string): DurableObjectStub<DestinationObject> =>

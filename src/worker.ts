@@ -5,6 +5,7 @@ import { logError } from "./log";
 import type { Ticket } from "./model/ticket";
 
 export { DestinationObject } from "./delivery/destination-object";
+export { IngestObject } from "./ingress/ingest-object";
 export { ConnectionObject } from "./routing/connection-object";
 export { UpkeepObject } from "./upkeep/upkeep-object";
 

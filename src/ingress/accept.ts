@@ -1,81 +1,83 @@
-import type { Env } from "../env";
+// How a Worker makes a request durable. Its isolate's requests share a call to an ingest object.
+// A source with an `order` rule has one object to itself, which therefore knows whether anything of
+// that source is in the spool. All other sources share as many objects as the load needs. When the
+// objects fail, the Worker writes to D1 or the spool by itself.
+import { type Env, ingestObject } from "../env";
 import { logError } from "../log";
+import type { Accepted } from "../model/log-entry";
 import { Batcher } from "../runtime/batcher";
-import { pollUntil, within } from "../runtime/waiting";
-import { APPEND_BYTES, append, type Entry } from "../store/log";
+import { isSingleIsolate } from "../runtime/local-runtime";
+import { within } from "../runtime/waiting";
+import { APPEND_BYTES } from "../store/log";
 import { weightOf } from "../store/payloads";
-import { isFull, spool } from "../store/spool";
-import { drainSpool } from "./drain";
-import { wakeReaders } from "./wake";
+import { type Background, LogWriter } from "./log-writer";
 
-const APPEND_TIMEOUT_MS = 2000;
-const DRAIN_PATIENCE_MS = 1000;
-const DRAIN_STEPS = 20;
-const DRAIN_ABANDONED_MS = 30_000;
-const DRAIN_REST_MS = 250;
+/** Longer than an object takes to give up on D1 and spool. */
+const OBJECT_TIMEOUT_MS = 5000;
+const REST_MS = 1000;
 
-const batcher = new Batcher<Entry>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
+class Intake {
+  readonly #batcher = new Batcher<Accepted>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
+  readonly #writer: LogWriter;
+  /** Over how many objects to spread calls, as the latest of them advised. */
+  #width = 1;
+  /** The objects are left alone until then. */
+  #resumeAt = 0;
 
-/** Once this isolate has spooled, it keeps spooling until that is in the log, so that requests stay in order. */
-const detour = { active: false, spooled: 0, draining: false, nextDrainAt: 0 };
+  constructor(private readonly orderedSourceId?: string) {
+    this.#writer = new LogWriter(orderedSourceId);
+  }
 
-/** Resolves once the request is durable, in D1 or else in R2. */
-export function accept(env: Env, ctx: ExecutionContext, entry: Entry): Promise<void> {
-  return batcher.submit(ctx, entry, weightOf(entry), (entries) => store(env, ctx, entries));
-}
+  accept(env: Env, ctx: Background, entry: Accepted): Promise<void> {
+    return this.#batcher.submit(ctx, entry, weightOf(entry), async (entries) => {
+      if (isSingleIsolate(env)) await this.#writer.write(env, ctx, entries);
+      else if (!(await this.#passOn(env, entries))) await this.#writeDirectly(env, ctx, entries);
+    });
+  }
 
-async function store(env: Env, ctx: ExecutionContext, entries: Entry[]): Promise<void> {
-  if (detour.active) await tryToEndDetour(env, ctx);
-  let failure: unknown;
-  if (!detour.active) {
+  async #passOn(env: Env, entries: Accepted[]): Promise<boolean> {
+    if (Date.now() < this.#resumeAt) return false;
+    const { orderedSourceId } = this;
+    const width = this.#width;
+    const name = orderedSourceId ?? `shared-${Math.floor(Math.random() * width)}`;
     try {
-      return await appendAndWake(env, ctx, entries);
+      const call = ingestObject(env, name).store({ entries, orderedSourceId, width });
+      this.#width = (await within(OBJECT_TIMEOUT_MS, call)).width;
+      return true;
     } catch (error) {
-      failure = error;
-      logError("ingress.append_failed", error, { requests: entries.length });
+      logError("ingress.object_failed", error, { requests: entries.length });
+      this.#resumeAt = Date.now() + REST_MS;
+      // It may be overloaded, and then cannot say so.
+      this.#width = width + 1;
+      return false;
     }
   }
-  detour.active = true;
-  try {
-    await spool(env, entries);
-  } catch (error) {
-    logError("ingress.spool_failed", error, { requests: entries.length });
-    // Out of order is better than refused.
-    if (failure) throw error;
-    await appendAndWake(env, ctx, entries);
-  } finally {
-    detour.active = true;
-    detour.spooled++;
+
+  async #writeDirectly(env: Env, ctx: Background, entries: Accepted[]): Promise<void> {
+    const { orderedSourceId } = this;
+    // Others may have spooled for this source, so the writer has to look.
+    this.#writer.noteSpooled();
+    if ((await this.#writer.write(env, ctx, entries)) === "appended" || !orderedSourceId) return;
+    try {
+      await within(REST_MS, ingestObject(env, orderedSourceId).noteSpooled());
+    } catch (error) {
+      logError("ingress.order_given_up", error, { source_id: orderedSourceId });
+    }
   }
 }
 
-async function appendAndWake(env: Env, ctx: ExecutionContext, entries: Entry[]): Promise<void> {
-  const { readers, databaseBytes } = await within(APPEND_TIMEOUT_MS, append(env.DB, [entries]));
-  if (isFull(env, databaseBytes)) detour.active = true;
-  ctx.waitUntil(wakeReaders(env, readers));
-}
+const shared = new Intake();
+const ordered = new Map<string, Intake>();
 
-async function tryToEndDetour(env: Env, ctx: ExecutionContext): Promise<void> {
-  if (Date.now() >= detour.nextDrainAt) {
-    detour.draining = true;
-    detour.nextDrainAt = Date.now() + DRAIN_ABANDONED_MS;
-    ctx.waitUntil(drain(env));
-  }
-  await pollUntil(() => !detour.draining, 5, DRAIN_PATIENCE_MS);
-}
-
-async function drain(env: Env): Promise<void> {
-  let restMs = 0;
-  try {
-    const spooledBefore = detour.spooled;
-    const state = await drainSpool(env, DRAIN_STEPS);
-    if (state === "empty" && detour.spooled === spooledBefore) detour.active = false;
-    if (state === "full") restMs = DRAIN_REST_MS;
-  } catch (error) {
-    restMs = DRAIN_REST_MS;
-    logError("spool.drain_failed", error);
-  } finally {
-    detour.draining = false;
-    detour.nextDrainAt = Date.now() + restMs;
-  }
+/** Resolves once the request is durable, in D1 or else in R2. */
+export function accept(
+  env: Env,
+  ctx: Background,
+  entry: Accepted,
+  keepsOrder: boolean,
+): Promise<void> {
+  if (!keepsOrder) return shared.accept(env, ctx, entry);
+  const intake = ordered.get(entry.source_id) ?? new Intake(entry.source_id);
+  ordered.set(entry.source_id, intake);
+  return intake.accept(env, ctx, entry);
 }

@@ -3,9 +3,12 @@ import { createHash } from "node:crypto";
 import type { Env } from "../env";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody, type Inbound, verify } from "../providers";
+import { within } from "../runtime/waiting";
+import { claimNonces, NONCE_REUSED, type NonceUse } from "../store/nonces";
 import type { StoredHead } from "../store/payloads";
-import { first, sql } from "../store/sql";
 import type { Source } from "./source-cache";
+
+const NONCE_TIMEOUT_MS = 2000;
 
 export interface Objection {
   cause: RejectionCause;
@@ -20,29 +23,30 @@ export function checkMethod({ config }: Source, method: string): Objection | nul
   };
 }
 
+/** Without D1 a nonce cannot be checked. With `defer` that is left for later; else this throws. */
 export async function checkSender(
   env: Env,
   source: Source,
   inbound: Inbound,
+  defer?: (unclaimed: NonceUse) => void,
 ): Promise<Objection | null> {
   if (!source.auth) return null;
   const verdict = await verify(source.auth, inbound);
   if (!verdict.ok) return { cause: "SOURCE_AUTH_FAILED", message: verdict.reason };
   if (verdict.nonce === undefined) return null;
-  const hash = createHash("sha256").update(inbound.body).digest("base64");
-  const seen = await first<{ body_hash: string }>(
-    env.DB,
-    sql`INSERT INTO nonces (source_id, nonce, body_hash, seen_at) VALUES (${source.id}, ${verdict.nonce}, ${hash}, ${Date.now()})
-      ON CONFLICT DO UPDATE SET body_hash = body_hash RETURNING body_hash`,
-  );
-  if (seen?.body_hash === hash) return null;
-  return {
-    cause: "SOURCE_AUTH_FAILED",
-    message: "This signature was used before, with another body",
-  };
+  const body_hash = createHash("sha256").update(inbound.body).digest("base64");
+  const use = { source_id: source.id, nonce: verdict.nonce, body_hash };
+  try {
+    const reused = await within(NONCE_TIMEOUT_MS, claimNonces(env.DB, [use]));
+    return reused.size > 0 ? NONCE_REUSED : null;
+  } catch (error) {
+    if (!defer) throw error;
+    defer(use);
+    return null;
+  }
 }
 
-/** Changes the head of a request that passed: credentials that the source consumed go no further. */
+/** Changes the head of a request that passed: the credentials that it used go no further. */
 export function markAdmitted({ auth }: Source, head: StoredHead): void {
   if (!auth) return;
   head.verified = true;

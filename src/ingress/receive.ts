@@ -1,6 +1,7 @@
 import type { Env } from "../env";
 import { logError } from "../log";
 import { newRequestId } from "../model/ids";
+import type { Accepted } from "../model/log-entry";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
 import { answerHandshake, type Inbound } from "../providers";
 import type { RequestFacet } from "../store/facets";
@@ -17,6 +18,7 @@ import { findSource, type Source } from "./source-cache";
 export const SOURCE_URL = /^https?:\/\/[^/]+\/in\/([^/?]*)([^?]*)\??(.*)$/s;
 
 const MAX_HOPS = 5;
+const ACCESS_COOKIE = "CF_Authorization=";
 const FACETS = ([0, 1] as const).map((verified) =>
   JSON.stringify(["accepted", verified, null] satisfies RequestFacet),
 );
@@ -46,10 +48,7 @@ export async function receive(
   try {
     source = await findSource(env, ctx, token);
     if (!source) return errorReply(404, "not_found", "There is no source at this URL");
-    const headers: HeaderMap = {};
-    request.headers.forEach((value, name) => {
-      headers[name] = value;
-    });
+    const headers = headersOf(request);
     const head: StoredHead = { method: request.method, path: path || "/", query, headers };
     const hops = Number(headers[HOPS_HEADER]);
     if (hops >= MAX_HOPS)
@@ -69,6 +68,20 @@ export async function receive(
       "retry-after": "5",
     });
   }
+}
+
+/** Leaves out what Cloudflare Access adds for someone who is signed in: it would open the API. */
+function headersOf(request: Request): HeaderMap {
+  const headers: HeaderMap = {};
+  request.headers.forEach((value, name) => {
+    if (name !== "cf-access-jwt-assertion" && name !== "cf-access-token") headers[name] = value;
+  });
+  if (headers.cookie?.includes(ACCESS_COOKIE)) {
+    const cookies = headers.cookie.split(";");
+    const others = cookies.filter((cookie) => !cookie.trimStart().startsWith(ACCESS_COOKIE));
+    headers.cookie = others.join(";").trimStart();
+  }
+  return headers;
 }
 
 async function answer(
@@ -99,14 +112,21 @@ async function answer(
     if (handshake.capturedSecret) await captureSecret(env, source, handshake.capturedSecret);
     return responseOf(handshake.reply);
   }
-  const objection =
-    checkMethod(source, head.method) ?? (source.auth && (await checkSender(env, source, inbound)));
+  const wrongMethod = checkMethod(source, head.method);
+  // Senders check a URL this way before they save it.
+  if (wrongMethod && head.method === "HEAD") return new Response(null);
+  let unclaimed: Accepted["unclaimed"];
+  const defer = (nonce: typeof unclaimed): void => {
+    unclaimed = nonce;
+  };
+  const objection = wrongMethod ?? (await checkSender(env, source, inbound, defer));
   if (objection) return reject(objection);
 
   markAdmitted(source, head);
   const id = newRequestId(receivedAt);
   const payload = await storePayload(env, bodyKey(id), head, body);
   const facet = FACETS[head.verified ? 1 : 0] as string;
-  await accept(env, ctx, { id, source_id: source.id, facet, ingested_at: receivedAt, ...payload });
+  const entry = { id, source_id: source.id, facet, ingested_at: receivedAt, ...payload };
+  await accept(env, ctx, unclaimed ? { ...entry, unclaimed } : entry, source.keepsOrder);
   return acceptedReply(source, id);
 }

@@ -2,7 +2,7 @@ import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
 import { newRequestId } from "../model/ids";
 import type { Body, HeaderMap } from "../model/message";
-import { DAY_MS, REDACTED } from "../model/settings";
+import { REDACTED } from "../model/settings";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody } from "../providers";
 import { Batcher } from "../runtime/batcher";
@@ -10,10 +10,10 @@ import { chunksOf } from "../runtime/chunks";
 import { within } from "../runtime/waiting";
 import type { RequestFacet } from "../store/facets";
 import { APPEND_BYTES, append, type Entry, type RequestDetail } from "../store/log";
-import { bodyKey, type StoredHead, storePayload, weightOf } from "../store/payloads";
+import { bodyKey, INLINE_BYTES, type StoredHead, storePayload, weightOf } from "../store/payloads";
+import { chargeRejections, noteDropped } from "../store/rejection-budgets";
 import { seal } from "../store/sealing";
 import { isFull } from "../store/spool";
-import { batch, rowsOf, run, sql } from "../store/sql";
 import type { Source } from "./source-cache";
 
 export interface Rejection {
@@ -36,16 +36,18 @@ const batcher = new Batcher<Rejection>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
 const bytesOf = ({ head, body }: Rejection): number =>
   Buffer.byteLength(body ?? "") + Math.max(JSON.stringify(head).length, OVERHEAD_BYTES);
 
-/** Keeps a rejected request for inspection and replay. The sender was not told it is stored, so this may fail quietly. */
+/** Keeps it for inspection and replay. The sender is not told so, and this may fail quietly. */
 export async function recordRejection(
   env: Env,
   ctx: ExecutionContext,
   rejection: Rejection,
 ): Promise<void> {
   try {
+    // A large body has its share of memory already.
+    const bytes = Math.min(bytesOf(rejection), INLINE_BYTES);
     await within(
       TIMEOUT_MS,
-      batcher.submit(ctx, rejection, bytesOf(rejection), (rejections) => store(env, rejections)),
+      batcher.submit(ctx, rejection, bytes, (rejections) => store(env, rejections)),
     );
   } catch (error) {
     logError("ingress.rejection_not_recorded", error, { source_id: rejection.source.id });
@@ -53,36 +55,25 @@ export async function recordRejection(
 }
 
 async function store(env: Env, rejections: Rejection[]): Promise<void> {
-  const now = Date.now();
   const groups = [...Map.groupBy(rejections, ({ source }) => source.id)];
-  const charges = await batch(
+  const { before, databaseBytes } = await chargeRejections(
     env.DB,
-    groups.map(([sourceId, group]) => {
-      const bytes = group.reduce((sum, rejection) => sum + bytesOf(rejection), 0);
-      return sql`INSERT INTO rejection_budgets (source_id, day, bytes, dropped)
-        VALUES (${sourceId}, ${Math.floor(now / DAY_MS)}, ${bytes}, 0)
-        ON CONFLICT DO UPDATE SET day = excluded.day,
-          bytes = iif(day = excluded.day, bytes, 0) + excluded.bytes, dropped = iif(day = excluded.day, dropped, 0)
-        RETURNING bytes - ${bytes} AS before`;
-    }),
+    groups.map(([sourceId, group]) => ({
+      sourceId,
+      bytes: group.reduce((sum, rejection) => sum + bytesOf(rejection), 0),
+    })),
   );
-  const budget = isFull(env, charges[0]?.meta.size_after ?? 0)
-    ? 0
-    : numericVariable(env, "REJECTED_BYTES_PER_DAY");
+  const budget = isFull(env, databaseBytes) ? 0 : numericVariable(env, "REJECTED_BYTES_PER_DAY");
   const entries: Entry[] = [];
   for (const [position, [sourceId, group]] of groups.entries()) {
-    let spent = rowsOf<{ before: number }>(charges[position])[0]?.before ?? 0;
+    let spent = before[position] ?? 0;
     let dropped = 0;
     for (const rejection of group) {
       spent += bytesOf(rejection);
       if (spent <= budget) entries.push(await entryOf(env, rejection));
       else dropped++;
     }
-    if (dropped === 0) continue;
-    await run(
-      env.DB,
-      sql`UPDATE rejection_budgets SET dropped = dropped + ${dropped}, dropped_at = ${now} WHERE source_id = ${sourceId}`,
-    );
+    if (dropped > 0) await noteDropped(env.DB, sourceId, dropped);
   }
   if (entries.length > 0) await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf));
 }

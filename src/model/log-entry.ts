@@ -41,3 +41,9 @@ export interface RoutingDetail {
   /** A replay that stands for a first arrival is deduplicated as of this time. */
   received_at?: number;
 }
+
+/** An accepted request on its way to the log. */
+export interface Accepted extends Entry {
+  /** Its nonce, if D1 could not be asked about it. It then waits in the spool until D1 can. */
+  unclaimed?: { source_id: string; nonce: string; body_hash: string };
+}

@@ -2,9 +2,10 @@
 import type { Env } from "../env";
 import type { Body, Message } from "../model/message";
 import { inflatedSize } from "../rules/body";
-import type { Script, ScriptResult } from "../rules/sandbox";
+import type { Script, ScriptConnection, ScriptResult } from "../rules/sandbox";
 import { isolateMemory } from "../runtime/memory-budget";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
+import { readConnectionNames } from "../store/connection-names";
 import type { Parcel } from "../store/parcels";
 import {
   bodyKey,
@@ -38,11 +39,13 @@ let sandbox: typeof import("../rules/sandbox") | undefined;
 export class RoutingEffects implements Effects {
   /** Time spent on scripts and large bodies, without the waits for R2 or for memory. */
   busyMs = 0;
+  #connection: ScriptConnection | null = null;
   /** Null for one that is deleted. */
   readonly #scripts = new Map<string, (ScriptRow & { opened?: Script }) | null>();
 
   constructor(
     private readonly env: Env,
+    private readonly connectionId: string,
     private readonly keys: DedupKeys,
     private readonly budget: SubrequestBudget,
   ) {}
@@ -50,7 +53,12 @@ export class RoutingEffects implements Effects {
   async loadScripts(ids: string[]): Promise<void> {
     sandbox ??= await import("../rules/sandbox");
     if (ids.every((id) => this.#scripts.has(id))) return;
-    const rows = await this.budget.call(readScripts(this.env.DB, ids));
+    const { DB } = this.env;
+    const [rows, connection] = await Promise.all([
+      this.budget.call(readScripts(DB, ids)),
+      this.budget.call(readConnectionNames(DB, this.connectionId)),
+    ]);
+    this.#connection = connection;
     for (const id of ids) this.#scripts.set(id, rows.find((row) => row.id === id) ?? null);
   }
 
@@ -99,7 +107,7 @@ export class RoutingEffects implements Effects {
     const script = this.#scripts.get(id);
     if (!script || !sandbox) return MISSING;
     script.opened ??= { code: script.code, env: unsealOrNull(this.env, script.env) ?? {} };
-    return orUnavailable(sandbox.runScript(script.opened, message));
+    return orUnavailable(sandbox.runScript(script.opened, message, this.#connection));
   }
 
   async storeOutput(name: string, head: StoredHead, body: Body): Promise<Payload> {

@@ -46,7 +46,7 @@ export class Router {
     private readonly budget: SubrequestBudget,
   ) {
     this.#log = new LogReader(env);
-    this.#effects = new RoutingEffects(env, storage.keys, budget);
+    this.#effects = new RoutingEffects(env, id, storage.keys, budget);
     this.#decider = new Decider(storage, this.#effects);
   }
 

@@ -1,7 +1,7 @@
 /** An alarm that is this late counts as lost, and is set again. */
 const LOST_AFTER_MS = 2000;
 
-/** A Durable Object's alarm. Setting it costs a written row, so it is only ever brought forward. */
+/** A Durable Object's alarm. Setting it costs a written row, so it is only brought forward. */
 export class Alarm {
   #at = Number.POSITIVE_INFINITY;
 

@@ -1,19 +1,17 @@
-import { OutOfRoom } from "./memory-budget";
+import { yieldToSockets } from "./local-runtime";
+import { batchMemory, OutOfRoom, type Share } from "./memory-budget";
 import { pollUntil, sleep } from "./waiting";
 
 interface Batch<Item> {
   items: Item[];
-  bytes: number;
+  memory: Share;
   openedAt: number;
   state: "open" | "writing" | "written" | "failed";
 }
 
 const MAX_ITEMS = 500;
-const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
-/** Traffic is dense this soon after a write that requests shared. Only then does a batch wait for company. */
+/** This soon after a write that requests shared, a batch waits a moment for company. */
 const DENSE_MS = 100;
-const ITEMS_PER_TURN = 6;
-const MAX_TURNS = 12;
 /** Waiters look a little late, because looking twice costs more. */
 const PATIENCE = 1.1;
 /** How long a batch may wait for the one before it, growing meanwhile. */
@@ -21,18 +19,25 @@ const TURN_MS = 25;
 /** After this, whoever opened the batch is presumed dead. */
 const ABANDONED_MS = 10_000;
 
+export interface BatcherOptions {
+  maxBytes: number;
+  lingerMs: number;
+  /** A batch stays open until this time. */
+  notBefore?(): number;
+}
+
 /**
- * Lets the requests or objects of an isolate share one write. The first of a batch writes it, under waitUntil; the
- * others poll its state on timers of their own, because a promise that crosses requests breaks under load.
+ * Lets the requests or objects of an isolate share one write. The first of a batch writes it, under
+ * waitUntil; the others poll its state on timers of their own, because a promise that crosses
+ * requests breaks under load.
  */
 export class Batcher<Item> {
-  readonly #unwritten = new Set<Batch<Item>>();
   #open: Batch<Item> | undefined;
   #shared = { at: 0, items: 0 };
-  /** How long a batch has lately taken from its opening, so that waiters poll once or twice and not all the time. */
+  /** How long a batch has lately taken, so that waiters poll once or twice. */
   #usualMs = 0;
 
-  constructor(private readonly limits: { maxBytes: number; lingerMs: number }) {}
+  constructor(private readonly options: BatcherOptions) {}
 
   /** Resolves once the item is stored. `write` must be safe to repeat. */
   async submit(
@@ -43,16 +48,20 @@ export class Batcher<Item> {
   ): Promise<void> {
     const open = this.#open;
     const now = Date.now();
-    const fits =
-      open && open.bytes + bytes <= this.limits.maxBytes && open.items.length < MAX_ITEMS;
-    if (!fits || open.state !== "open" || now - open.openedAt > ABANDONED_MS) {
-      const writing = this.#lead({ items: [item], bytes, openedAt: now, state: "open" }, write);
-      ctx.waitUntil(writing.catch(() => {}));
-      return writing;
+    const joins =
+      open?.state === "open" &&
+      open.memory.bytes + bytes <= this.options.maxBytes &&
+      open.items.length < MAX_ITEMS &&
+      now - open.openedAt <= ABANDONED_MS;
+    const memory = joins ? open.memory : batchMemory.share();
+    if (!memory.tryGrow(bytes)) throw new OutOfRoom("Too many requests are waiting to be stored");
+    if (joins) {
+      open.items.push(item);
+      return this.#follow(open, () => write([item]));
     }
-    open.items.push(item);
-    open.bytes += bytes;
-    await this.#follow(open, () => write([item]));
+    const writing = this.#lead({ items: [item], memory, openedAt: now, state: "open" }, write);
+    ctx.waitUntil(writing.catch(() => {}));
+    return writing;
   }
 
   async #follow(batch: Batch<Item>, writeAlone: () => Promise<void>): Promise<void> {
@@ -65,34 +74,21 @@ export class Batcher<Item> {
     }
   }
 
-  /**
-   * workerd looks at a few sockets per turn of its event loop, and only when nothing else is ready. Without these
-   * turns a quick sender would starve the other senders, and all of them the deliveries.
-   */
   async #linger({ openedAt }: Batch<Item>): Promise<void> {
-    const items = openedAt - this.#shared.at < DENSE_MS ? this.#shared.items : 0;
-    if (items > 0) await sleep(this.limits.lingerMs);
-    for (let turn = 0; turn <= Math.min(items / ITEMS_PER_TURN, MAX_TURNS); turn++) await sleep(0);
+    const expected = openedAt - this.#shared.at < DENSE_MS ? this.#shared.items : 0;
+    if (expected > 0) await sleep(this.options.lingerMs);
+    await yieldToSockets(expected);
+    const early = (this.options.notBefore?.() ?? 0) - Date.now();
+    if (early > 0) await sleep(early);
   }
 
   async #lead(batch: Batch<Item>, write: (items: Item[]) => Promise<void>): Promise<void> {
-    let unwrittenBytes = 0;
-    for (const other of this.#unwritten) {
-      if (batch.openedAt - other.openedAt > ABANDONED_MS) this.#unwritten.delete(other);
-      else unwrittenBytes += other.bytes;
-    }
-    if (unwrittenBytes > MAX_UNWRITTEN_BYTES)
-      throw new OutOfRoom("Too many requests are waiting to be stored");
     const before = this.#open;
     this.#open = batch;
-    this.#unwritten.add(batch);
     try {
       await this.#linger(batch);
-      await pollUntil(
-        () => !before || !this.#unwritten.has(before) || this.#open !== batch,
-        1,
-        TURN_MS,
-      );
+      const isDone = (): boolean => before?.state !== "open" && before?.state !== "writing";
+      await pollUntil(() => isDone() || this.#open !== batch, 1, TURN_MS);
       batch.state = "writing";
       await write(batch.items);
       batch.state = "written";
@@ -103,7 +99,7 @@ export class Batcher<Item> {
       batch.state = "failed";
       throw error;
     } finally {
-      this.#unwritten.delete(batch);
+      batch.memory.resize(0);
       if (this.#open === batch) this.#open = undefined;
     }
   }

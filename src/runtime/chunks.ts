@@ -1,4 +1,4 @@
-/** Splits items, in order, into runs of at most `maxWeight`. An item that is heavier gets a run of its own. */
+/** Splits items, in order, into runs of at most `maxWeight`. A heavier item is a run by itself. */
 export function chunksOf<Item>(
   items: readonly Item[],
   maxWeight: number,

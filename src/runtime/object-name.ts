@@ -1,4 +1,4 @@
-/** A Durable Object's name. One that is started by its alarm is not always told it, so the first start stores it. */
+/** An object that is started by its alarm is not always told its name, so it is stored. */
 export function nameOf({ id, storage }: DurableObjectState): string {
   const stored = storage.kv.get<string>("name");
   if (stored !== undefined) return stored;

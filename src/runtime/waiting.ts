@@ -1,9 +1,11 @@
+import { OPEN_CONNECTIONS } from "./platform-limits";
+
 export const sleep = (ms: number): Promise<void> => scheduler.wait(ms);
 
-/** Between the slices of a long job: D1 has one thread, and locally it is the Worker's own, so others need a turn. */
+/** Between the slices of a long job: D1 has one thread, so others need a turn. */
 export const giveWay = (): Promise<void> => sleep(8);
 
-/** Waits on plain data. Outside a Durable Object, a promise must not be shared between requests. */
+/** Waits on plain data. Outside a Durable Object, requests must not share a promise. */
 export async function pollUntil(
   isReady: () => boolean,
   everyMs: number,
@@ -17,11 +19,13 @@ export async function pollUntil(
   return true;
 }
 
+export class TimedOut extends Error {}
+
 /** Stops waiting after `ms`. The work itself may still take effect. */
 export async function within<Result>(ms: number, work: Promise<Result>): Promise<Result> {
   let timer: ReturnType<typeof setTimeout> | undefined;
   const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`No answer within ${ms} ms`)), ms);
+    timer = setTimeout(() => reject(new TimedOut(`No answer within ${ms} ms`)), ms);
   });
   try {
     return await Promise.race([work, late]);
@@ -30,8 +34,8 @@ export async function within<Result>(ms: number, work: Promise<Result>): Promise
   }
 }
 
-/** An invocation may wait on six connections; this leaves one to the caller's other work. */
-const WIDTH = 5;
+/** Leaves one connection to the caller's other work. */
+const WIDTH = OPEN_CONNECTIONS - 1;
 
 /** Gives every item its turn, `width` at a time, and then throws the first failure. */
 export async function mapInParallel<Item, Result>(
@@ -42,7 +46,7 @@ export async function mapInParallel<Item, Result>(
   const results: Result[] = [];
   const failures: unknown[] = [];
   const pending = items.entries();
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     for (const [position, item] of pending) {
       try {
         results[position] = await task(item);
@@ -51,7 +55,7 @@ export async function mapInParallel<Item, Result>(
       }
     }
   };
-  await Promise.all(items.slice(0, width).map(lane));
+  await Promise.all(items.slice(0, width).map(worker));
   if (failures.length > 0) throw failures[0];
   return results;
 }
@@ -67,7 +71,7 @@ export class Serial {
   }
 }
 
-/** One pending timeout, at the earliest time that was asked for. For use inside a Durable Object only. */
+/** One pending timeout, at the earliest time that was asked for. For Durable Objects only. */
 export class Timer {
   #at = Number.POSITIVE_INFINITY;
   #handle: ReturnType<typeof setTimeout> | undefined;

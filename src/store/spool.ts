@@ -1,15 +1,24 @@
-// Where accepted requests wait, in R2, while D1 cannot take them.
+// Where accepted requests wait, in R2, while D1 cannot take them. Each object holds one batch, and
+// keys sort in order of writing. A source that must keep its order has a folder of its own, so that
+// its writer can tell when it is through. An object is deleted only after its append.
 import { type Env, numericVariable } from "../env";
 import { randomText } from "../model/ids";
+import type { Accepted, Entry } from "../model/log-entry";
 import { chunksOf } from "../runtime/chunks";
+import { MIB } from "../runtime/platform-limits";
 import { mapInParallel } from "../runtime/waiting";
-import { APPEND_BYTES, append, type Entry } from "./log";
-import { weightOf } from "./payloads";
+import type { RequestFacet } from "./facets";
+import { APPEND_BYTES, append } from "./log";
+import { claimNonces, NONCE_REUSED } from "./nonces";
+import { headOf, weightOf } from "./payloads";
 import { run, sql } from "./sql";
 
-const PREFIX = "spool/";
-const OBJECTS_PER_STEP = 50;
-const BYTES_PER_STEP = 2 ** 21;
+const OBJECTS_PER_STEP = 100;
+const BYTES_PER_STEP = 3 * MIB;
+/** Leaves connections to the writer that is waiting for the drain. */
+const READS_AT_ONCE = 4;
+/** An object's metadata, which counts its requests by source, may have 8 KiB. */
+const SOURCES_PER_OBJECT = 200;
 /** The rest of the database is kept for the events and attempts of what it already holds. */
 const FULL_AT = 0.95;
 
@@ -19,17 +28,44 @@ export const isFull = (env: Env, databaseBytes: number): boolean =>
 export const databaseSize = async (db: D1Database): Promise<number> =>
   (await run(db, sql`SELECT 1`)).meta.size_after;
 
+/** Without a source, the whole spool. */
+const folderOf = (orderedSourceId?: string): string =>
+  orderedSourceId ? `spool/${orderedSourceId}/` : "spool/";
+
 let serial = 0;
 
-/** Keys sort in order of writing: by `ingested_at`, a slow upload would take its batch ahead of earlier ones. */
-export async function spool(env: Env, entries: Entry[]): Promise<void> {
-  const key = `${PREFIX}${Date.now()}-${`${serial++}`.padStart(10, "0")}-${randomText(8)}`;
-  await env.BUCKET.put(key, JSON.stringify(entries));
+export async function spool(env: Env, batch: Accepted[], orderedSourceId?: string): Promise<void> {
+  const bySource = [...Map.groupBy(batch, ({ source_id }) => source_id)];
+  for (const groups of chunksOf(bySource, SOURCES_PER_OBJECT)) {
+    const name = `${Date.now()}-${`${serial++}`.padStart(10, "0")}-${randomText(8)}`;
+    const counts = groups.map(([sourceId, { length }]) => [sourceId, `${length}`]);
+    await env.BUCKET.put(
+      folderOf(orderedSourceId) + name,
+      JSON.stringify(groups.flatMap(([, entries]) => entries)),
+      { customMetadata: Object.fromEntries(counts) },
+    );
+  }
 }
 
 export async function isSpoolEmpty(env: Env): Promise<boolean> {
-  const { objects, truncated } = await env.BUCKET.list({ prefix: PREFIX, limit: 1 });
+  const { objects, truncated } = await env.BUCKET.list({ prefix: folderOf(), limit: 1 });
   return objects.length === 0 && !truncated;
+}
+
+/** By source, going by the first page of objects. */
+export async function countSpooled(
+  env: Env,
+): Promise<Map<string, { count: number; oldestAt: number }>> {
+  const options = { prefix: folderOf(), include: ["customMetadata"] };
+  const { objects } = await env.BUCKET.list(options);
+  const totals = new Map<string, { count: number; oldestAt: number }>();
+  for (const { customMetadata = {}, uploaded } of objects) {
+    for (const [sourceId, count] of Object.entries(customMetadata)) {
+      const total = totals.get(sourceId) ?? { count: 0, oldestAt: uploaded.getTime() };
+      totals.set(sourceId, { ...total, count: total.count + Number(count) });
+    }
+  }
+  return totals;
 }
 
 export interface DrainStep {
@@ -38,20 +74,37 @@ export interface DrainStep {
   connectionIds: string[];
 }
 
-/** Moves the oldest spooled requests into the log. Safe to repeat, and to run in several places at once. */
-export async function drainStep(env: Env): Promise<DrainStep> {
-  if (isFull(env, await databaseSize(env.DB))) return { state: "full", connectionIds: [] };
-  const { objects, truncated } = await env.BUCKET.list({ prefix: PREFIX, limit: OBJECTS_PER_STEP });
+/** Moves the oldest requests into the log. Safe to repeat, and to run in several places at once. */
+export async function drainStep(env: Env, orderedSourceId?: string): Promise<DrainStep> {
+  const prefix = folderOf(orderedSourceId);
+  const { objects, truncated } = await env.BUCKET.list({ prefix, limit: OBJECTS_PER_STEP });
   if (objects.length === 0) return { state: truncated ? "moved" : "empty", connectionIds: [] };
-  const keys = (chunksOf(objects, BYTES_PER_STEP, ({ size }) => size)[0] ?? []).map(
-    ({ key }) => key,
-  );
-  const lists = await mapInParallel(
-    keys,
-    async (key) => (await (await env.BUCKET.get(key))?.json<Entry[]>()) ?? [],
-  );
-  const entries = lists.flat().map((entry) => ({ ...entry, detail: '{"spooled":true}' }));
+  if (isFull(env, await databaseSize(env.DB))) return { state: "full", connectionIds: [] };
+  const [oldest = []] = chunksOf(objects, BYTES_PER_STEP, ({ size }) => size);
+  const keys = oldest.map(({ key }) => key);
+  const read = async (key: string): Promise<Accepted[]> =>
+    (await (await env.BUCKET.get(key))?.json<Accepted[]>()) ?? [];
+  const entries = await entriesOf(env, (await mapInParallel(keys, read, READS_AT_ONCE)).flat());
   const { readers } = await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf));
   await env.BUCKET.delete(keys);
   return { state: "moved", connectionIds: readers.map(({ connectionId }) => connectionId) };
+}
+
+/** Makes up for the checks that needed D1. A request that fails them joins the log as rejected. */
+async function entriesOf(env: Env, batch: Accepted[]): Promise<Entry[]> {
+  const reused = await claimNonces(
+    env.DB,
+    batch.flatMap(({ unclaimed }) => unclaimed ?? []),
+  );
+  // A batch may have been spooled twice, by an object and by the Worker that gave up on it.
+  const distinct = new Map(batch.map((entry) => [entry.id, entry]));
+  return [...distinct.values()].map(({ unclaimed, ...entry }) => {
+    if (!unclaimed || !reused.has(unclaimed)) return { ...entry, detail: '{"spooled":true}' };
+    return {
+      ...entry,
+      facet: JSON.stringify(["rejected", 0, null] satisfies RequestFacet),
+      head: JSON.stringify({ ...headOf(entry), verified: undefined }),
+      detail: JSON.stringify(NONCE_REUSED),
+    };
+  });
 }

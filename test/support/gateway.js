@@ -26,6 +26,12 @@ export async function request(url, init, bindings) {
   return response;
 }
 
+/** Among `bindings`, this has the Worker write to the log by itself, and so use the others. */
+export const WITHOUT_INGEST = {
+  SINGLE_ISOLATE: "1",
+  INGEST: { getByName: () => ({ drain() {} }) },
+};
+
 const encode = (body) => (body?.constructor === Object ? JSON.stringify(body) : body);
 
 async function answerOf(response) {

@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { api, bulk, call, newRoute, post, transformRule } from "../support/gateway";
+import { api, bulk, call, newRoute, post, transformRule, WITHOUT_INGEST } from "../support/gateway";
 import { keyedSource } from "../support/signatures";
 import { tick } from "../support/upkeep";
 
@@ -33,6 +33,7 @@ test("logs are JSON lines that carry ids, and no payload or secret, also when st
   };
   const statement = { bind: () => statement, all: down, run: down, raw: down, first: down };
   const bindings = {
+    ...WITHOUT_INGEST,
     DB: { prepare: () => statement, batch: down },
     BUCKET: { put: down, get: down, list: down },
   };

@@ -4,6 +4,7 @@ import {
   api,
   call,
   count,
+  request as fetchOwn,
   get,
   list,
   newRoute,
@@ -11,6 +12,7 @@ import {
   numbered,
   ORIGIN,
   post,
+  range,
   send,
   sendAtOnce,
   streamOf,
@@ -44,6 +46,36 @@ describe("answers", () => {
       expect((await post({ url: `${ORIGIN}/in/${token}` }, {})).status).toBe(404);
     }
     expect(await count("/requests")).toBe(before);
+  });
+
+  test("unknown tokens share their queries, and a new source works at once", async () => {
+    let queries = 0;
+    const DB = { prepare: (text) => ++queries && env.DB.prepare(text) };
+    const guess = (n) => post({ url: `${ORIGIN}/in/guess${n}` }, {}, { bindings: { DB } });
+    await guess(0);
+    const answers = await Promise.all(range(50).map(guess));
+    for (const n of range(50)) answers.push(await guess(n));
+    expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([404]));
+    expect(queries).toBe(2);
+    await send(await newSource());
+  });
+
+  test("HEAD is a 200 without a record, unless the source takes it as a webhook", async () => {
+    const plain = await newSource(providerSource("GITHUB", "secret"));
+    const taking = await newSource({ config: { allowed_http_methods: ["HEAD"] } });
+    for (const source of [plain, taking]) {
+      expect((await fetchOwn(source.url, { method: "HEAD" })).status).toBe(200);
+    }
+    expect(await requestsOf(plain)).toEqual([]);
+    expect(await requestsOf(taking)).toMatchObject([{ status: "accepted" }]);
+  });
+
+  test("the tokens of someone who is signed in through Access are not stored", async () => {
+    const source = await newSource();
+    const cookie = "CF_Authorization=signed-in; theme=dark";
+    await send(source, {}, { headers: { cookie, "cf-access-jwt-assertion": "signed-in" } });
+    expect(await placesHolding("theme=dark")).not.toEqual([]);
+    expect(await placesHolding("signed-in")).toEqual([]);
   });
 
   test("an accepted request can be read as soon as it is answered", async () => {

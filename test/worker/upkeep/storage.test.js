@@ -17,6 +17,7 @@ import {
   sendAtOnce,
   sendEach,
   transformRule,
+  WITHOUT_INGEST,
 } from "../../support/gateway";
 import { objectKeys, placesHolding } from "../../support/storage";
 import { rollUp, stalledBulkRetry, tick, tickUntil } from "../../support/upkeep";
@@ -91,7 +92,7 @@ describe("retention", () => {
     await route.send("first");
     await route.event("SUCCESSFUL");
     await sleep(QUIET_MS);
-    const id = await route.send("unrouted", { bindings: { CONNECTIONS } });
+    const id = await route.send("unrouted", { bindings: { ...WITHOUT_INGEST, CONNECTIONS } });
     await sleep(QUIET_MS);
     await tick({ ...NO_RETENTION, CONNECTIONS });
     expect(await exists(id)).toBe(true);
@@ -274,7 +275,8 @@ describe("as D1 fills", () => {
   test("last of all ingress spools, and drops nothing", async () => {
     const route = await newRoute({ rules: [{ type: "order" }] });
     const bodies = range(5).map((n) => `spooled-${n}`);
-    for (const body of bodies) await route.send(body, { bindings: NO_ROOM });
+    for (const body of bodies)
+      await route.send(body, { bindings: { ...WITHOUT_INGEST, ...NO_ROOM } });
     await tick(NO_ROOM);
     expect(await objectKeys("spool/")).toHaveLength(4);
     await tick();

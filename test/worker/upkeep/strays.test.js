@@ -1,7 +1,7 @@
 // Objects that reached R2 and never got their row in D1.
 import { env } from "cloudflare:workers";
 import { afterEach, expect, test, vi } from "vitest";
-import { call, newRoute, post, retryRequest } from "../../support/gateway";
+import { call, newRoute, post, retryRequest, WITHOUT_INGEST } from "../../support/gateway";
 import { objectKeys } from "../../support/storage";
 import { tick, tickUntil } from "../../support/upkeep";
 import { newTransformation } from "../api/client";
@@ -44,7 +44,7 @@ test("a body and a pack whose rows were never written go after retention, and th
   const usedPacks = results.map(({ key }) => key);
   const usedBodies = await objectKeys("bodies/");
   const refused = await post(route.source, large("refused"), {
-    bindings: { DB: noWrites, BUCKET: noSpool },
+    bindings: { ...WITHOUT_INGEST, DB: noWrites, BUCKET: noSpool },
   });
   expect(refused.status).toBe(503);
 
@@ -66,7 +66,7 @@ test("a body and a pack whose rows were never written go after retention, and th
 
 test("the body of a webhook in the spool stays, however old it is", async () => {
   const route = await newRoute();
-  const id = await route.send(large("spooled"), { bindings: { DB: noWrites } });
+  const id = await route.send(large("spooled"), { bindings: { ...WITHOUT_INGEST, DB: noWrites } });
   await tickAfterDays(31, { D1_SIZE_LIMIT_BYTES: "1" });
   expect(await objectKeys("spool/")).toHaveLength(1);
 
