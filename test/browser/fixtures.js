@@ -187,3 +187,9 @@ export async function hold(page, pattern) {
   await page.route(pattern, (route) => released.then(() => route.fallback()));
   return release;
 }
+
+/** Selects all of an editor with the keyboard, and types over it. */
+export async function replaceCode(editor, text) {
+  await editor.press("ControlOrMeta+a");
+  await editor.page().keyboard.insertText(text);
+}

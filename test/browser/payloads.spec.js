@@ -8,6 +8,7 @@ import {
   expectAccessible,
   field,
   link,
+  replaceCode,
   test,
 } from "./fixtures.js";
 
@@ -68,7 +69,8 @@ test("long integers keep their digits in views and through the editors", async (
   await button(page, "New transformation").click();
   const dialog = page.getByRole("dialog");
   await field(dialog, "Name").fill("wrap");
-  await field(dialog, "Code").fill(
+  await replaceCode(
+    field(dialog, "Code"),
     'addHandler("transform", (r) => ({ ...r, body: { order: r.body.id } }));',
   );
   await button(dialog, "Try on the sample").click();
@@ -79,14 +81,14 @@ test("long integers keep their digits in views and through the editors", async (
 
   await button(page, "Add Filter").click();
   const filter = card(page, "Filter");
-  await field(filter, "Filter").fill('{"body": ');
+  await replaceCode(field(filter, "Filter"), '{"body": ');
   await button(filter, "Try on the sample").click();
   await expect(filter).toContainText("not valid JSON");
   // As doubles, this id and the sample's are one number.
-  await field(filter, "Filter").fill('{"body": {"order": 820982911946154508}}');
+  await replaceCode(field(filter, "Filter"), '{"body": {"order": 820982911946154508}}');
   await button(filter, "Try on the sample").click();
   await expect(filter).toContainText("It does not match");
-  await field(filter, "Filter").fill(`{"body": {"order": ${LONG}}}`);
+  await replaceCode(field(filter, "Filter"), `{"body": {"order": ${LONG}}}`);
   await button(filter, "Try on the sample").click();
   await expect(filter).toContainText("It matches");
   await expectAccessible(page);

@@ -5,6 +5,7 @@ import {
   expectAccessible,
   field,
   link,
+  replaceCode,
   test,
   watchWrites,
 } from "./fixtures.js";
@@ -45,18 +46,18 @@ test("a rule that would be misread is refused at its field", async ({
   await field(page, "Window").fill("1");
 
   await button(page, "Add Filter").click();
-  await field(page, "Filter").fill('{"type": "order.paid", "body": {"live": true}}');
+  await replaceCode(field(page, "Filter"), '{"type": "order.paid", "body": {"live": true}}');
   await save();
   await expect(page.getByRole("alert")).toContainText('write {"body": {"type": …}}');
-  await field(page, "Filter").fill('{"body": {"live": {"$nope": 1}}}');
+  await replaceCode(field(page, "Filter"), '{"body": {"live": {"$nope": 1}}}');
   await save();
   await expect(card(page, "Filter").getByRole("alert")).toContainText("$nope");
-  await field(page, "Filter").fill('{"body": {"live": true}}');
+  await replaceCode(field(page, "Filter"), '{"body": {"live": true}}');
 
   await button(page, "Add Transform").click();
   await button(page, "New transformation").click();
   await field(dialog, "Name").fill("sign");
-  await field(dialog, "Code").fill("const unused = 1;");
+  await replaceCode(field(dialog, "Code"), "const unused = 1;");
   await button(dialog, "Add to Environment").click();
   await field(dialog, "Environment 1 name").fill("A = b");
   await button(dialog, "Save transformation").click();
@@ -65,7 +66,10 @@ test("a rule that would be misread is refused at its field", async ({
   await field(dialog, "Environment 1 value").fill("one\ntwo");
   await button(dialog, "Save transformation").click();
   await expect(dialog.getByRole("alert")).toContainText("addHandler");
-  await field(dialog, "Code").fill(script('console.log(c.env.PEM.split("\\n").length, "lines")'));
+  await replaceCode(
+    field(dialog, "Code"),
+    script('console.log(c.env.PEM.split("\\n").length, "lines")'),
+  );
   await button(dialog, "Save transformation").click();
   await expect(dialog).toHaveCount(0);
 
@@ -118,7 +122,7 @@ test("a trial shows every script's console, keeps the stored env and follows the
   await field(dialog, "Environment 2 value").fill("new");
   await tryIt(dialog);
   await expect(field(dialog, "Console")).toHaveText("log: stored new");
-  await field(dialog, "Code").fill(script("console.log(c.env.B)"));
+  await replaceCode(field(dialog, "Code"), script("console.log(c.env.B)"));
   await tryIt(dialog);
   await expect(dialog).toContainText("It ran without A");
   await button(dialog, "Save transformation").click();
@@ -126,7 +130,7 @@ test("a trial shows every script's console, keeps the stored env and follows the
 
   await button(second, "Remove Transform").click();
   await button(page, "Add Filter").click();
-  await field(page, "Filter").fill('{"headers": {"Authorization": "hidden"}}');
+  await replaceCode(field(page, "Filter"), '{"headers": {"Authorization": "hidden"}}');
   await tryIt(card(page, "Filter"));
   await expect(card(page, "Filter")).toContainText("the sample hides authorization");
 });
