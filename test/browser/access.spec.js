@@ -76,8 +76,9 @@ test("a key made in the dashboard sees only the controls of its scopes", async (
   await expect(button(page, "Pause shop-to-billing")).toBeVisible();
   await expect(page.getByRole("button", { name: /^(Edit|Disable)/ })).toHaveCount(0);
   await expect(link(page, "New connection")).toHaveCount(0);
-  await link(page, "Keys").click();
-  await expect(page.getByText("Only the admin key manages keys")).toBeVisible();
+  await expect(link(page, "Keys and members")).toHaveCount(0);
+  await page.goto(`${gateway.url}/ui/settings`);
+  await expect(page.getByText("This needs the admin key")).toBeVisible();
 
   refusals.push(401);
   const { data } = await gateway.api("GET", "/project-api-keys");

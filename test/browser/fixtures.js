@@ -14,10 +14,10 @@ const INHERITED = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("FASTHOOK_")),
 );
 
-async function serve(folder, args) {
+async function serve(folder, args, variables) {
   const child = spawn(process.execPath, [BIN, "serve", "--port", "0", ...args], {
     cwd: folder,
-    env: { ...INHERITED, XDG_CONFIG_HOME: folder },
+    env: { ...INHERITED, ...variables, XDG_CONFIG_HOME: folder },
     stdio: ["ignore", "pipe", "pipe"],
   });
   // Its log is shown, but not its notice of each stop.
@@ -39,13 +39,14 @@ async function serve(folder, args) {
 
 export const test = base.extend({
   serveArgs: [[], { option: true }],
+  variables: [{}, { option: true }],
 
-  gateway: async ({ serveArgs }, use) => {
+  gateway: async ({ serveArgs, variables }, use) => {
     const folder = mkdtempSync(join(tmpdir(), "fasthook-"));
-    const gateway = await serve(folder, serveArgs);
+    const gateway = await serve(folder, serveArgs, variables);
     gateway.restart = async () => {
       await gateway.stop();
-      Object.assign(gateway, await serve(folder, serveArgs));
+      Object.assign(gateway, await serve(folder, serveArgs, variables));
     };
     /** The answer's text, in which long integers are still whole. */
     gateway.text = async (method, path, body) => {
@@ -65,7 +66,7 @@ export const test = base.extend({
     rmSync(folder, { recursive: true, force: true });
   },
 
-  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs here
   receiver: async ({}, use) => {
     const receiver = await startReceiver();
     await use(receiver);

@@ -29,6 +29,7 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
     "destinations",
     "transformations",
     "settings",
+    "audit",
   ];
   const paths = ["", ...lists.map((list) => `/${list}`)];
   for (const kind of ["events", "connections", "destinations"])

@@ -5,12 +5,13 @@ import type { Alert } from "../../model/alerts";
 import type { Page } from "../../model/common";
 import { useCatalog } from "../api/catalog";
 import { type Read, useApi } from "../api/queries";
+import { useCan } from "../api/session";
 import { eventsHref, requestsHref, UNRESOLVED } from "../history/filters";
 import { sentence } from "../lib/format";
 import { Time } from "../ui/badges";
 
 export const useOpenAlerts = (): Read<Page<Alert>> =>
-  useApi("/alerts?status=open", { every: 5000 });
+  useApi(useCan("control:observe") ? "/alerts?status=open" : null, { every: 5000 });
 
 /** Where to look next. */
 function destinationOf({ type, source_id, connection_id, destination_id }: Alert): string | null {

@@ -7,6 +7,7 @@ import type { Transformation } from "../../model/transformations";
 import { Loading, Problem } from "../ui/layout";
 import { client } from "./client";
 import { useRead } from "./queries";
+import { useCan } from "./session";
 
 /** An instance's settings, which every screen needs to put names to ids. */
 interface Lists {
@@ -23,6 +24,8 @@ export interface Catalog extends Lists {
   /** History outlives settings, so an id may have no name left. */
   nameOf: (id: string) => string;
 }
+
+const NO_LISTS: Lists = { sources: [], destinations: [], connections: [], transformations: [] };
 
 const byName = <Model extends { name: string }>(models: Model[]): Model[] =>
   models.sort((a, b) => a.name.localeCompare(b.name));
@@ -49,7 +52,8 @@ const CatalogContext = createContext<Catalog | null>(null);
 export const useCatalog = (): Catalog => use(CatalogContext) as Catalog;
 
 export function CatalogProvider({ children }: { children: ReactNode }): ReactNode {
-  const { data, error } = useRead(["catalog"], readLists, { every: 15_000 });
+  const read = useCan("control:observe") ? readLists : async () => NO_LISTS;
+  const { data, error } = useRead(["catalog"], read, { every: 15_000 });
   const catalog = useMemo(() => data && index(data), [data]);
   if (!catalog) return error ? <Problem error={error} /> : <Loading />;
   return <CatalogContext value={catalog}>{children}</CatalogContext>;

@@ -21,6 +21,8 @@ export function forgetReads(): void {
 
 export function endSessionIfRefused(error: unknown): void {
   if (hasStatus(error, 401)) queryClient.setQueryData(SESSION_KEY, null);
+  // A member has been removed, or their scopes have been narrowed.
+  else if (hasStatus(error, 403)) void queryClient.invalidateQueries({ queryKey: SESSION_KEY });
 }
 
 export const queryClient: QueryClient = new QueryClient({
@@ -29,7 +31,7 @@ export const queryClient: QueryClient = new QueryClient({
     onError(error, query) {
       if (isOutage(error)) failedReads.add(query);
       else failedReads.delete(query);
-      endSessionIfRefused(error);
+      if (query.queryKey[0] !== SESSION_KEY[0]) endSessionIfRefused(error);
     },
   }),
   defaultOptions: {

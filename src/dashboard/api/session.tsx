@@ -16,7 +16,9 @@ export async function signIn(api_key: string): Promise<void> {
   await readIdentityAgain();
 }
 
-export async function signOut(): Promise<void> {
+export async function signOut({ type }: Identity): Promise<void> {
+  // A member's session is Cloudflare Access's, and only Access can end it.
+  if (type === "member") return location.assign("/cdn-cgi/access/logout");
   await client.POST("/auth/logout");
   otherTabs.postMessage("changed");
   queryClient.setQueryData(SESSION_KEY, null);

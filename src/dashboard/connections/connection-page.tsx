@@ -3,6 +3,7 @@ import { Link, useLocation } from "wouter";
 import type { Connection } from "../../model/connections";
 import { hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
+import { ChangesLink } from "../audit/changes-link";
 import { formatFigure, HealthBadge, type RouteStatus, useStatus } from "../health/health";
 import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
 import { DeleteButton, PauseButton, PowerButton } from "../resources/controls";
@@ -58,6 +59,7 @@ function ConnectionView({ connection }: { connection: Connection }): ReactNode {
   const status = useStatus().of(connection.id);
   const actions = (
     <>
+      <ChangesLink record={connection} />
       <PowerButton kind="connections" record={connection} />
       <DeleteButton
         kind="connections"

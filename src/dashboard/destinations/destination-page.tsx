@@ -3,6 +3,7 @@ import { Link, useLocation } from "wouter";
 import type { Connection } from "../../model/connections";
 import type { Destination } from "../../model/destinations";
 import { useCatalog } from "../api/catalog";
+import { ChangesLink } from "../audit/changes-link";
 import { BulkButtons } from "../bulk/bulk-dialog";
 import { DestinationDialog } from "../forms/lazy";
 import {
@@ -77,6 +78,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
   ];
   const actions = (
     <>
+      <ChangesLink record={destination} />
       <PowerButton kind="destinations" record={destination} />
       <DeleteButton
         kind="destinations"

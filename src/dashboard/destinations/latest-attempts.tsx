@@ -4,7 +4,7 @@ import type { Page } from "../../model/common";
 import type { AttemptRecord } from "../../model/history";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
-import { traceHref } from "../history/events-page";
+import { traceHref } from "../history/filters";
 import { formatDuration } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { Outcome, Time } from "../ui/badges";

@@ -4,6 +4,7 @@ import { lazy } from "react";
 export const ConnectionPage = lazy(() => import("../connections/connection-page"));
 export const DestinationDialog = lazy(() => import("../destinations/destination-dialog"));
 export const KeyDialog = lazy(() => import("../settings/key-dialog"));
+export const MemberDialog = lazy(() => import("../settings/member-dialog"));
 export const RangeDialog = lazy(() => import("./range-dialog"));
 export const RequestRetryDialog = lazy(() => import("../trace/request-retry-dialog"));
 export const RotateDialog = lazy(() => import("../sources/rotate-dialog"));

@@ -14,7 +14,7 @@ import { Loaded } from "../ui/layout";
 import { Form } from "./form";
 
 export interface Versioned {
-  version: number;
+  version?: number;
   paused_at?: string | null;
   disabled_at?: string | null;
 }
@@ -59,7 +59,7 @@ async function update<Model extends Versioned, Values extends Tree>(
   if (Object.keys(patch).length === 0) return record;
   try {
     return await call<Model>("PATCH", path, patch, {
-      headers: { "if-match": `"${record.version}"` },
+      headers: { "if-match": record.version === undefined ? "*" : `"${record.version}"` },
     });
   } catch (error) {
     if (!hasStatus(error, 412)) throw error;
@@ -174,7 +174,7 @@ export interface RecordDialogProps<Model> {
 export function RecordDialog<Model extends Versioned, Values extends Tree>(
   props: RecordDialogProps<Model> &
     Editing<Model, Values> &
-    Pick<Props<Model, Values>, "children"> & { kind: ResourceKind; wide?: boolean },
+    Pick<Props<Model, Values>, "children"> & { kind: ResourceKind | "members"; wide?: boolean },
 ): ReactNode {
   const { id, kind, noun, wide, onClose, onSaved } = props;
   const verb = useCan("control:write") ? "Edit" : "View";
@@ -182,7 +182,7 @@ export function RecordDialog<Model extends Versioned, Values extends Tree>(
     <Dialog title={`${id ? verb : "New"} ${noun}`} wide={wide} onClose={onClose}>
       <SettingsForm
         {...props}
-        path={id ? `/${kind}/${id}` : `/${kind}`}
+        path={id ? `/${kind}/${encodeURIComponent(id)}` : `/${kind}`}
         isNew={!id}
         onSaved={(record) => {
           onClose();

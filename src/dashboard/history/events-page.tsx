@@ -4,11 +4,10 @@ import { useCatalog } from "../api/catalog";
 import { formatRelative } from "../lib/format";
 import { EventBadge } from "../trace/event-badge";
 import { Outcome, Time } from "../ui/badges";
+import { traceHref } from "./filters";
 import { RecordList } from "./record-list";
 import { RecordType } from "./record-type";
 
-export const traceHref = (requestId: string, eventId: string): string =>
-  `/requests/${requestId}?event=${eventId}`;
 const href = (event: EventRecord): string => traceHref(event.request_id, event.id);
 
 function result(event: EventRecord): ReactNode {

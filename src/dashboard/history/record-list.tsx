@@ -11,7 +11,8 @@ import { useUrlState } from "../lib/url-state";
 import { Empty, Loaded, Notice, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 import { type Column, Table } from "../ui/table";
-import { FilterBar, filterOf, useRememberedList } from "./filters";
+import { FilterBar, filterOf } from "./filter-bar";
+import { useRememberedList } from "./filters";
 
 const PAGE_SIZE = 50;
 

@@ -5,6 +5,12 @@ const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle
 const TIME = new Intl.DateTimeFormat("en", CLOCK);
 const DAY_AND_TIME = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", ...CLOCK });
 
+const FULL_TIME = new Intl.DateTimeFormat("en", {
+  dateStyle: "medium",
+  timeStyle: "short",
+  hourCycle: "h23",
+});
+
 export const formatNumber = (value: number): string => NUMBER.format(value);
 
 export const plural = (count: number, noun: string, nouns = `${noun}s`): string =>
@@ -25,10 +31,11 @@ export function formatDuration(ms: number): string {
   return parts.join(" ");
 }
 
-/** Local time, with the day unless it is today. */
+/** Local time, with the day unless it is today, and the year unless it is this one. */
 export function formatTime(time: string | number): string {
   const date = new Date(time);
   if (Number.isNaN(date.getTime())) return `${time}`;
+  if (date.getFullYear() !== new Date().getFullYear()) return FULL_TIME.format(date);
   return (date.toDateString() === new Date().toDateString() ? TIME : DAY_AND_TIME).format(date);
 }
 

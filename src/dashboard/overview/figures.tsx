@@ -10,7 +10,7 @@ import { useUrlState } from "../lib/url-state";
 import type { Tone } from "../ui/layout";
 import type { Range } from "../ui/range-picker";
 
-/** The last hour, or less on a new instance, whose traffic would be a sliver at the chart's edge. */
+/** The last hour, or less on a new instance, whose traffic would be a sliver of the chart. */
 function useDefaultStart(): string {
   const { sources, destinations } = useCatalog();
   const age = Math.max(

@@ -11,7 +11,7 @@ import { call, withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { Allowed } from "../api/session";
 import { DestinationDialog, SourceDialog } from "../forms/lazy";
-import { traceHref } from "../history/events-page";
+import { traceHref } from "../history/filters";
 import { Outcome } from "../ui/badges";
 import { Copyable } from "../ui/copy";
 import { Opener } from "../ui/dialog";

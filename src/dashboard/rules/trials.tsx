@@ -7,6 +7,7 @@ import { REDACTED } from "../../model/settings";
 import type { TransformationRun } from "../../model/trials";
 import { useCatalog } from "../api/catalog";
 import { ApiError, call } from "../api/client";
+import { useCan } from "../api/session";
 import { Logs } from "../trace/attempts";
 import { Badge } from "../ui/badges";
 import { Code } from "../ui/code";
@@ -26,6 +27,7 @@ export function Trial({ sample, subject, run }: TrialProps): ReactNode {
   const trial = useMutation<ReactNode, Error, string>({
     mutationFn: async () => run(sample.read()),
   });
+  if (!useCan("control:read")) return null;
   return (
     <>
       <div className="row">

@@ -6,8 +6,7 @@ import type { EventRecord, RequestPage, RequestRecord, Trace } from "../../model
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
-import { traceHref } from "../history/events-page";
-import { useRememberedList } from "../history/filters";
+import { traceHref, useRememberedList } from "../history/filters";
 import { RecordType } from "../history/record-type";
 import { NothingFound, SearchBox, searchOf } from "../history/search-box";
 import { sentence } from "../lib/format";
@@ -51,7 +50,7 @@ function Deliveries({ trace }: { trace: Trace }): ReactNode {
   const latest = eventsOf(trace).filter((event) => replaysOf(event, trace).length === 0);
   const missed = useMissed(trace);
   return (
-    <ul className="deliveries">
+    <ul className="entries">
       {rejection_cause && (
         <li className="bad">
           <span className="outcome">Rejected: {sentence(rejection_cause)}.</span>{" "}

@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import type { ApiKey } from "../../model/keys";
+import { useCatalog } from "../api/catalog";
 import { call } from "../api/client";
 import { useApi } from "../api/queries";
 import { KeyDialog } from "../forms/lazy";
-import { Time } from "../ui/badges";
+import { Badge, Time } from "../ui/badges";
 import { Confirm } from "../ui/confirm";
 import { Opener } from "../ui/dialog";
 import { Card, Empty, Loaded } from "../ui/layout";
@@ -27,11 +28,31 @@ function revoke({ id, name }: ApiKey): ReactNode {
   );
 }
 
+function Scopes({ of: { scopes, destination_ids } }: { of: ApiKey }): ReactNode {
+  const { nameOf } = useCatalog();
+  const limit = destination_ids ? ` (only ${destination_ids.map(nameOf).join(", ")})` : "";
+  return scopes.join(", ") + limit;
+}
+
+function expiry({ expires_at }: ApiKey): ReactNode {
+  if (!expires_at) return "No expiry";
+  if (Date.parse(expires_at) <= Date.now()) return <Badge tone="bad">Expired</Badge>;
+  return (
+    <>
+      Until <Time at={expires_at} />
+    </>
+  );
+}
+
+const lastUse = ({ last_used_at }: ApiKey): ReactNode =>
+  last_used_at ? <Time relative at={last_used_at} /> : "Never used";
+
 const COLUMNS: Column<ApiKey>[] = [
   { title: "Name", kind: "main", cell: ({ name }) => <b className="clip">{name}</b> },
   { title: "Key", cell: ({ prefix }) => <code>{prefix}…</code> },
-  { title: "Scopes", cell: ({ scopes }) => scopes.join(", ") },
-  { title: "Created", cell: ({ created_at }) => <Time at={created_at} /> },
+  { title: "Scopes", kind: "wrap", cell: (key) => <Scopes of={key} /> },
+  { title: "Valid", cell: expiry },
+  { title: "Last used", cell: lastUse },
   { title: "Actions", kind: "actions", cell: revoke },
 ];
 

@@ -1,11 +1,14 @@
 import type { ReactNode } from "react";
+import { useWatch } from "react-hook-form";
 import type { CreatedApiKey } from "../../model/keys";
+import { useCatalog } from "../api/catalog";
 import { call } from "../api/client";
 import { Field } from "../forms/field";
 import { FormDialog } from "../forms/form";
 import type { Tree } from "../lib/changes";
 import { Copyable } from "../ui/copy";
 import { Dialog, showDialog } from "../ui/dialog";
+import { optionsOf } from "../ui/inputs";
 import { SCOPE_CHOICES } from "./scopes";
 
 function showKey({ name, api_key }: CreatedApiKey): void {
@@ -19,9 +22,31 @@ function showKey({ name, api_key }: CreatedApiKey): void {
   ));
 }
 
+/** Only these scopes hand over a destination's events, and so can be limited. */
+const receivesEvents = (scopes: unknown): boolean => /\b(tunnel|pull):/.test(`${scopes}`);
+
+function DestinationLimit(): ReactNode {
+  const { destinations } = useCatalog();
+  return (
+    receivesEvents(useWatch({ name: "scopes" })) && (
+      <Field
+        name="destination_ids"
+        label="Only these destinations"
+        kind="checks"
+        options={optionsOf(destinations)}
+        hint="With none ticked, it may receive the events of any."
+      />
+    )
+  );
+}
+
 export default function KeyDialog({ onClose }: { onClose: () => void }): ReactNode {
   const create = async (values: Tree): Promise<void> => {
-    const { data } = await call<{ data: CreatedApiKey }>("POST", "/project-api-keys", values);
+    const destination_ids = receivesEvents(values.scopes) ? values.destination_ids : null;
+    const { data } = await call<{ data: CreatedApiKey }>("POST", "/project-api-keys", {
+      ...values,
+      destination_ids,
+    });
     onClose();
     showKey(data);
   };
@@ -35,6 +60,13 @@ export default function KeyDialog({ onClose }: { onClose: () => void }): ReactNo
     >
       <Field name="name" label="Name" required />
       <Field name="scopes" label="Scopes" kind="checks" options={SCOPE_CHOICES} required />
+      <DestinationLimit />
+      <Field
+        name="expires_at"
+        label="Expiry"
+        kind="time"
+        hint="In your local time. Leave it empty for none."
+      />
     </FormDialog>
   );
 }

@@ -2,13 +2,13 @@ import { type ReactNode, useState } from "react";
 import type { SigningSecret } from "../../model/keys";
 import { call } from "../api/client";
 import { useApi } from "../api/queries";
-import { useIdentity } from "../api/session";
 import { Time } from "../ui/badges";
 import { Confirm } from "../ui/confirm";
 import { Copyable } from "../ui/copy";
 import { Opener } from "../ui/dialog";
-import { Card, Loaded, Notice, Page } from "../ui/layout";
+import { Card, Loaded, Page } from "../ui/layout";
 import { ApiKeys } from "./api-keys";
+import { Members } from "./members";
 
 function RevealedSecret(): ReactNode {
   return (
@@ -64,19 +64,11 @@ function SigningSecretCard(): ReactNode {
 }
 
 export function SettingsPage(): ReactNode {
-  const identity = useIdentity();
   return (
-    <Page title="Keys" lead="Who may use this gateway, and how receivers know it.">
-      {identity.admin ? (
-        <>
-          <ApiKeys />
-          <SigningSecretCard />
-        </>
-      ) : (
-        <Notice>
-          Only the admin key manages keys and reads secrets. Yours has {identity.scopes.join(", ")}.
-        </Notice>
-      )}
+    <Page title="Keys and members" lead="Who may use this gateway, and how receivers know it.">
+      <ApiKeys />
+      <Members />
+      <SigningSecretCard />
     </Page>
   );
 }

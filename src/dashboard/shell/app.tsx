@@ -4,8 +4,9 @@ import type { Identity } from "../../model/keys";
 import { AlertsPage } from "../alerts/alerts-page";
 import { CatalogProvider } from "../api/catalog";
 import { forgetReads } from "../api/queries";
-import { IdentityContext, useSession } from "../api/session";
+import { IdentityContext, useIdentity, useSession } from "../api/session";
 import { StaleBanner, useIsStale } from "../api/staleness";
+import { AuditPage } from "../audit/audit-page";
 import { OperationsPage } from "../bulk/operations-page";
 import { ConnectionsPage } from "../connections/connections-page";
 import { DestinationPage } from "../destinations/destination-page";
@@ -23,9 +24,16 @@ import { TransformationsPage } from "../transformations/transformations-page";
 import { DetachedDialog } from "../ui/dialog";
 import { Loading, Page } from "../ui/layout";
 import { CrashGuard } from "./crash-guard";
+import { screenAt } from "./screens";
 import { Sidebar } from "./sidebar";
 
 function Routes(): ReactNode {
+  const { scopes } = useIdentity();
+  const [, label = "", , needs] = screenAt(useLocation()[0]) ?? [];
+  if (needs && !scopes.includes(needs)) {
+    const needed = needs === "admin" ? "the admin key" : `the scope ${needs}`;
+    return <Page title={label} lead={`This needs ${needed}. You have ${scopes.join(", ")}.`} />;
+  }
   return (
     <Switch>
       <Route path="/" component={OverviewPage} />
@@ -42,6 +50,7 @@ function Routes(): ReactNode {
       <Route path="/destinations" component={DestinationsPage} />
       <Route path="/destinations/:id">{({ id }) => <DestinationPage id={id} />}</Route>
       <Route path="/transformations" component={TransformationsPage} />
+      <Route path="/audit" component={AuditPage} />
       <Route path="/settings" component={SettingsPage} />
       <Route>
         <Page title="No such page" lead={<Link href="/">Go to the overview</Link>} />

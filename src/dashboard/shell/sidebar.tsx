@@ -1,18 +1,4 @@
-import {
-  Bell,
-  Braces,
-  Gauge,
-  Inbox,
-  KeyRound,
-  Layers,
-  LogIn,
-  LogOut,
-  Menu,
-  Search,
-  Send,
-  Server,
-  Workflow,
-} from "lucide-react";
+import { LogOut, Menu } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useOpenAlerts } from "../alerts/alert-list";
@@ -20,32 +6,21 @@ import { useAction } from "../api/actions";
 import { signOut, useIdentity } from "../api/session";
 import { mayDiscard } from "../lib/unsaved";
 import logo from "../logo.svg";
-
-const GROUPS = {
-  Monitor: [
-    ["/", "Overview", Gauge],
-    ["/search", "Find a webhook", Search],
-    ["/events", "Events", Send],
-    ["/requests", "Requests", Inbox],
-    ["/operations", "Bulk operations", Layers],
-    ["/alerts", "Alerts", Bell],
-  ],
-  Configure: [
-    ["/connections", "Connections", Workflow],
-    ["/sources", "Sources", LogIn],
-    ["/destinations", "Destinations", Server],
-    ["/transformations", "Transformations", Braces],
-    ["/settings", "Keys", KeyRound],
-  ],
-} as const;
+import { SCREENS, screenAt } from "./screens";
 
 export function Sidebar(): ReactNode {
   const [path] = useLocation();
   const [open, setOpen] = useState(false);
   const identity = useIdentity();
   const alerts = useOpenAlerts().data?.count ?? 0;
-  const leave = useAction("Sign out", signOut);
-  const section = `/${path.split("/")[1]}`;
+  const leave = useAction("Sign out", () => signOut(identity));
+  const section = screenAt(path)?.[0];
+  const groups = Object.entries(SCREENS)
+    .map(
+      ([group, all]) =>
+        [group, all.filter(([, , , needs]) => identity.scopes.includes(needs))] as const,
+    )
+    .filter(([, links]) => links.length > 0);
   return (
     <header className={open ? "sidebar open" : "sidebar"}>
       <div className="row spread">
@@ -63,7 +38,7 @@ export function Sidebar(): ReactNode {
         </button>
       </div>
       <nav aria-label="Main">
-        {Object.entries(GROUPS).map(([group, links]) => (
+        {groups.map(([group, links]) => (
           <div key={group}>
             <div className="nav-group">{group}</div>
             {links.map(([href, label, Icon]) => (

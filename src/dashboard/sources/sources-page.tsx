@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import type { Source } from "../../model/sources";
 import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";
+import { ChangesLink } from "../audit/changes-link";
 import { RotateDialog, SourceDialog } from "../forms/lazy";
 import { requestsHref } from "../history/filters";
 import { DeleteButton, FormButton, PowerButton } from "../resources/controls";
@@ -28,6 +29,7 @@ function actions(source: Source): ReactNode {
           </Opener>
         </Allowed>
       )}
+      <ChangesLink record={source} />
       <PowerButton kind="sources" record={source} />
       <DeleteButton kind="sources" record={source} />
       <FormButton of={source}>

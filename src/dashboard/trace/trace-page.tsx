@@ -4,8 +4,7 @@ import { eventType } from "../../model/event-type";
 import type { Data, EventRecord, Trace } from "../../model/history";
 import { providerOf, useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
-import { traceHref } from "../history/events-page";
-import { lastList, requestsHref } from "../history/filters";
+import { lastList, requestsHref, traceHref } from "../history/filters";
 import { sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
 import { StatusBadge, Time } from "../ui/badges";
@@ -83,7 +82,7 @@ function TraceView({ trace }: { trace: Trace }): ReactNode {
           ))}
           {missed.length > 0 && (
             <div className="card">
-              <ul className="deliveries">{missed}</ul>
+              <ul className="entries">{missed}</ul>
             </div>
           )}
           {events.length + missed.length === 0 && (

@@ -3,13 +3,13 @@ import { useWatch } from "react-hook-form";
 import { REDACTED } from "../../model/settings";
 import type { Transformation } from "../../model/transformations";
 import { Field, useReadOnly } from "../forms/field";
-import { pairsOf, recordOf } from "../forms/pairs";
+import { pairsOf, pairsProblem, recordOf } from "../forms/pairs";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
 import type { Pair } from "../forms/spec";
 import type { Tree } from "../lib/changes";
 import { type Sample, SampleCard, useSample } from "../rules/sample";
 import { RunResult, runScript, Trial } from "../rules/trials";
-import { Notice } from "../ui/layout";
+import { Notice, Problem } from "../ui/layout";
 
 const TEMPLATE = `addHandler("transform", (request, context) => {
   // request has method, path, query, headers and body.
@@ -36,17 +36,20 @@ function CodeTrial({ stored, sample }: { stored?: Transformation; sample: Sample
     ...(getsStored ? { transformation_id: stored?.id } : { code }),
     env: recordOf(env.filter((pair) => !withheld.includes(pair))),
   };
-  const run = async (request: unknown): Promise<ReactNode> => (
-    <>
-      {withheld.length > 0 && (
-        <Notice tone="warn">
-          It ran without {withheld.map(([name]) => name).join(", ")}: stored values go only to saved
-          code, tried by a key that may write.
-        </Notice>
-      )}
-      <RunResult run={await runScript({ ...script, request })} />
-    </>
-  );
+  const run = async (request: unknown): Promise<ReactNode> =>
+    pairsProblem(env) ? (
+      <Problem error={pairsProblem(env) ?? null} />
+    ) : (
+      <>
+        {withheld.length > 0 && (
+          <Notice tone="warn">
+            It ran without {withheld.map(([name]) => name).join(", ")}: stored values go only to
+            saved code, tried by a key that may write.
+          </Notice>
+        )}
+        <RunResult run={await runScript({ ...script, request })} />
+      </>
+    );
   return <Trial sample={sample} subject={script} run={run} />;
 }
 

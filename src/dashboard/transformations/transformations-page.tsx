@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Connection } from "../../model/connections";
 import type { Transformation } from "../../model/transformations";
 import { useCatalog } from "../api/catalog";
+import { ChangesLink } from "../audit/changes-link";
 import { TransformationDialog } from "../forms/lazy";
 import { DeleteButton, FormButton, usesTransformation } from "../resources/controls";
 import { Time } from "../ui/badges";
@@ -14,6 +15,7 @@ export function TransformationsPage(): ReactNode {
     connections.filter((connection) => usesTransformation(connection, id));
   const actions = (transformation: Transformation): ReactNode => (
     <>
+      <ChangesLink record={transformation} />
       <DeleteButton kind="transformations" record={transformation} />
       <FormButton of={transformation}>
         {(close) => (

@@ -49,7 +49,7 @@ export function Code({ label, value }: { label: string; value: unknown }): React
   if (whole) return <Editor label={label} language={isText ? "text" : "json"} value={text} />;
   return (
     <>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to scroll it */}
       <figure className="code" aria-label={label} tabIndex={0}>
         <pre>{preview}</pre>
       </figure>

@@ -5,7 +5,7 @@ export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
   /** `main` takes the spare width, `wide` is left out on a phone, and `actions` hides its title. */
-  kind?: "main" | "wide" | "number" | "actions";
+  kind?: "main" | "wrap" | "wide" | "number" | "actions";
 }
 
 interface Props<Row> {

@@ -1,38 +1,15 @@
 import { X } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
-import { useLocation, useSearchParams } from "wouter";
-import type { EventFilter, RequestFilter } from "../../model/history";
+import type { ReactNode } from "react";
 import type { BulkSubject } from "../../model/recovery";
-import { EVENT_STATUSES, WAITING_STATUSES } from "../../model/vocabulary";
+import { EVENT_STATUSES } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
-import { withQuery } from "../api/client";
+import { Allowed } from "../api/session";
 import { sentence } from "../lib/format";
-import { createStore } from "../lib/store";
 import type { UrlState } from "../lib/url-state";
 import { type Option, optionsOf, Select } from "../ui/inputs";
 import { RangePicker } from "../ui/range-picker";
+import { type FilterKey, type ListFilter, UNRESOLVED, WAITING } from "./filters";
 import { SearchBox } from "./search-box";
-
-export type FilterKey = keyof EventFilter | keyof RequestFilter;
-export type ListFilter = Partial<Record<FilterKey, string>>;
-
-export const WAITING = WAITING_STATUSES.join(",");
-export const UNRESOLVED = { status: "FAILED", unresolved: "true" } as const satisfies ListFilter;
-
-/** The list that was open last, with its filters, for a trace to lead back to. */
-export const lastList = createStore<[label: string, href: string] | null>(null);
-
-export function useRememberedList(label: string): void {
-  const [path] = useLocation();
-  const search = `${useSearchParams()[0]}`;
-  useEffect(
-    () => lastList.set([label, search ? `${path}?${search}` : path]),
-    [label, path, search],
-  );
-}
-
-export const eventsHref = (filter: ListFilter): string => withQuery("/events", filter);
-export const requestsHref = (filter: ListFilter): string => withQuery("/requests", filter);
 
 /** Filters with a control of their own. The others arrive by links, and show as chips. */
 const CONTROLLED: Record<BulkSubject, FilterKey[]> = {
@@ -106,7 +83,9 @@ export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
   const keys = Object.keys(filter) as FilterKey[];
   return (
     <search className="filters">
-      <SearchBox state={filter} onChange={onChange} />
+      <Allowed scope="control:read">
+        <SearchBox state={filter} onChange={onChange} />
+      </Allowed>
       <Select
         aria-label="Status"
         options={[["", "Any status"], ...STATUS_OPTIONS[subject]]}
