@@ -7,7 +7,7 @@ import { build } from "esbuild";
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const OUT = join(ROOT, "dist/public/ui");
 const ENTRY = "src/dashboard/main.tsx";
-const FIRST_LOAD_BUDGET = 250_000;
+const FIRST_LOAD_BUDGET = 200_000;
 
 /** Writes dist/public/ui, and returns the gzipped size of what a first visit loads. */
 export async function buildDashboard() {

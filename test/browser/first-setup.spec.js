@@ -47,6 +47,12 @@ test("a provider's connection starts with its dedup key, and editing keeps a sec
   const dialog = page.getByRole("dialog");
   await button(page, "New source").click();
   await field(dialog, "Name").fill("payments");
+  await field(dialog, "Provider").selectOption("PayPal");
+  await field(dialog, "Webhook ID").fill("not for Stripe");
+  await field(dialog, "Provider").selectOption("Plaid");
+  await expect(field(dialog, "Environment")).toBeVisible();
+  await expect(field(dialog, "Secret")).toBeEmpty();
+  await field(dialog, "Client id").fill("not for Stripe either");
   await field(dialog, "Provider").selectOption("Stripe");
   await field(dialog, "Secret").fill("whsec_example");
   await button(dialog, "Save source").click();

@@ -5,8 +5,15 @@ import type { FieldSpec } from "../forms/spec";
 
 const EXTRAS: Record<ExtraAuthKey, Omit<FieldSpec, "name">> = {
   audience: { label: "Audience", hint: "By default, the source's URL." },
-  client_id: { label: "Client id" },
-  environment: { label: "Environment", ...choices("production", "sandbox") },
+  client_id: { label: "Client id", required: true },
+  environment: {
+    label: "Environment",
+    kind: "select",
+    options: [
+      ["", "Production"],
+      ["sandbox", "Sandbox"],
+    ],
+  },
   username: { label: "Username" },
   verify_token: { label: "Verify token", kind: "secret" },
   url: { label: "Registered URL", hint: "Only if a proxy makes the gateway see another URL." },
@@ -16,7 +23,8 @@ function providerFields(provider: Provider | undefined): FieldSpec[] {
   if (!provider) return [];
   const { scheme, needs, optional } = provider;
   const multiline = scheme.kind === "public-key";
-  const label = multiline ? "Public key" : scheme.kind === "basic" ? "Password" : "Secret";
+  const usual = multiline ? "Public key" : scheme.kind === "basic" ? "Password" : "Secret";
+  const label = provider.secretLabel ?? usual;
   const hint = "Without it webhooks are rejected, and kept so that you can retry them.";
   return [
     { name: "secret", label: provider.secretLabel ?? label, hint, kind: "secret", multiline },
