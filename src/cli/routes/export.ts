@@ -7,7 +7,7 @@ import { readStoredAlerts } from "./alerts";
 import { withoutDefaults } from "./entries";
 import { ALERTS_SOURCE_NAME, type Item, itemKey, KINDS, keyOf, vaultOf } from "./items";
 import { schemaComment, writeNewFiles } from "./new-files";
-import { escapeReferences } from "./references";
+import { claimName, escapeReferences } from "./references";
 import { readStored } from "./stored";
 
 function escaped(value: Json): Json {
@@ -20,18 +20,12 @@ function escaped(value: Json): Json {
     : value;
 }
 
-/** Letters, digits and underscores, and unlike any name taken so far. */
-function claimName(taken: Set<string>, text: string): string {
-  const plain = text
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .replace(/\W+/g, "_")
-    .toUpperCase()
-    .slice(0, 100);
-  let name = plain;
-  for (let suffix = 2; taken.has(name); suffix++) name = `${plain}_${suffix}`;
-  taken.add(name);
-  return name;
+const yamlOf = (routes: object): string =>
+  stringify(routes, { lineWidth: 0, aliasDuplicateObjects: false, compat: "yaml-1.1" });
+
+export function printRoutes(routes: object): void {
+  const yaml = yamlOf(routes);
+  print(process.stdout.isTTY ? safeText(yaml.trimEnd()) : yaml.replace(/\n$/, ""));
 }
 
 function entryOf(stored: Item, variables: Set<string>): JsonObject {
@@ -70,22 +64,14 @@ export async function exportRoutes(
       delete entry.code;
     }
   }
-  const yaml = stringify(
-    { ...routes, alerts },
-    {
-      lineWidth: 0,
-      aliasDuplicateObjects: false,
-      compat: "yaml-1.1",
-    },
-  );
-  if (!file) print(process.stdout.isTTY ? safeText(yaml.trimEnd()) : yaml.replace(/\n$/, ""));
+  if (!file) printRoutes({ ...routes, alerts });
   else
     writeNewFiles(
       files.set(
         file,
         /\.json$/i.test(file)
           ? `${stringifyJson({ ...routes, alerts }, 2)}\n`
-          : schemaComment(file) + yaml,
+          : schemaComment(file) + yamlOf({ ...routes, alerts }),
       ),
       force,
     );

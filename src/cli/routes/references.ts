@@ -42,3 +42,17 @@ export const fillLeniently = (template: string): string => fill(template).text;
 
 /** Text as a routes file must spell it. */
 export const escapeReferences = (text: string): string => text.replaceAll("${", () => "$${");
+
+/** Letters, digits and underscores, and unlike any name taken so far. */
+export function claimName(taken: Set<string>, text: string): string {
+  const plain = text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/\W+/g, "_")
+    .toUpperCase()
+    .slice(0, 100);
+  let name = plain;
+  for (let suffix = 2; taken.has(name); suffix++) name = `${plain}_${suffix}`;
+  taken.add(name);
+  return name;
+}

@@ -5,11 +5,13 @@ import { isJsonObject, type Json } from "../../model/json";
 import type { Message } from "../../model/message";
 import { type Plan, runSteps, type Transform } from "../../routing/plan";
 import { describeMessage, envelopeOf, messageOf, parseQuery } from "../../rules/envelope";
-import type { LogLine, Script } from "../../rules/sandbox";
+import type { LogLine, Script, ScriptConnection } from "../../rules/sandbox";
 import type { Difference } from "./diff";
 import type { Expectation } from "./test-schema";
 
 export interface Route {
+  /** Without an instance there are no ids, so names stand in for them. */
+  connection: ScriptConnection;
   plan: Plan;
   /** By name, which stands in for the id in `plan`. */
   scripts: Map<string, Script>;
@@ -23,12 +25,13 @@ export interface Outcome {
   logs: LogLine[];
 }
 
-async function route({ plan, scripts, allowedMethods }: Route, message: Message): Promise<Outcome> {
+async function route(on: Route, message: Message): Promise<Outcome> {
+  const { plan, scripts, allowedMethods, connection } = on;
   const logs: LogLine[] = [];
   if (!allowedMethods.includes(message.method)) return { outcome: "rejected", logs };
   const transform: Transform = async (name, input) => {
     const { runScript } = await import("../../rules/sandbox");
-    const result = await runScript(scripts.get(name) as Script, input);
+    const result = await runScript(scripts.get(name) as Script, input, connection);
     logs.push(...result.logs);
     return result;
   };

@@ -53,7 +53,16 @@ function routesOf(document: RouteDocument, items: WantedItem[]): Map<string, Rou
       return { type: rule.type, transformation_id: rule.transformation };
     });
     const config = sources.get(fields.source)?.config ?? DEFAULT_SOURCE_CONFIG;
+    const named = (one: unknown): { id: string; name: string } => ({
+      id: `${one}`,
+      name: `${one}`,
+    });
     const route = {
+      connection: {
+        ...named(name),
+        source: named(fields.source),
+        destination: named(fields.destination),
+      },
       plan: compilePlan(rules),
       scripts,
       allowedMethods: config.allowed_http_methods,
