@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { timeInput, timeOutput, wordInput } from "./common";
-import { nameInput, referenceInput } from "./resource";
+import { nameInput, referenceInput, versionOutput } from "./resource";
 import { overlapInput } from "./sources";
 
 export const SCOPES = [
@@ -73,6 +73,7 @@ export const memberSchema = z.object({
   scopes: z.array(z.enum(SCOPES)),
   created_at: timeOutput,
   updated_at: timeOutput,
+  version: versionOutput,
 });
 
 export const apiKeySchema = z.object({

@@ -55,7 +55,7 @@ async function revert(
     const message = `${changedSince.join(", ")} changed again later. Pass force=true to overwrite.`;
     throw new Refusal(409, "changed_since", message, { fields: changedSince });
   }
-  const request = new Request(call.url, { headers: { "if-match": `"${current.version ?? "*"}"` } });
+  const request = new Request(call.url, { headers: { "if-match": `"${current.version}"` } });
   const body = parseInput(write.body as z.ZodType, patch);
   return (await write.handler({ ...call, request, params, body })) as Fields;
 }

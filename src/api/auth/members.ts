@@ -12,6 +12,7 @@ import {
 } from "../../store/settings/members";
 import { untilWritten } from "../../store/settings/write";
 import { IN_HANDLER, type Route, route } from "../route";
+import { requireVersion } from "../settings/versions";
 import { closeTunnels } from "../tunnel";
 import { actorOf } from "./identify";
 
@@ -66,12 +67,14 @@ export const memberRoutes: Route[] = [
     audit: IN_HANDLER,
     body: input.partial({ email: true }),
     response: memberSchema,
-    async handler({ env, caller, params, body: { email, scopes } }) {
+    async handler({ env, request, caller, params, body: { email, scopes } }) {
       if (email && email !== params.id.toLowerCase())
         throw invalidInput("email", "cannot be changed; add another member");
-      const member = await untilWritten(async () =>
-        changeMember(env.DB, actorOf(caller), await requireMember(env.DB, params.id), scopes),
-      );
+      const member = await untilWritten(async () => {
+        const stored = await requireMember(env.DB, params.id);
+        requireVersion(request, stored.version);
+        return changeMember(env.DB, actorOf(caller), stored, scopes);
+      });
       if (!grantedBy(scopes).includes("tunnel:connect")) await closeTunnels(env, member.email);
       return member;
     },
@@ -83,9 +86,15 @@ export const memberRoutes: Route[] = [
     scope: "admin",
     audit: IN_HANDLER,
     response: deletedSchema,
-    async handler({ env, caller, params }) {
+    async handler({ env, request, caller, params }) {
       const id = params.id.toLowerCase();
-      const existed = await removeMember(env.DB, actorOf(caller), id);
+      const existed = await untilWritten(async () => {
+        const stored = await findMember(env.DB, id);
+        if (!stored) return false;
+        requireVersion(request, stored.version);
+        return (await removeMember(env.DB, actorOf(caller), stored)) || null;
+      });
+      // Also if they were gone: this may repeat a call that failed here.
       await closeTunnels(env, id);
       if (!existed) throw notFound("member", id);
       return { id, deleted: true as const };

@@ -14,10 +14,11 @@ const modelOf = (row: MemberRow): Member => ({
   scopes: JSON.parse(`${row.scopes}`),
   created_at: isoTime(row.created_at),
   updated_at: isoTime(row.updated_at),
+  version: row.updated_at,
 });
 
-const isUnchanged = ({ email, scopes }: Member): Sql =>
-  sql`email = ${email} AND scopes = ${JSON.stringify(scopes)}`;
+const isUnchanged = ({ email, version }: Member): Sql =>
+  sql`email = ${email} AND updated_at = ${version}`;
 
 export async function findMember(db: D1Database, email: string): Promise<Member | null> {
   const row = await first<MemberRow>(db, sql`SELECT * FROM members WHERE email = ${email}`);
@@ -39,7 +40,7 @@ export async function addMember(
   const insert = insertInto("members", { ...after, created_at: now, updated_at: now });
   const entry = { actor, action: "member.created", resource_id: after.email, after } as const;
   if (!(await commit(db, [insert], [entry]))) return null;
-  return { ...after, created_at: isoTime(now), updated_at: isoTime(now) };
+  return { ...after, created_at: isoTime(now), updated_at: isoTime(now), version: now };
 }
 
 /** Null if the member has changed since it was read. */
@@ -50,7 +51,8 @@ export async function changeMember(
   scopes: Scope[],
 ): Promise<Member | null> {
   if (`${scopes}` === `${member.scopes}`) return member;
-  const now = Date.now();
+  // The time of the last edit is also the version, so it must go up.
+  const now = Math.max(Date.now(), member.version + 1);
   const entry = {
     actor,
     action: "member.updated",
@@ -61,12 +63,17 @@ export async function changeMember(
   } as const;
   const change = update("members", { scopes, updated_at: now }, isUnchanged(member));
   const written = await commit(db, [change], [entry]);
-  return written ? { ...member, scopes, updated_at: isoTime(now) } : null;
+  return written ? { ...member, scopes, updated_at: isoTime(now), version: now } : null;
 }
 
-/** False if there is no such member. */
-export async function removeMember(db: D1Database, actor: Actor, email: string): Promise<boolean> {
-  const before = await findMember(db, email);
-  const entry = { actor, action: "member.deleted", resource_id: email, before } as const;
-  return commit(db, [sql`DELETE FROM members WHERE email = ${email}`], [entry]);
+/** False if the member has changed since it was read. */
+export function removeMember(db: D1Database, actor: Actor, member: Member): Promise<boolean> {
+  const { email, scopes } = member;
+  const entry = {
+    actor,
+    action: "member.deleted",
+    resource_id: email,
+    before: { email, scopes },
+  } as const;
+  return commit(db, [sql`DELETE FROM members WHERE ${isUnchanged(member)}`], [entry]);
 }

@@ -15,7 +15,10 @@ test("a token names a member, in any letter case, who has their scopes until rem
   expect(actor).toEqual({ type: "member", id: email, name: email });
 
   await api("POST", "/members", { email: ` ${email.toUpperCase()}`, scopes: ["audit:read"] }, 409);
-  await api("PATCH", `/members/${email}`, { scopes: ["control:read"] });
+  const headers = { "if-match": `"${(await api("GET", `/members/${email}`)).version}"` };
+  await api("PATCH", `/members/${email}`, { scopes: ["control:read"] }, 200, { headers });
+  await api("PATCH", `/members/${email}`, { scopes: ["audit:read"] }, 412, { headers });
+  await api("DELETE", `/members/${email}`, undefined, 412, { headers });
   await api("DELETE", `/sources/${id}`, undefined, 403, options);
   await api("DELETE", `/members/${email}`);
   expect((await me(options, 403)).error).toBe("not_a_member");
