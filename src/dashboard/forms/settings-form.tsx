@@ -13,8 +13,8 @@ import { Diff, pathLabel } from "../ui/diff";
 import { Loaded } from "../ui/layout";
 import { Form } from "./form";
 
-export interface Versioned {
-  version?: number;
+interface Versioned {
+  version: number;
   paused_at?: string | null;
   disabled_at?: string | null;
 }
@@ -59,7 +59,7 @@ async function update<Model extends Versioned, Values extends Tree>(
   if (Object.keys(patch).length === 0) return record;
   try {
     return await call<Model>("PATCH", path, patch, {
-      headers: { "if-match": record.version === undefined ? "*" : `"${record.version}"` },
+      headers: { "if-match": `"${record.version}"` },
     });
   } catch (error) {
     if (!hasStatus(error, 412)) throw error;

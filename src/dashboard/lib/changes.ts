@@ -18,6 +18,9 @@ export function same(a: unknown, b: unknown): boolean {
   return Object.is(a ?? null, b ?? null);
 }
 
+const identical = (a: unknown, b: unknown): boolean =>
+  stringifyJson(a ?? null) === stringifyJson(b ?? null);
+
 function changedKeys(before: Tree, after: Tree): Tree {
   const changes: Tree = {};
   for (const key of keysOf(before, after)) {
@@ -29,9 +32,6 @@ function changedKeys(before: Tree, after: Tree): Tree {
   }
   return changes;
 }
-
-const identical = (a: unknown, b: unknown): boolean =>
-  stringifyJson(a ?? []) === stringifyJson(b ?? []);
 
 /** The smallest PATCH that turns `before` into `after`. */
 export function patchOf(before: Tree, after: Tree): Tree {
@@ -70,9 +70,7 @@ export function differences(before: unknown, after: unknown, path = ""): Differe
       differences(from[key], to[key], path ? `${path}.${key}` : key),
     );
   }
-  return stringifyJson(before ?? null) === stringifyJson(after ?? null)
-    ? []
-    : [{ path, before, after }];
+  return identical(before, after) ? [] : [{ path, before, after }];
 }
 
 export const withoutNulls = (tree: Tree): Tree =>

@@ -1,18 +1,16 @@
 import type { ReactNode } from "react";
 import type { Member } from "../../model/keys";
 import { Field } from "../forms/field";
-import { RecordDialog, type RecordDialogProps, type Versioned } from "../forms/settings-form";
+import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
 import type { Tree } from "../lib/changes";
 import { SCOPE_CHOICES } from "./scopes";
 
-type Stored = Member & Versioned;
-
-const valuesOf = (member: Stored | undefined): Tree => ({
+const valuesOf = (member: Member | undefined): Tree => ({
   email: member?.email ?? null,
   scopes: member?.scopes ?? ["control:read"],
 });
 
-export default function MemberDialog(props: RecordDialogProps<Stored>): ReactNode {
+export default function MemberDialog(props: RecordDialogProps<Member>): ReactNode {
   return (
     <RecordDialog
       {...props}
