@@ -141,7 +141,7 @@ test("a retry is committed with its entry, once per Idempotency-Key", async () =
 test("an action that spans stores is logged ahead, and confirmed or discarded", async () => {
   const caller = await api("GET", "/auth/me");
   const run = async (act) => {
-    const params = { id: `evt_${Math.random().toString(36).slice(2)}` };
+    const params = { id: `evt_${crypto.randomUUID().replaceAll("-", "")}` };
     await logged("event.retried", { env, caller, params }, act).catch(() => {});
     return about(params);
   };

@@ -163,7 +163,8 @@ describe("erasing", () => {
     );
 
     expect(await api("DELETE", `/requests/${id}`)).toEqual({ id, deleted: true });
-    expect(await placesHolding("erase-me", id)).toEqual([]);
+    expect(await placesHolding("erase-me")).toEqual([]);
+    expect(await placesHolding(id)).toEqual(["D1 audit"]);
     expect(await Promise.all([id, replay, other].map(exists))).toEqual([false, false, true]);
     expect(await list("/events", { source_id: echoing.source.id })).toMatchObject([
       { request_id: other },
