@@ -1,4 +1,4 @@
-import type { DestinationObject } from "./delivery/destination-object";
+import type { CourierCalls, DestinationCalls } from "./model/delivery-calls";
 import type { ConnectionCalls, IngestCalls } from "./model/inbound-calls";
 import type { Ticket } from "./model/ticket";
 import type { UpkeepCalls } from "./model/upkeep-calls";
@@ -12,7 +12,8 @@ export interface Env extends Variables {
   ASSETS: Fetcher;
   INGEST: DurableObjectNamespace<IngestCalls>;
   CONNECTIONS: DurableObjectNamespace<ConnectionCalls>;
-  DESTINATIONS: DurableObjectNamespace<DestinationObject>;
+  DESTINATIONS: DurableObjectNamespace<DestinationCalls>;
+  COURIERS: DurableObjectNamespace<CourierCalls>;
   UPKEEP: DurableObjectNamespace<UpkeepCalls>;
   FASTHOOK_API_KEY?: string;
   FASTHOOK_ENCRYPTION_KEY?: string;
@@ -39,5 +40,5 @@ export const ingestObject = (env: Env, name: string): DurableObjectStub<IngestCa
   objectNamed(env, env.INGEST, name);
 export const connectionObject = (env: Env, id: string): DurableObjectStub<ConnectionCalls> =>
   objectNamed(env, env.CONNECTIONS, id);
-export const destinationObject = (env: Env, id: string): DurableObjectStub<DestinationObject> =>
+export const destinationObject = (env: Env, id: string): DurableObjectStub<DestinationCalls> =>
   objectNamed(env, env.DESTINATIONS, id);

@@ -1,9 +1,10 @@
-import { runCourier } from "./delivery/courier";
+import { runCourier } from "./delivery/couriers/courier";
 import { type Env, objectNamed } from "./env";
 import { receive, SOURCE_URL } from "./ingress/receive";
 import { logError } from "./log";
 import type { Ticket } from "./model/ticket";
 
+export { CourierObject } from "./delivery/couriers/courier-object";
 export { DestinationObject } from "./delivery/destination-object";
 export { IngestObject } from "./ingress/ingest-object";
 export { ConnectionObject } from "./routing/connection-object";

@@ -1,5 +1,5 @@
+import type { Credentials } from "../model/dispatch";
 import type { DestinationAuth } from "../model/settings";
-import type { Credentials } from "./dispatch";
 import { beginningOf, networkCause } from "./http";
 
 type OAuth = Extract<DestinationAuth, { type: "OAUTH2_CLIENT_CREDENTIALS" }>;

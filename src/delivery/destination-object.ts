@@ -1,121 +1,137 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { Ending, Handover, Stream } from "../model/job";
+import type {
+  DestinationCalls,
+  KeyBacklog,
+  PullAnswer,
+  PullRequest,
+  Receipt,
+} from "../model/delivery-calls";
+import type { Assignment, Dispatch, LiveStatus, Visit } from "../model/dispatch";
+import type { EventPayload, Handover, Stream } from "../model/job";
 import { TUNNEL_CLIENT_HEADER } from "../model/tunnel";
+import { keyText } from "../rules/keys";
 import { Alarm } from "../runtime/alarm";
-import { Allowance } from "../runtime/allowance";
 import { nameOf } from "../runtime/object-name";
-import { Serial, within } from "../runtime/waiting";
-import type { Parcel } from "../store/parcels";
-import { type Breaker, isOpen } from "./breaker";
-import type { Assignment, Visit } from "./dispatch";
-import { Dispatcher } from "./dispatcher";
+import { upgradeStorage } from "../runtime/storage-steps";
+import { SubrequestBudget } from "../runtime/subrequest-budget";
+import { Serial } from "../runtime/waiting";
+import { Dispatcher, type Surroundings } from "./dispatcher";
+import { pull } from "./pulling";
+import { STORAGE_STEPS } from "./scheduler/storage-steps";
 import { loadSettings } from "./settings";
-import { type RateLimit, tokensLeft } from "./token-bucket";
 import { Tunnel } from "./tunnel";
 
 /** Settings are pushed on every change. This only catches up with a database that was rewound. */
 const SETTINGS_MAX_AGE_MS = 60_000;
-const CALL_TIMEOUT_MS = 10_000;
 const RETRY_MS = 2000;
-const CANCELLED: Ending = { status: "CANCELLED" };
 
-export interface LiveStatus {
-  inFlight: number;
-  rate: RateLimit | null;
-  tokensLeft: number | null;
-  breaker: (Breaker & { open: boolean }) | null;
-  tunnelConnected: boolean | null;
-}
+class NoSuchDestination extends Error {}
 
-/** One per destination: owns its waiting events, its token bucket and its retries. */
-export class DestinationObject extends DurableObject<Env> {
+/** One per destination. It keeps its settings current, and passes each call to its dispatcher. */
+export class DestinationObject extends DurableObject<Env> implements DestinationCalls {
   readonly #id = nameOf(this.ctx);
-  readonly #around = {
+  readonly #around: Surroundings = {
     env: this.env,
     ctx: this.ctx,
     alarm: new Alarm(this.ctx.storage),
-    allowance: new Allowance(),
+    budget: new SubrequestBudget(),
     tunnel: new Tunnel(this.ctx),
-    errands: new Serial(),
+    reads: new Serial(),
   };
   #dispatcher: Dispatcher | undefined;
   #refreshedAt = 0;
 
-  /** Returns once the batch is on disk. */
-  async accept(handover: Handover<Parcel>): Promise<void> {
-    const dispatcher = await this.#readyFor(handover.connectionId, handover.generation);
-    dispatcher.book.accept(handover);
-    dispatcher.tend();
+  async accept(handover: Handover<EventPayload>): Promise<void> {
+    const { budget, reads } = this.#around;
+    for (;;) {
+      const dispatcher = await this.#readyFor(handover.connectionId, handover.generation);
+      const rules = dispatcher.settings.connections.get(handover.connectionId)?.keys;
+      // Jobs that were routed under earlier rules take the keys of the present ones.
+      const stale = handover.arrivals.flatMap(({ job, ending }) => {
+        const keys = ending ? {} : rules?.known(job);
+        if (job.orderKey ?? job.fairKey) Object.assign(job, keys);
+        return keys ? [] : job;
+      });
+      if (!rules || stale.length === 0) {
+        dispatcher.scheduler.accept(handover);
+        return dispatcher.schedule();
+      }
+      const computed = await reads.run(() => budget.call(rules.compute(this.env, stale)));
+      for (const job of stale) Object.assign(job, computed.get(job.seq));
+    }
   }
 
-  /** How far a connection's events have arrived. */
   async handed(connectionId: string, generation: string): Promise<Record<Stream, number>> {
-    const { book } = await this.#readyFor(connectionId, generation);
-    const { routed = 0, replayed = 0 } = book.state.accounts[connectionId] ?? {};
-    return { routed, replayed };
+    return (await this.#readyFor(connectionId, generation)).scheduler.handed(connectionId);
   }
 
   async visit(visit: Visit): Promise<Assignment> {
     return (await this.#ready()).visit(visit);
   }
 
-  /** Reads the settings from D1. They hold from the moment that this returns. */
-  async refresh(): Promise<void> {
-    this.#around.allowance.renew();
-    (await this.#around.errands.run(() => this.#load())).tend();
+  async pull(request: PullRequest): Promise<{ pullId: string; dispatches: Dispatch[] }> {
+    return pull(await this.#ready(), request);
   }
 
-  /** Returns once D1 shows all that has happened here. */
+  async answer(answers: [Receipt, PullAnswer][]): Promise<number> {
+    const dispatcher = await this.#ready();
+    const valid = dispatcher.scheduler.answer(answers);
+    dispatcher.schedule();
+    return valid;
+  }
+
+  async refresh(): Promise<void> {
+    this.#around.budget.renew();
+    const dispatcher = await this.#around.reads.run(() => this.#load());
+    dispatcher.schedule();
+    await dispatcher.leasesAheadLapsed();
+  }
+
   async flush(): Promise<void> {
     const dispatcher = await this.#ready();
-    dispatcher.tend();
-    await dispatcher.recorder.flush();
+    dispatcher.schedule();
+    await dispatcher.reporter.flush();
   }
 
-  /** Ends those of a connection's events that are waiting. With `erased`, those in flight are neither recorded nor retried. */
   async cancel(
     connectionId: string,
     seqs: number[],
     erased = false,
   ): Promise<{ cancelled: number[]; inFlight: number[] }> {
     const dispatcher = await this.#ready();
-    const { book, leases } = dispatcher;
-    leases.settle();
-    const { cancelled, inFlight } = book.change(() => book.cancel(connectionId, seqs, CANCELLED));
-    if (erased) for (const item of inFlight) item.superseded = item.erased = true;
+    const result = dispatcher.scheduler.cancel(connectionId, seqs, erased ? "erased" : undefined);
     await this.flush();
-    return {
-      cancelled: cancelled.map(({ job }) => job.seq),
-      inFlight: inFlight.map(({ job }) => job.seq),
-    };
+    if (erased && result.inFlight.length > 0) await dispatcher.leasesAheadLapsed();
+    return result;
   }
 
-  /** Also picks up work whose alarm was lost. */
   async status(): Promise<LiveStatus> {
     const dispatcher = await this.#ready();
-    dispatcher.tend();
-    const { state, settings, unreachable } = dispatcher.book;
-    const { rate, type, config } = settings;
-    return {
-      inFlight: dispatcher.leases.inFlight,
-      rate,
-      tokensLeft: rate && tokensLeft(state.spends, rate, Date.now()),
-      breaker: config.circuit_breaker && {
-        ...state.breaker,
-        open: isOpen(state.breaker, config.circuit_breaker),
-      },
-      tunnelConnected: type === "CLI" ? !unreachable : null,
-    };
+    dispatcher.schedule();
+    const tunnelConnected = dispatcher.kind.needsTunnel ? dispatcher.isReachable : null;
+    return { ...dispatcher.scheduler.status(), tunnelConnected };
+  }
+
+  async longestKeys(limit: number): Promise<KeyBacklog[]> {
+    const { scheduler, settings } = await this.#ready();
+    return [...settings.connections]
+      .filter(([, { keys }]) => keys.fair)
+      .flatMap(([connection_id]) =>
+        scheduler
+          .longestKeys(connection_id, limit)
+          .map(({ key, backlog }) => ({ connection_id, key: keyText(key), backlog })),
+      )
+      .sort((a, b) => b.backlog - a.backlog)
+      .slice(0, limit);
   }
 
   async closeTunnels(keyId: string): Promise<void> {
     this.#around.tunnel.closeOpenedWith(keyId);
-    this.#dispatcher?.tend();
+    this.#dispatcher?.schedule();
   }
 
-  /** Before a stop: starts no more sends, and returns once those in flight are on disk. */
   async drain(patienceMs: number): Promise<void> {
     await (await this.#ready()).drain(patienceMs);
   }
@@ -125,8 +141,8 @@ export class DestinationObject extends DurableObject<Env> {
     alarm.rang();
     try {
       const dispatcher = await this.#ready();
-      dispatcher.book.outbox.dropConfirmed();
-      dispatcher.tend();
+      dispatcher.scheduler.reports.dropConfirmed();
+      dispatcher.schedule();
     } catch (error) {
       logError("delivery.settings_unavailable", error, { destination_id: this.#id });
       if (!(error instanceof NoSuchDestination)) alarm.noLaterThan(Date.now() + RETRY_MS);
@@ -136,10 +152,9 @@ export class DestinationObject extends DurableObject<Env> {
   /** A tunnel client attaches. */
   override async fetch({ headers }: Request): Promise<Response> {
     const dispatcher = await this.#ready();
-    const response = this.#around.tunnel.attach(
-      JSON.parse(headers.get(TUNNEL_CLIENT_HEADER) ?? "{}"),
-    );
-    dispatcher.tend();
+    const client = JSON.parse(headers.get(TUNNEL_CLIENT_HEADER) ?? "{}");
+    const response = this.#around.tunnel.attach(client);
+    dispatcher.schedule();
     return response;
   }
 
@@ -149,7 +164,7 @@ export class DestinationObject extends DurableObject<Env> {
 
   override async webSocketClose(socket: WebSocket): Promise<void> {
     this.#around.tunnel.detach(socket);
-    (await this.#ready()).tend();
+    (await this.#ready()).schedule();
   }
 
   override webSocketError(socket: WebSocket): Promise<void> {
@@ -157,19 +172,19 @@ export class DestinationObject extends DurableObject<Env> {
   }
 
   async #readyFor(connectionId: string, generation: string): Promise<Dispatcher> {
-    const fits = ({ book: { settings } }: Dispatcher): boolean =>
-      settings.generation === generation && settings.routes.has(connectionId);
+    const fits = ({ settings }: Dispatcher): boolean =>
+      settings.generation === generation && settings.connections.has(connectionId);
     const dispatcher = await this.#ready();
     if (fits(dispatcher)) return dispatcher;
-    const refreshed = await this.#around.errands.run(() => this.#load());
+    const refreshed = await this.#around.reads.run(() => this.#load());
     if (!fits(refreshed)) throw new Error("The connection's settings are out of date");
     return refreshed;
   }
 
   async #ready(): Promise<Dispatcher> {
-    const { allowance, errands } = this.#around;
-    allowance.renew();
-    if (!this.#dispatcher) return errands.run(async () => this.#dispatcher ?? this.#load());
+    const { budget, reads } = this.#around;
+    budget.renew();
+    if (!this.#dispatcher) return reads.run(async () => this.#dispatcher ?? this.#load());
     if (Date.now() - this.#refreshedAt > SETTINGS_MAX_AGE_MS) {
       this.#refreshedAt = Date.now();
       this.refresh().catch((error) =>
@@ -180,18 +195,16 @@ export class DestinationObject extends DurableObject<Env> {
   }
 
   async #load(): Promise<Dispatcher> {
-    this.#around.allowance.countStorageCall();
-    const settings = await within(CALL_TIMEOUT_MS, loadSettings(this.env, this.#id));
+    const settings = await this.#around.budget.call(loadSettings(this.env, this.#id));
     if (!settings) throw new NoSuchDestination("D1 has no such destination");
     this.#refreshedAt = Date.now();
-    if (this.#dispatcher?.book.settings.generation === settings.generation)
+    if (this.#dispatcher?.settings.generation === settings.generation)
       this.#dispatcher.apply(settings);
     else {
       this.#dispatcher?.stop();
+      upgradeStorage(this.ctx.storage, STORAGE_STEPS);
       this.#dispatcher = new Dispatcher(this.#around, settings);
     }
     return this.#dispatcher;
   }
 }
-
-class NoSuchDestination extends Error {}

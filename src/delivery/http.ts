@@ -1,4 +1,4 @@
-import { type Answer, REPLY_BYTES, type Transport } from "./send";
+import { type Answer, REPLY_BYTES, type Transport } from "./kinds/kind";
 
 /** Deployed, `fetch` answers with these statuses where other runtimes throw. */
 const CLOUDFLARE_CAUSES: Record<number, string> = {
@@ -83,9 +83,3 @@ export async function beginningOf(response: Response): Promise<string> {
   } catch {}
   return Buffer.concat(chunks).toString("utf8", 0, REPLY_BYTES);
 }
-
-/** For MOCK_API destinations. */
-export const toNowhere: Transport = async (_outbound, body) => {
-  if (body instanceof ReadableStream) await body.cancel();
-  return { status: 200, retryAfter: null, body: '{"ok":true}' };
-};

@@ -1,42 +1,109 @@
+// The HTTP request of an attempt: one webhook as it was received, or a batch as a JSON array.
+import { createHash } from "node:crypto";
+import { type Dispatch, type Target, triggerOf } from "../model/dispatch";
 import { recordId } from "../model/ids";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
 import { oldSecrets } from "../model/rotation";
+import type { SigningSecrets } from "../model/settings";
 import { refreshSignature, standardWebhookHeaders } from "../providers";
-import type { Parcel } from "../store/parcels";
-import type { StoredHead } from "../store/payloads";
-import { type Dispatch, type Target, triggerOf } from "./dispatch";
+import {
+  BodyGone,
+  headOf,
+  inlineBody,
+  openBody,
+  type StoredHead,
+  withMessage,
+} from "../store/payloads";
+import type { Item } from "./item";
+import type { Outbound, PreparedRequest, SendContext, Transport } from "./kinds/kind";
 import { outboundUrl } from "./outbound-url";
 
-export interface Outbound {
-  method: string;
-  url: string;
-  headers: HeaderMap;
+const DROPPED = new Set([
+  ...["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"],
+  ...["proxy-authenticate", "proxy-authorization", "proxy-connection"],
+  ...["host", "content-length", "expect", "cdn-loop"],
+]);
+const DROPPED_PREFIX = /^(cf|x-fasthook)-/;
+
+export const deliveryIdOf = ({ job: { connectionId, seq, replay } }: Dispatch): string =>
+  recordId("evt", connectionId, replay && !replay.newDeliveryId ? replay.originSeq : seq);
+
+/** The sender's headers without those that belong to one hop. */
+export function forwardedHeaders(inbound: HeaderMap): HeaderMap {
+  const named = inbound.connection?.toLowerCase().split(",") ?? [];
+  const hopByHop = new Set(named.map((name) => name.trim()));
+  const headers: HeaderMap = {};
+  for (const [name, value] of Object.entries(inbound)) {
+    if (!DROPPED.has(name) && !DROPPED_PREFIX.test(name) && !hopByHop.has(name))
+      headers[name] = value;
+  }
+  return headers;
 }
 
-const DROPPED =
-  /^(connection|keep-alive|proxy-(authenticate|authorization|connection)|te|trailer|transfer-encoding|upgrade|host|content-length|expect|cdn-loop|cf-.*|x-fasthook-.*)$/;
+/** A large body is streamed from R2, so that a slow receiver holds no memory. */
+export async function prepareForward(
+  { env, target }: SendContext,
+  dispatch: Dispatch,
+  transport: Transport,
+): Promise<PreparedRequest> {
+  const { payload } = dispatch;
+  if (!payload) throw new BodyGone();
+  const head = headOf(payload);
+  const outbound = outboundOf(target, dispatch, head, payload.request_id);
+  const needsSigning = target.signing !== null || refreshes(target, dispatch, head);
+  const signed = (body: Body): Body => {
+    if (needsSigning) sign(outbound, target, dispatch, head, body);
+    return body;
+  };
+  let body: Body | ReadableStream | null = null;
+  if (outbound.method === "GET" || outbound.method === "HEAD") signed("");
+  else if (payload.body !== null) body = signed(inlineBody(env, head, payload.body));
+  else if (head.secret) body = await withMessage(env, payload, (message) => signed(message.body));
+  else {
+    if (needsSigning) await withMessage(env, payload, (message) => void signed(message.body));
+    body = (await openBody(env, payload)).body;
+  }
+  return { ...outbound, send: (signal) => transport(outbound, body, signal) };
+}
 
-const deliveryIdOf = ({ job }: Dispatch): string =>
-  recordId("evt", job.connectionId, job.replay?.originSeq ?? job.seq);
+export function prepareArray(
+  { target }: SendContext,
+  items: Item[],
+  transport: Transport,
+): PreparedRequest {
+  const { config, credentials } = target;
+  const body = `[${items.map(({ json }) => json).join()}]`;
+  const hops = items.map(({ dispatch: { payload } }) => (payload && headOf(payload).hops) ?? 0);
+  const headers: HeaderMap = {
+    "content-type": "application/json",
+    "x-fasthook-batch-size": `${items.length}`,
+    [HOPS_HEADER]: `${Math.max(...hops) + 1}`,
+    ...credentials.headers,
+  };
+  if (target.signing) {
+    // The same events make the same id, so a receiver may skip a batch that it has seen.
+    const ids = items.map(({ dispatch }) => deliveryIdOf(dispatch)).join();
+    const id = `batch_${createHash("sha256").update(ids).digest("hex").slice(0, 32)}`;
+    Object.assign(headers, ownSignature(target.signing, id, body));
+  }
+  const url = outboundUrl(config, { method: "", path: "/", query: "", headers });
+  const outbound = { method: config.http_method ?? "POST", url, headers };
+  return { ...outbound, send: (signal) => transport(outbound, body, signal) };
+}
 
-/** The request of one attempt, apart from its body and the signatures over it. */
-export function outboundOf(
+function outboundOf(
   { config, credentials }: Target,
   dispatch: Dispatch,
   head: StoredHead,
+  requestId: string,
 ): Outbound {
-  const { job, parcel } = dispatch;
-  const named = head.headers.connection?.toLowerCase().split(",") ?? [];
-  const hopByHop = new Set(named.map((name) => name.trim()));
-  const headers: HeaderMap = {};
-  for (const [name, value] of Object.entries(head.headers)) {
-    if (!DROPPED.test(name) && !hopByHop.has(name)) headers[name] = value;
-  }
+  const { job } = dispatch;
+  const headers = forwardedHeaders(head.headers);
   // The reply is ours to read, not the sender's.
   if (headers["accept-encoding"]) headers["accept-encoding"] = "identity";
   headers["x-fasthook-event-id"] = recordId("evt", job.connectionId, job.seq);
   headers["x-fasthook-delivery-id"] = deliveryIdOf(dispatch);
-  headers["x-fasthook-request-id"] = (parcel as Parcel).request_id;
+  headers["x-fasthook-request-id"] = requestId;
   headers["x-fasthook-connection-id"] = job.connectionId;
   headers["x-fasthook-attempt"] = `${job.attempts.length + 1}`;
   headers["x-fasthook-trigger"] = triggerOf(job);
@@ -51,11 +118,8 @@ const refreshes = ({ config }: Target, { sourceAuth }: Dispatch, head: StoredHea
   (sourceAuth?.type === "PROVIDER_SIGNATURE" ||
     (sourceAuth?.type === "HMAC" && head.rewritten === true));
 
-export const needsSigning = (target: Target, dispatch: Dispatch, head: StoredHead): boolean =>
-  target.signing !== null || refreshes(target, dispatch, head);
-
 /** Adds the provider's signature afresh, and ours. */
-export function sign(
+function sign(
   outbound: Outbound,
   target: Target,
   dispatch: Dispatch,
@@ -75,8 +139,11 @@ export function sign(
       }),
     );
   }
-  if (target.signing) {
-    const secrets = [target.signing.secret, ...oldSecrets(target.signing, now)];
-    Object.assign(headers, standardWebhookHeaders(secrets, deliveryIdOf(dispatch), now, body));
-  }
+  if (target.signing)
+    Object.assign(headers, ownSignature(target.signing, deliveryIdOf(dispatch), body));
+}
+
+function ownSignature(signing: SigningSecrets, id: string, body: Body): HeaderMap {
+  const now = Date.now();
+  return standardWebhookHeaders([signing.secret, ...oldSecrets(signing, now)], id, now, body);
 }

@@ -1,51 +1,50 @@
-import type { Env } from "../env";
-import { logError } from "../log";
-import type { Body } from "../model/message";
+// Makes one request, for one job or a batch, and turns whatever happens into each job's outcome.
+import type { Attempt, Dispatch, Outcome, Report } from "../model/dispatch";
 import { REDACTED } from "../model/settings";
-import { BodyGone, headOf, inlineBody, openBody, withMessage } from "../store/payloads";
 import type { Deadlines } from "./deadlines";
-import type { Attempt, Dispatch, Outcome, Target } from "./dispatch";
-import { needsSigning, type Outbound, outboundOf, sign } from "./outbound";
+import { collectItems } from "./item";
+import { KINDS } from "./kinds";
+import { NotSent, type PreparedRequest, type SendContext } from "./kinds/kind";
+import { unprepared } from "./payloads";
 
-export const REPLY_BYTES = 16 * 1024;
+/** Each event of a batch records the reply, so together they keep about this much of it. */
+const BATCH_REPLY_CHARS = 64_000;
 
-export interface Answer {
-  status: number;
-  retryAfter: string | null;
-  body: string;
+/** Never throws. */
+export async function send(
+  context: SendContext,
+  dispatches: Dispatch[],
+  deadlines: Deadlines,
+): Promise<Report[]> {
+  const { env, target } = context;
+  const kind = KINDS[target.type];
+  const batching = kind.batching?.(target.config);
+  const first = dispatches[0] as Dispatch;
+  const batch = batching && (await collectItems(env, dispatches, batching.max_bytes));
+  let outcome: Outcome = { kind: "returned" };
+  try {
+    const request = batch
+      ? batch.items.length > 0 && (await kind.prepareBatch?.(context, batch.items))
+      : await kind.prepare?.(context, first);
+    if (request) outcome = await attempt(context, request, deadlines);
+  } catch (error) {
+    outcome = unprepared(error, first.job, first.payload);
+  }
+  if (batch && outcome.kind === "attempt")
+    outcome.body = outcome.body.slice(0, Math.max(200, BATCH_REPLY_CHARS / batch.items.length));
+  return dispatches.map((dispatch) => {
+    const { attemptSeq, job } = dispatch;
+    return { attemptSeq, job, outcome: batch?.skipped.get(dispatch) ?? outcome };
+  });
 }
 
-/** Carries one request. It throws if there is no answer, and stops when `signal` aborts. */
-export type Transport = (
-  outbound: Outbound,
-  body: Body | ReadableStream | null,
-  signal: AbortSignal,
-) => Promise<Answer>;
-
-/** Thrown by a transport that did not get as far as sending. */
-export class NotSent extends Error {}
-
-/** Makes one attempt. Never throws. */
-export async function send(
-  env: Env,
-  target: Target,
-  dispatch: Dispatch,
-  transport: Transport,
+async function attempt(
+  { target: { config, credentials } }: SendContext,
+  request: PreparedRequest,
   deadlines: Deadlines,
 ): Promise<Outcome> {
-  let request: Awaited<ReturnType<typeof prepare>>;
-  try {
-    request = await prepare(env, target, dispatch);
-  } catch (error) {
-    if (error instanceof BodyGone) return { kind: "gone" };
-    logError("delivery.not_prepared", error, { connection_id: dispatch.job.connectionId });
-    return { kind: "unsent" };
-  }
-
-  const { config, credentials } = target;
-  const { outbound, body } = request;
   const startedAt = Date.now();
-  const attempt = (
+  const ended = (
     status: number | null,
     error: Attempt["error"],
     text: string,
@@ -55,54 +54,22 @@ export async function send(
     status,
     error,
     latency: Date.now() - startedAt,
-    method: outbound.method,
-    url: outbound.url,
+    method: request.method,
+    url: request.url,
     body: credentials.secrets.reduce((kept, secret) => kept.replaceAll(secret, REDACTED), text),
     retryAfter,
   });
-  if (credentials.failure) return attempt(null, "CONNECTION_FAILED", credentials.failure);
+  if (credentials.failure) return ended(null, "CONNECTION_FAILED", credentials.failure);
   const deadline = deadlines.start(config.timeout);
   if (!deadline) return { kind: "unsent" };
   try {
-    const answer = await transport(outbound, body, deadline.signal);
-    const succeeded = answer.status >= 200 && answer.status < 300;
-    return attempt(
-      answer.status,
-      succeeded ? null : "BAD_RESPONSE",
-      answer.body,
-      answer.retryAfter,
-    );
+    const { status, body, retryAfter } = await request.send(deadline.signal);
+    return ended(status, status >= 200 && status < 300 ? null : "BAD_RESPONSE", body, retryAfter);
   } catch (error) {
-    if (deadline.passed) return attempt(null, "TIMEOUT", `No answer within ${config.timeout} ms`);
+    if (deadline.passed) return ended(null, "TIMEOUT", `No answer within ${config.timeout} ms`);
     if (deadline.signal.aborted || error instanceof NotSent) return { kind: "unsent" };
-    return attempt(null, "CONNECTION_FAILED", (error as Error).message.slice(0, 500));
+    return ended(null, "CONNECTION_FAILED", (error as Error).message.slice(0, 500));
   } finally {
     deadlines.finish(deadline);
   }
-}
-
-/** A large body is streamed from R2, so that a slow receiver holds no memory. */
-async function prepare(
-  env: Env,
-  target: Target,
-  dispatch: Dispatch,
-): Promise<{ outbound: Outbound; body: Body | ReadableStream | null }> {
-  const { parcel } = dispatch;
-  if (!parcel) throw new BodyGone();
-  const head = headOf(parcel);
-  const outbound = outboundOf(target, dispatch, head);
-  const signed = (body: Body): Body => {
-    if (needsSigning(target, dispatch, head)) sign(outbound, target, dispatch, head, body);
-    return body;
-  };
-  if (outbound.method === "GET" || outbound.method === "HEAD") {
-    signed("");
-    return { outbound, body: null };
-  }
-  if (parcel.body !== null) return { outbound, body: signed(inlineBody(env, head, parcel.body)) };
-  if (head.secret)
-    return { outbound, body: await withMessage(env, parcel, ({ body }) => signed(body)) };
-  if (needsSigning(target, dispatch, head))
-    await withMessage(env, parcel, ({ body }) => void signed(body));
-  return { outbound, body: (await openBody(env, parcel)).body };
 }

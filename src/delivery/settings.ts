@@ -1,6 +1,8 @@
+// A destination's settings live in memory only, so that no secret reaches the object's storage.
 import type { Env } from "../env";
+import type { RateLimit } from "../model/dispatch";
 import type { Ending } from "../model/job";
-import type { RetryRule } from "../model/rules";
+import type { Rule } from "../model/rules";
 import {
   type DestinationAuth,
   type DestinationConfig,
@@ -10,96 +12,82 @@ import {
 } from "../model/settings";
 import type { SourceAuth } from "../model/source-auth";
 import { unsealOrNull } from "../store/sealing";
+import { type DeliveryConnection, readDeliverySettings } from "../store/settings/delivery";
 import { signingSecrets } from "../store/signing-secrets";
-import { batch, rowsOf, sql } from "../store/sql";
-import { stateValue } from "../store/state";
-import type { RateLimit } from "./token-bucket";
+import { JobKeyRules } from "./job-keys";
+import { KINDS } from "./kinds";
+import { type ConnectionSettings, DELETED, type SchedulerSettings } from "./scheduler/settings";
 
-/** A connection, as its destination sees it. */
-export interface Route {
-  paused: boolean;
-  /** Set while its events must end instead of being sent. */
-  closed: Ending | null;
-  retry: RetryRule | undefined;
-  sourceAuth: SourceAuth | null;
-  /** How far D1 has recorded its two streams. */
-  recorded: [routed: number, replayed: number];
-}
-
-export interface DestinationSettings {
-  generation: string;
+export interface DestinationSettings extends SchedulerSettings {
   type: DestinationType;
   config: DestinationConfig;
   auth: DestinationAuth | null;
   signing: SigningSecrets | null;
-  rate: RateLimit | null;
-  routes: Map<string, Route>;
+  connections: Map<
+    string,
+    ConnectionSettings & { sourceAuth: SourceAuth | null; keys: JobKeyRules }
+  >;
 }
 
-interface Switches {
-  disabled_at: number | null;
-  deleted_at: number | null;
-  auth: string | null;
-}
-type DestinationRow = Switches & { generation: string; type: DestinationType; config: string };
-type RouteRow = Switches & {
-  id: string;
-  paused_at: number | null;
-  retry: string | null;
-  routed_seq: number;
-  replayed_seq: number;
-};
-
-const DELETED: Ending = { status: "CANCELLED", message: "Its connection was deleted" };
 const disabled = (what: "connection" | "destination"): Ending => ({
   status: "FAILED",
   error: what === "connection" ? "CONNECTION_DISABLED" : "DESTINATION_DISABLED",
   message: `Its ${what} was disabled`,
 });
 
-/** Stands in for a connection that D1 does not have, after it was rewound. */
-export const UNKNOWN_ROUTE: Route = {
-  paused: false,
-  closed: DELETED,
-  retry: undefined,
-  sourceAuth: null,
-  recorded: [0, 0],
-};
+const rateOf = ({
+  rate_limit: limit,
+  rate_limit_period: period = "second",
+}: Partial<Pick<DestinationConfig, "rate_limit" | "rate_limit_period">>): RateLimit | null =>
+  limit ? { limit, periodMs: PERIOD_MS[period] } : null;
 
-/** Settings live in memory only, so that no secret is written to the object's storage. */
+const ruleOf = <Type extends Rule["type"]>(
+  { rules }: DeliveryConnection,
+  type: Type,
+): Extract<Rule, { type: Type }> | undefined =>
+  rules.find((rule): rule is Extract<Rule, { type: Type }> => rule.type === type);
+
 export async function loadSettings(env: Env, id: string): Promise<DestinationSettings | null> {
-  const [destinations, routes] = await batch(env.DB, [
-    sql`SELECT type, config, auth, disabled_at, deleted_at, coalesce(${stateValue("generation")}, '') AS generation
-      FROM destinations WHERE id = ${id}`,
-    sql`SELECT c.id, c.paused_at, c.disabled_at, c.deleted_at, c.routed_seq, c.replayed_seq, s.auth,
-        (SELECT value FROM json_each(c.rules) WHERE value ->> 'type' = 'retry') AS retry
-      FROM connections c LEFT JOIN sources s ON s.id = c.source_id WHERE c.destination_id = ${id}`,
-  ]);
-  const [row] = rowsOf<DestinationRow>(destinations);
+  const row = await readDeliverySettings(env.DB, id);
   if (!row) return null;
-  const config: DestinationConfig = JSON.parse(row.config);
+  const { type, config } = row;
   const auth = unsealOrNull<DestinationAuth>(env, row.auth);
-  const closedOf = (route: RouteRow): Ending | null => {
-    if (route.deleted_at !== null || row.deleted_at !== null) return DELETED;
-    if (route.disabled_at !== null) return disabled("connection");
+  const closedOf = (connection: DeliveryConnection): Ending | null => {
+    if (connection.deleted_at !== null || row.deleted_at !== null) return DELETED;
+    if (connection.disabled_at !== null) return disabled("connection");
     return row.disabled_at === null ? null : disabled("destination");
   };
-  const routeOf = (route: RouteRow): Route => ({
-    paused: route.paused_at !== null,
-    closed: closedOf(route),
-    retry: route.retry === null ? undefined : JSON.parse(route.retry),
-    sourceAuth: unsealOrNull(env, route.auth),
-    recorded: [route.routed_seq, route.replayed_seq],
-  });
+  const connections: DestinationSettings["connections"] = new Map();
+  for (const connection of row.connections) {
+    const fair = ruleOf(connection, "fair");
+    const keys = new JobKeyRules(ruleOf(connection, "order"), fair);
+    const hasKeyLimits = fair?.rate_limit || fair?.max_concurrency;
+    connections.set(connection.id, {
+      paused: connection.paused_at !== null,
+      closed: closedOf(connection),
+      retry: ruleOf(connection, "retry"),
+      keys,
+      keyScope: keys.scope,
+      keyLimits: hasKeyLimits
+        ? { maxConcurrency: fair.max_concurrency ?? Infinity, rate: rateOf(fair) }
+        : null,
+      sourceAuth: unsealOrNull(env, connection.source_auth),
+      recorded: { routed: connection.routed_seq, replayed: connection.replayed_seq },
+    });
+  }
   return {
     generation: row.generation,
-    type: row.type,
+    type,
     config,
     auth,
     signing: auth?.type === "FASTHOOK_SIGNATURE" ? await signingSecrets(env) : null,
-    rate: config.rate_limit
-      ? { limit: config.rate_limit, periodMs: PERIOD_MS[config.rate_limit_period] }
-      : null,
-    routes: new Map(rowsOf<RouteRow>(routes).map((route) => [route.id, routeOf(route)])),
+    address: JSON.stringify([type, config.url, config.path]),
+    maxConcurrency: config.max_concurrency,
+    rate: rateOf(config),
+    breaker: config.circuit_breaker,
+    batching: KINDS[type].batching?.(config) ?? null,
+    maxAge: config.max_age ?? null,
+    pausedUntil: row.paused_at === null ? 0 : (row.paused_until ?? Infinity),
+    connections,
   };
 }

@@ -1,8 +1,11 @@
 import { randomText } from "../model/ids";
+import { type Body, MAX_BODY_BYTES } from "../model/message";
 import { KEY_ENDED, type TunnelClient } from "../model/tunnel";
 import { base64Of, bodyOfBytes } from "../rules/body";
+import { isolateMemory, OutOfRoom } from "../runtime/memory-budget";
 import { nameOf } from "../runtime/object-name";
-import { type Answer, NotSent, REPLY_BYTES, type Transport } from "./send";
+import { COPIES, ROOM_PATIENCE_MS } from "../store/payloads";
+import { type Answer, NotSent, type Outbound, REPLY_BYTES, type Transport } from "./kinds/kind";
 
 interface Pending {
   socket: WebSocket;
@@ -96,11 +99,30 @@ export class Tunnel {
     });
   }
 
-  readonly transport: Transport = async ({ method, url, headers }, content, signal) => {
-    const body =
-      content instanceof ReadableStream
-        ? bodyOfBytes(await new Response(content).bytes())
-        : (content ?? "");
+  /** A body from R2 has to be in memory whole, as bytes and as a frame, until it is written. */
+  readonly transport: Transport = async (outbound, content, signal) => {
+    const jobId = randomText(16);
+    const { promise, resolve, reject } = Promise.withResolvers<Answer>();
+    const write = (body: Body): void => {
+      const socket = this.#write(jobId, outbound, body);
+      this.#pending.set(jobId, { socket, resolve, reject });
+    };
+    if (content instanceof ReadableStream) {
+      const read = async () => write(bodyOfBytes(await new Response(content).bytes()));
+      await isolateMemory.use(COPIES * MAX_BODY_BYTES, ROOM_PATIENCE_MS, read).catch((error) => {
+        throw error instanceof OutOfRoom ? new NotSent() : error;
+      });
+    } else write(content ?? "");
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    return promise.finally(() => {
+      signal.removeEventListener("abort", abort);
+      this.#pending.delete(jobId);
+    });
+  };
+
+  #write(jobId: string, { method, url, headers }: Outbound, body: Body): WebSocket {
     const socket = this.#current();
     if (!socket) throw new NotSent();
     const { isFastHookCli } = clientOf(socket);
@@ -118,15 +140,7 @@ export class Tunnel {
       connectionId: headers["x-fasthook-connection-id"],
       destinationId: nameOf(this.ctx),
     };
-    const jobId = randomText(16);
-    try {
-      return await new Promise<Answer>((resolve, reject) => {
-        this.#pending.set(jobId, { socket, resolve, reject });
-        signal.addEventListener("abort", () => reject(signal.reason));
-        socket.send(JSON.stringify({ type: "delivery", jobId, request }));
-      });
-    } finally {
-      this.#pending.delete(jobId);
-    }
-  };
+    socket.send(JSON.stringify({ type: "delivery", jobId, request }));
+    return socket;
+  }
 }

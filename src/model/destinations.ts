@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeOutput, wordInput } from "./common";
+import { timeInput, timeOutput, wordInput } from "./common";
 import {
   authOutput,
   headerNameInput,
@@ -13,9 +13,9 @@ import {
   urlInput,
 } from "./resource";
 import { MAX_WAIT_MS } from "./rule-limits";
-import type { DestinationConfig } from "./settings";
+import { DAY_MS, type DestinationConfig, type DestinationType } from "./settings";
 
-export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API"] as const;
+export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API", "PULL"] as const;
 export const RATE_LIMIT_PERIODS = ["second", "minute", "hour", "day"] as const;
 export const DESTINATION_AUTH_TYPES = [
   "CUSTOM_HEADER",
@@ -37,6 +37,8 @@ export const DEFAULT_DESTINATION_CONFIG: DestinationConfig = {
   timeout: 30_000,
   max_concurrency: 64,
   circuit_breaker: null,
+  batch: null,
+  max_age: null,
 };
 
 const RESERVED_HEADER =
@@ -85,6 +87,20 @@ const pathInput = z
   .overwrite((path) => (path.startsWith("/") ? path : `/${path}`))
   .describe("Appended to url, or to the tunnel's local target");
 
+const batchInput = z.strictObject({
+  max_events: z.int().min(1).max(1000),
+  max_wait: z.int().min(0).max(3_600_000).describe("Milliseconds that an event waits for others"),
+  max_bytes: z.int().min(1000).max(4_000_000).optional().describe("Default 1,000,000"),
+});
+
+/** The types that act on a setting, where not all do. */
+export const TYPES_WITH: { [Key in keyof DestinationConfig]?: readonly DestinationType[] } = {
+  url: ["HTTP", "CLI", "MOCK_API"],
+  path: ["HTTP", "CLI", "MOCK_API"],
+  http_method: ["HTTP", "CLI", "MOCK_API"],
+  batch: ["HTTP"],
+};
+
 export const destinationConfigInput = mergeInput({
   url: urlInput,
   path: pathInput,
@@ -106,6 +122,12 @@ export const destinationConfigInput = mergeInput({
       .describe("Transport errors, 429s or 5xx in a row that open it"),
     cooldown: z.int().min(100).max(MAX_WAIT_MS).describe("Milliseconds between probes"),
   }),
+  batch: batchInput.describe("Send several events in one request"),
+  max_age: z
+    .int()
+    .min(100)
+    .max(30 * DAY_MS)
+    .describe("Milliseconds after which an event that still waits fails as EXPIRED"),
   auth_type: wordInput(DESTINATION_AUTH_TYPES),
   auth: mergeInput({ ...authFields, header_value: headerValue.describe("Another name for value") }),
 });
@@ -116,13 +138,23 @@ export const destinationInput = z.object({
   config: destinationConfigInput.nullish(),
   path: pathInput.nullish().describe("Another name for config.path"),
   disabled_at: switchInput,
+  paused_at: switchInput,
 });
 export const destinationPatch = destinationInput.partial();
+
+export const pauseInput = z.object({
+  until: timeInput
+    .refine((time) => !(time <= Date.now()), "must be in the future")
+    .nullish()
+    .describe("When the pause ends by itself; by default never"),
+});
 
 export const destinationSchema = z.object({
   ...namedFields,
   type: z.enum(DESTINATION_TYPES),
   disabled_at: timeOutput.nullable(),
+  paused_at: timeOutput.nullable(),
+  paused_until: timeOutput.nullable().describe("When the pause ends by itself"),
   config: z.object({
     url: z.string().nullable(),
     path: z.string().nullable(),
@@ -134,6 +166,8 @@ export const destinationSchema = z.object({
     timeout: z.number(),
     max_concurrency: z.number(),
     circuit_breaker: z.object({ failures: z.number(), cooldown: z.number() }).nullable(),
+    batch: batchInput.nullable(),
+    max_age: z.number().nullable(),
     auth_type: z.enum(DESTINATION_AUTH_TYPES).nullable(),
     auth: authOutput,
   }),

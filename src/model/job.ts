@@ -1,9 +1,22 @@
-// What a connection object hands to a destination object. Old and new code overlap during a deploy, so a release may
-// add optional fields to these, and not change the others.
+// What a connection object hands to a destination object. Old and new code overlap during a
+// deploy, so a release may add optional fields to these, and not change the others.
+import type { Payload } from "./log-entry";
 import type { ErrorCode, IgnoredReason, RetryKind, Trigger } from "./vocabulary";
 
+/** What an event sends. */
+export interface EventPayload extends Payload {
+  request_id: string;
+}
+
+export interface JobKeys {
+  /** Jobs of a connection with the same one are sent one at a time. */
+  orderKey?: string;
+  /** Jobs of a connection with different ones take turns. */
+  fairKey?: string;
+}
+
 /** An event that has not finished. */
-export interface Job {
+export interface Job extends JobKeys {
   connectionId: string;
   seq: number;
   requestSeq: number;
@@ -13,15 +26,22 @@ export interface Job {
   attempts: number[];
   /** Not to be sent before this time. */
   due?: number;
-  /** Jobs of a connection with the same key are sent one at a time. */
-  orderKey?: string;
-  /** See the events table. */
+  /** Set when what is sent is the output of the executions with this `seq`. */
   payloadSeq?: number;
-  replay?: { kind: RetryKind; originSeq: number; parentSeq?: number; operationId?: string };
+  replay?: {
+    kind: RetryKind;
+    originSeq: number;
+    parentSeq?: number;
+    operationId?: string;
+    /** Its delivery id is its own event id, and not its origin's. */
+    newDeliveryId?: true;
+  };
   /** How its latest attempt ended. */
   last?: { status: number | null; error: ErrorCode | null; message?: string };
-  /** Attempts that probed an open breaker, and so used no retry. */
+  /** Attempts that used no retry: probes of an open breaker, and batches that were halved. */
   spared?: number;
+  /** The most jobs that it may share a request with, itself included. */
+  batchLimit?: number;
 }
 
 /** How an event ends without an attempt. */

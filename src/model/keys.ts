@@ -9,6 +9,7 @@ export const SCOPES = [
   "control:execute",
   "control:write",
   "tunnel:connect",
+  "pull:consume",
   "audit:read",
 ] as const;
 export type Scope = (typeof SCOPES)[number];

@@ -95,5 +95,11 @@ export const destinationStatusSchema = z.object({
     .describe("Milliseconds for what is not held; null if nothing is moving"),
 });
 
+export const destinationDetailSchema = destinationStatusSchema.extend({
+  keys: z
+    .array(z.object({ connection_id: z.string(), key: z.string(), backlog: z.number() }))
+    .describe("The ten keys of fair rules with the most waiting events"),
+});
+
 export type Metrics = z.output<typeof metricsSchema>;
 export type DestinationStatus = z.output<typeof destinationStatusSchema>;

@@ -26,6 +26,8 @@ export interface EventState {
   parent_seq?: number;
   retry_kind?: RetryKind;
   operation_id?: string;
+  /** For a replay: it was sent under a delivery id of its own. */
+  new_delivery_id?: true;
 }
 
 export interface AttemptState {

@@ -99,6 +99,19 @@ const retryRule = z.strictObject({
 
 const orderRule = z.strictObject({ type: z.literal("order"), key_fields: fieldPaths.optional() });
 
+const fairRule = z
+  .strictObject({
+    type: z.literal("fair"),
+    key_fields: fieldPaths.min(1, "must list at least one field, such as body.tenant"),
+    rate_limit: z.int().min(1).max(1_000_000).optional().describe("Attempts of one key per period"),
+    rate_limit_period: z.enum(["second", "minute", "hour", "day"]).optional(),
+    max_concurrency: z.int().min(1).max(1000).optional().describe("Events of one key in flight"),
+  })
+  .refine((rule) => rule.rate_limit || !rule.rate_limit_period, {
+    path: ["rate_limit"],
+    error: "is required with rate_limit_period",
+  });
+
 export const ruleSchema = z.discriminatedUnion("type", [
   filterRule,
   deduplicateRule,
@@ -106,6 +119,7 @@ export const ruleSchema = z.discriminatedUnion("type", [
   delayRule,
   retryRule,
   orderRule,
+  fairRule,
 ]);
 
 /** Checked before the rules themselves, which would compile every regex. */
@@ -142,3 +156,4 @@ export type TransformRule = z.infer<typeof transformRule>;
 export type DelayRule = z.infer<typeof delayRule>;
 export type RetryRule = z.infer<typeof retryRule>;
 export type OrderRule = z.infer<typeof orderRule>;
+export type FairRule = z.infer<typeof fairRule>;

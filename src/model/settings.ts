@@ -12,10 +12,12 @@ export interface SourceConfig {
   } | null;
 }
 
-export type DestinationType = "HTTP" | "CLI" | "MOCK_API";
+export type DestinationType = "HTTP" | "CLI" | "MOCK_API" | "PULL";
 
 export const DAY_MS = 86_400_000;
 export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: DAY_MS } as const;
+
+export const DEFAULT_BATCH_BYTES = 1_000_000;
 
 export interface DestinationConfig {
   url: string | null;
@@ -28,6 +30,9 @@ export interface DestinationConfig {
   timeout: number;
   max_concurrency: number;
   circuit_breaker: { failures: number; cooldown: number } | null;
+  // Rows that release 0.1.0 wrote lack the rest.
+  batch?: { max_events: number; max_wait: number; max_bytes?: number } | null;
+  max_age?: number | null;
 }
 
 export type DestinationAuth =

@@ -37,6 +37,7 @@ export const ERROR_CODES = [
   "CONNECTION_DISABLED",
   "DESTINATION_DISABLED",
   "PAYLOAD_UNAVAILABLE",
+  "EXPIRED",
 ] as const;
 export type ErrorCode = (typeof ERROR_CODES)[number];
 

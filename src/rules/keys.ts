@@ -7,6 +7,10 @@ import { sha256 } from "./hash";
 import type { Place } from "./reading";
 
 const MAX_KEY_LENGTH = 64;
+const SCOPE_LENGTH = 8;
+
+/** An order rule or a fair rule. */
+type KeyFields = Pick<OrderRule, "key_fields">;
 
 /** Equal for duplicates. At most 64 characters of well-formed text, without NUL. */
 export function compileDedupKey(rule: DeduplicateRule): (envelope: Envelope) => string {
@@ -25,11 +29,17 @@ export function compileDedupKey(rule: DeduplicateRule): (envelope: Envelope) => 
 }
 
 /** Equal for events that must be sent one at a time. Those that lack every field share one key. */
-export function compileOrderKey(rule: OrderRule): (envelope: Envelope) => string {
+export function compileOrderKey(rule: KeyFields): (envelope: Envelope) => string {
   const paths = parsePaths(rule.key_fields);
-  const scope = scopeOf("order", rule.key_fields);
+  const scope = orderScopeOf(rule);
   return (envelope) => keyOf(scope, readFields(envelope, paths));
 }
+
+/** What every key of such a rule starts with. */
+export const orderScopeOf = (rule: KeyFields): string => scopeOf("order", rule.key_fields);
+
+/** A key for people to read: its fields' values as JSON, or a hash if they are long. */
+export const keyText = (key: string): string => key.slice(SCOPE_LENGTH).replace(/^=/, "");
 
 export const hasField = (envelope: Envelope, path: string): boolean =>
   readFields(envelope, parsePaths([path]))[0] !== undefined;
@@ -62,7 +72,7 @@ function readFields(envelope: Envelope, paths: FieldPath[]): unknown[] {
 
 /** Leads every key, so that after a change of rule `body.order` 7 is not an earlier `body.id` 7. */
 function scopeOf(kind: string, paths: string[] = []): string {
-  return sha256(JSON.stringify([kind, paths.toSorted()]), "base64url").slice(0, 8);
+  return sha256(JSON.stringify([kind, paths.toSorted()]), "base64url").slice(0, SCOPE_LENGTH);
 }
 
 function keyOf(scope: string, value: unknown): string {

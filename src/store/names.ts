@@ -56,7 +56,9 @@ export async function liveRecords(
   ]);
   return {
     sources: rowsOf(sources),
-    destinations: rowsOf(destinations),
+    destinations: rowsOf<LiveRecord & { paused_until: number | null }>(destinations).map((row) =>
+      (row.paused_until ?? Infinity) <= Date.now() ? { ...row, paused_at: null } : row,
+    ),
     connections: rowsOf(connections),
   };
 }

@@ -1,7 +1,7 @@
 // Deployed, many couriers run at once. The local Queue runs one at a time, so these tests start further ones themselves.
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { runCourier } from "../../src/delivery/courier";
+import { runCourier } from "../../src/delivery/couriers/courier";
 import {
   newRoute,
   numbered,

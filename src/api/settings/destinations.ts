@@ -9,13 +9,16 @@ import {
   destinationInput,
   destinationPatch,
   destinationSchema,
+  pauseInput,
+  TYPES_WITH,
 } from "../../model/destinations";
 import { fieldRefusal, invalidInput } from "../../model/issues";
 import { namedListInput, SECRET_KEYS } from "../../model/resource";
 import { type DestinationAuth, REDACTED } from "../../model/settings";
 import { unsealOrNull } from "../../store/sealing";
 import { DESTINATIONS, type DestinationRow } from "../../store/settings/kinds";
-import type { Route } from "../route";
+import { pullRoutes } from "../pull";
+import { IN_HANDLER, type Method, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
 import { requireReachable } from "./reachable";
@@ -25,12 +28,26 @@ import { type AuthFields, refuseUntypedAuth, reviseAuth, reviseSealed, shownAuth
 type Target = Pick<DestinationRow, "type" | "config">;
 type DestinationChange = Change<DestinationRow, DestinationPatch>;
 
+type Pause = Pick<DestinationRow, "paused_at" | "paused_until">;
+
+const UNPAUSED: Pause = { paused_at: null, paused_until: null };
+
+/** A pause ends by itself without a write, so a row may hold one that is over. */
+function pauseOf(row: Pause | null): Pause {
+  if (!row || (row.paused_until ?? Infinity) <= Date.now()) return UNPAUSED;
+  return { paused_at: row.paused_at, paused_until: row.paused_until };
+}
+
 export function destinationModel(env: Env, row: DestinationRow): Destination {
   return {
     ...namedModel(row),
     type: row.type,
     disabled_at: isoTimeOrNull(row.disabled_at),
+    paused_at: isoTimeOrNull(pauseOf(row).paused_at),
+    paused_until: isoTimeOrNull(pauseOf(row).paused_until),
     config: {
+      batch: null,
+      max_age: null,
       ...row.config,
       ...shownAuth(DESTINATION_AUTH_SCHEMAS, unsealOrNull<DestinationAuth>(env, row.auth)),
     },
@@ -72,6 +89,8 @@ function reviseDestinationAuth(
     refuseUntypedAuth(given, DESTINATION_AUTH_TYPES);
     return null;
   }
+  if (target.type === "PULL")
+    throw invalidInput("config.auth_type", "does not apply to type PULL; set it to null");
   const same = before?.type === type ? before : null;
   const auth = {
     type,
@@ -80,6 +99,17 @@ function reviseDestinationAuth(
   if (stored && same && audienceOf(stored, same) !== audienceOf(target, auth))
     requireSecretsGiven(auth, given);
   return auth;
+}
+
+function checkTarget({ type, config }: Target): void {
+  if (type === "HTTP" && config.url === null)
+    throw invalidInput("config.url", "is required for a destination of type HTTP");
+  for (const [key, types] of Object.entries(TYPES_WITH)) {
+    if (config[key as keyof typeof config] == null || types.includes(type)) continue;
+    throw invalidInput(`config.${key}`, `does not apply to type ${type}; set it to null`);
+  }
+  if (config.batch && (config.http_method === "GET" || config.http_method === "HEAD"))
+    throw invalidInput("config.http_method", "must be a method with a body to send batches");
 }
 
 function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
@@ -98,14 +128,16 @@ function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
     type: patched(patch.type, base?.type, "HTTP"),
     config: patchedConfig(given, base?.config, DEFAULT_DESTINATION_CONFIG),
   };
-  if (target.type === "HTTP" && target.config.url === null)
-    throw invalidInput("config.url", "is required for a destination of type HTTP");
+  checkTarget(target);
+  const pause = patch.paused_at === null ? UNPAUSED : pauseOf(stored);
   return {
     ...target,
     auth: reviseSealed<DestinationAuth>(env, stored?.auth ?? null, !base, (auth) =>
       reviseDestinationAuth(change, target, auth),
     ),
     disabled_at: switched(patch.disabled_at, stored?.disabled_at),
+    paused_at: switched(patch.paused_at, pause.paused_at),
+    paused_until: pause.paused_until,
   };
 }
 
@@ -120,7 +152,32 @@ const crud = new Crud<DestinationRow, DestinationPatch, Destination>({
   show: ({ env }, row) => destinationModel(env, row),
 });
 
+const pausing = {
+  method: ["PUT", "POST"] as Method[],
+  scope: "control:execute",
+  audit: IN_HANDLER,
+  response: destinationSchema,
+} as const;
+
 export const destinationRoutes: Route[] = [
   ...crud.routes(),
   ...crud.switchRoutes("disabled_at", "disable", "enable", "control:write"),
+  route({
+    ...pausing,
+    path: "/destinations/:id/pause",
+    summary: "Hold the events of all of a destination's connections",
+    body: pauseInput,
+    handler: (call) =>
+      crud.change(call, call.params.id, (row) => ({
+        paused_at: pauseOf(row).paused_at ?? Date.now(),
+        paused_until: call.body.until ?? null,
+      })),
+  }),
+  route({
+    ...pausing,
+    path: "/destinations/:id/unpause",
+    summary: "End a destination's pause; its connections' own pauses stay",
+    handler: (call) => crud.change(call, call.params.id, () => UNPAUSED),
+  }),
+  ...pullRoutes,
 ];

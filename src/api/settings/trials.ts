@@ -74,13 +74,13 @@ export const trialRoutes: Route[] = [
     maxBodyBytes: MAX_SAMPLE_BYTES,
     response: keyTestSchema,
     handler({ body: { rule, input } }) {
-      if (rule.type !== "deduplicate" && rule.type !== "order") {
-        throw invalidInput("rule.type", "must be deduplicate or order");
+      const hasKeyFields = rule.type === "order" || rule.type === "fair";
+      if (rule.type !== "deduplicate" && !hasKeyFields) {
+        throw invalidInput("rule.type", "must be deduplicate, order or fair");
       }
       const envelope = envelopeOf(messageOf(input));
-      const keyOf = rule.type === "order" ? compileOrderKey(rule) : compileDedupKey(rule);
-      const paths =
-        rule.type === "order" ? rule.key_fields : (rule.include_fields ?? rule.exclude_fields);
+      const keyOf = hasKeyFields ? compileOrderKey(rule) : compileDedupKey(rule);
+      const paths = hasKeyFields ? rule.key_fields : (rule.include_fields ?? rule.exclude_fields);
       return {
         key: keyOf(envelope),
         fields: (paths ?? []).map((path) => ({ path, found: hasField(envelope, path) })),

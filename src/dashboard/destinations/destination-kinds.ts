@@ -25,6 +25,11 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
     note: "Events wait until you run fasthook tunnel.",
     fields: [],
   },
+  PULL: {
+    label: "Pull",
+    note: "Events wait until your consumer fetches and acknowledges them.",
+    fields: [],
+  },
   MOCK_API: {
     label: "Mock API",
     note: "The gateway answers 200 itself, and sends nothing.",

@@ -19,6 +19,7 @@ const SHOWN: Record<RuleType, Tree> = {
   filter: { pattern: null },
   delay: { delay: null },
   order: { key_fields: null },
+  fair: { key_fields: null },
   retry: { strategy: "linear", interval: null, count: null, response_status_codes: null },
 };
 
@@ -79,6 +80,7 @@ const NEW_RULES: { [Type in RuleType]: RuleOf<Type> } = {
   filter: { type: "filter", body: { type: { $exists: true } } },
   delay: { type: "delay", delay: 60_000 },
   order: { type: "order" },
+  fair: { type: "fair", key_fields: [] },
   retry: DEFAULT_RETRY_RULE,
 };
 

@@ -141,6 +141,12 @@ export const RULE_FORMS: Record<RuleType, (props: RuleFormProps) => ReactNode> =
       <KeyTrial draft={draft} sample={sample} />
     </>
   ),
+  fair: ({ name, draft, sample }) => (
+    <>
+      <Field {...PATHS_FIELD} name={`${name}.key_fields`} label="Key fields" required />
+      <KeyTrial draft={draft} sample={sample} />
+    </>
+  ),
   retry: ({ name, draft }) => (
     <>
       <div className="pair">

@@ -6,6 +6,7 @@ import {
   ListOrdered,
   type LucideIcon,
   RotateCw,
+  Scale,
 } from "lucide-react";
 import type { RetryRule, Rule } from "../../model/rules";
 import { retryWait } from "../../rules/retry";
@@ -67,6 +68,12 @@ const KINDS: { [Type in RuleType]: RuleKind<Type> } = {
     lead: "Sends events that share a key one at a time. The key comes from the original webhook.",
     icon: ListOrdered,
     summary: () => "In order",
+  },
+  fair: {
+    title: "Fair",
+    lead: "Lets keys take turns, so that one tenant's flood does not delay another.",
+    icon: Scale,
+    summary: () => "Fair by key",
   },
   retry: {
     title: "Retry",

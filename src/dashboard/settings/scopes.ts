@@ -7,6 +7,7 @@ const HINTS: Record<Scope, string> = {
   "control:execute": "Also retry, cancel and pause: enough for on-call.",
   "control:write": "Also change settings.",
   "tunnel:connect": "Receive events through fasthook tunnel.",
+  "pull:consume": "Pull and acknowledge the events of PULL destinations.",
   "audit:read": "See the audit log.",
 };
 

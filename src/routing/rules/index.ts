@@ -2,6 +2,7 @@
 import type { Rule } from "../../model/rules";
 import { deduplicate } from "./deduplicate";
 import type { RuleEffect } from "./effect";
+import { fair } from "./fair";
 import { filter } from "./filter";
 import { order } from "./order";
 
@@ -16,6 +17,7 @@ const RULES: { [Type in keyof RuleOf]: (rule: RuleOf[Type]) => RuleEffect } = {
   }),
   delay: ({ delay }) => ({ delay }),
   order,
+  fair,
   // The destination applies it, after each attempt.
   retry: () => ({}),
 };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { nextTokenAt, spend, tokensLeft } from "../../../src/delivery/token-bucket";
+import { nextTokenAt, spend, tokensLeft } from "../../../src/delivery/scheduler/token-bucket";
 import { SEEDED } from "../rules/support";
 
 const START = 1_800_000_000_000;

@@ -1,16 +1,14 @@
-export interface RateLimit {
-  limit: number;
-  periodMs: number;
-}
+import type { RateLimit } from "../../model/dispatch";
 
-/** Tokens that are out, oldest first: when the first and the last of a group were spent, and how many it has. */
+/** Tokens that are out, in groups, oldest first: when its first and last were spent, how many. */
 export type Spends = [first: number, last: number, count: number][];
 
-/** Spends this close together share an entry and return with its last, so that the list stays short. */
+/** Spends this close together share a group and return with its last, to keep the list short. */
 const GROUPS_PER_PERIOD = 200;
 
-/** A token is out for a little more than one period, since a send leaves slightly after its token is spent. */
-const holdMs = ({ periodMs }: RateLimit): number => periodMs + Math.min(periodMs * 0.025, 1000);
+/** A little more than one period, since a request leaves slightly after its token is spent. */
+export const holdMs = ({ periodMs }: RateLimit): number =>
+  periodMs + Math.min(periodMs * 0.025, 1000);
 
 export function tokensLeft(spends: Spends, rate: RateLimit, now: number): number {
   const out = spends.reduce(

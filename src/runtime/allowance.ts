@@ -1,1 +1,0 @@
-export { SubrequestBudget as Allowance } from "./subrequest-budget";
