@@ -74,8 +74,8 @@ function* pauses({ events }) {
 
 /** Each key's webhooks were sent one after another, so their numbers are the order of receipt. */
 function* order({ events, tally }) {
-  // When R2 fails while earlier webhooks wait in it, a webhook goes straight to the log.
-  const mayOvertake = tally["ingress.spool_failed"] > 0;
+  // Order is not promised while D1 is down together with the objects or with R2.
+  const mayOvertake = tally["ingress.order_given_up"] || tally["ingress.spool_failed"];
   const ordered = originalsOf(events, "ordered").filter(({ webhook }) => webhook);
   for (const [key, ofKey] of groupBy(ordered, (event) => event.webhook.key)) {
     const calls = ofKey

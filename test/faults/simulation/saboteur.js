@@ -17,7 +17,7 @@ export async function saboteur(world, random) {
     slow: sometimes(0.03, 0.15),
     stall: sometimes(0.002, 0.006),
     stallMs: random.pick([3500, 3500, 3500, 17_000]),
-    crash: sometimes(0.004, 0.015),
+    crash: sometimes(0, 0.004, 0.015),
     dropAlarm: sometimes(0.3, 1),
   };
   const [losing, repeating, outages] = [sometimes(0.2, 0.7), sometimes(0.3), sometimes(0.15, 0.3)];

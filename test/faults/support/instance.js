@@ -178,10 +178,12 @@ export class Instance extends Client {
 
   /** Runs the `queue` or `scheduled` handler, in each isolate by turns. */
   async #trigger(handler, argument) {
-    if (this.#urls.length === 0) return;
-    await this.control(handler, argument, this.#triggers++ % this.#urls.length).catch((error) =>
-      this.seen.errors.push(error.message),
-    );
+    const urls = this.#urls;
+    if (urls.length === 0) return;
+    await this.control(handler, argument, this.#triggers++ % urls.length).catch((error) => {
+      // A restart cuts off whatever is running.
+      if (urls === this.#urls) this.seen.errors.push(error.message);
+    });
   }
 
   async #enqueue(request, response) {
