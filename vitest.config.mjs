@@ -11,6 +11,8 @@ const runtime = {
   compatibilityFlags: ["nodejs_compat"],
   modulesRules,
 };
+/** Each of these tests starts wrangler, or several instances. */
+const SLOW_COMMANDS = ["test/node/{backup,deploy}/*.test.js"];
 const migrations = await readD1Migrations("migrations");
 const LIBRARIES = [
   "zod",
@@ -67,7 +69,11 @@ export default defineConfig({
       instance("worker", ["test/worker/**/*.test.js"]),
       // Under `fasthook serve` a destination needs no couriers, so delivery takes another path.
       instance("worker-serve", ["test/worker/delivery/*.test.js"], { COURIER_LANES: "256" }),
-      { extends: true, test: { name: "node", include: ["test/node/**/*.test.js"] } },
+      {
+        extends: true,
+        test: { name: "node", include: ["test/node/**/*.test.js"], exclude: SLOW_COMMANDS },
+      },
+      { extends: true, test: { name: "node-slow", include: SLOW_COMMANDS } },
       { extends: true, test: { name: "faults", include: ["test/faults/*.test.js"] } },
       { extends: true, test: { name: "upgrade", include: ["test/upgrade/*.test.js"] } },
     ],
