@@ -24,7 +24,7 @@ export async function pacedFlow(trial, rate, { routes = 1, route, flow } = {}) {
 }
 
 /** Gives the last webhooks their time. One that has not arrived by then counts as never. */
-async function latencies(label, flow, sent) {
+export async function latencies(label, flow, sent) {
   await Promise.all([...sent.map(({ answered }) => answered), sleep(2 * DELIVERED_WITHIN_MS)]);
   const spread = (times) => [median(times), percentile(times, 0.99)];
   const acknowledged = spread(sent.map(({ at, acknowledgedAt }) => acknowledgedAt - at));
