@@ -47,7 +47,7 @@ const instance = (name, include, variables) => ({
     include,
     // Unbundled, these are hundreds of modules that every test file would fetch one by one.
     deps: { optimizer: { ssr: { enabled: true, include: LIBRARIES } } },
-    provide: { migrations },
+    provide: { migrations, historySeeds: Number(process.env.HISTORY_SEEDS ?? 4) },
     globalSetup: "test/support/receiver-host.js",
     setupFiles: "test/support/migrate.js",
   },

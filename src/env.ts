@@ -1,5 +1,6 @@
 import type { CourierCalls, DestinationCalls } from "./model/delivery-calls";
 import type { ConnectionCalls, IngestCalls } from "./model/inbound-calls";
+import type { SearchIndexCalls } from "./model/search-index";
 import type { Ticket } from "./model/ticket";
 import type { UpkeepCalls } from "./model/upkeep-calls";
 import type { Variables } from "./model/variables";
@@ -15,6 +16,7 @@ export interface Env extends Variables {
   DESTINATIONS: DurableObjectNamespace<DestinationCalls>;
   COURIERS: DurableObjectNamespace<CourierCalls>;
   UPKEEP: DurableObjectNamespace<UpkeepCalls>;
+  SEARCH: DurableObjectNamespace<SearchIndexCalls>;
   FASTHOOK_API_KEY?: string;
   FASTHOOK_ENCRYPTION_KEY?: string;
   /** Where the database is, as one of Cloudflare's location hints, such as "weur". */

@@ -8,6 +8,7 @@ export { CourierObject } from "./delivery/couriers/courier-object";
 export { DestinationObject } from "./delivery/destination-object";
 export { IngestObject } from "./ingress/ingest-object";
 export { ConnectionObject } from "./routing/connection-object";
+export { SearchIndexObject } from "./store/search/index-object";
 export { UpkeepObject } from "./upkeep/upkeep-object";
 
 // All but the path of a webhook is loaded on first use, which keeps start-up short.

@@ -4,9 +4,9 @@ import { wakeReaders } from "../ingress/wake";
 import { logEvent } from "../log";
 import type { Alert } from "../model/alerts";
 import { ALERTS_SOURCE_ID } from "../model/ids";
+import type { Entry } from "../model/log-entry";
 import { type AlertRow, announceAlerts } from "../store/alerts";
-import type { RequestFacet } from "../store/facets";
-import type { Entry } from "../store/log";
+import { formatFacet } from "../store/log-entries";
 import { alertRecord } from "./records";
 
 function entryOf(alert: Alert): Entry {
@@ -20,8 +20,9 @@ function entryOf(alert: Alert): Entry {
   return {
     id: `req_${alert.id.slice("alt_".length)}${change}`,
     source_id: ALERTS_SOURCE_ID,
-    facet: JSON.stringify(["accepted", 0, null] satisfies RequestFacet),
-    ingested_at: Date.now(),
+    facet: formatFacet({ status: "accepted", verified: false }),
+    // Fixed, since the log looks for an earlier copy by its time of receipt.
+    ingested_at: Date.parse(alert.resolved_at ?? alert.opened_at),
     head: JSON.stringify({
       method: "POST",
       path: "/",
@@ -37,7 +38,7 @@ function entryOf(alert: Alert): Entry {
 export async function announce(env: Env, rows: AlertRow[]): Promise<void> {
   if (rows.length === 0) return;
   const alerts = rows.map(alertRecord);
-  const { readers } = await announceAlerts(env.DB, rows, alerts.map(entryOf));
+  const readers = await announceAlerts(env, rows, alerts.map(entryOf));
   for (const { id, type, status } of alerts) logEvent("alert", { alert_id: id, type, status });
   await wakeReaders(env, readers);
 }

@@ -81,23 +81,23 @@ const failedTransformations: Check = ({ failures, settings, nameOf, lately }) =>
   });
 
 const rejectedRequests: Check = async ({ env, settings, since, nameOf, lately }) => {
-  const rejected = await rejectionsSince(env.DB, since);
+  const rejected = await rejectionsSince(env, since);
   const dropped = await droppedRejections(env.DB, since);
   return [...new Set([...rejected.keys(), ...dropped.keys()])].flatMap((id) => {
     const [stored, lost] = [rejected.get(id) ?? 0, dropped.get(id) ?? 0];
-    const spent = ` Its budget for them is spent, and ${lost} more were counted today and not stored.`;
+    const spent = lost ? ` Its budget is spent, and ${lost} more today were not stored.` : "";
     return counted(lost > 0 ? 1 : settings.rejected_requests, {
       type: "requests_rejected",
       subject: id,
       source_id: id,
       count: stored + lost,
-      message: `Source ${nameOf(id)} is rejecting requests: ${stored} ${lately}.${lost ? spent : ""}`,
+      message: `Source ${nameOf(id)} is rejecting requests: ${stored} ${lately}.${spent}`,
     });
   });
 };
 
 const silentSources: Check = async ({ env, settings, now, nameOf }) => {
-  const latest = await lastAccepted(env.DB, Object.keys(settings.silent_sources));
+  const latest = await lastAccepted(env, Object.keys(settings.silent_sources));
   return [...latest].flatMap(([id, at]): Condition[] => {
     const allowed = settings.silent_sources[id] ?? 0;
     if (now - at < allowed) return [];
@@ -150,7 +150,7 @@ const breakers: Check = async ({ env, waiting, failures, openBreakers, nameOf })
       (error) => logError("destination.status_failed", error, { destination_id: id }),
     );
     if (!watched.has(id) || (status && !status.breaker?.open)) return [];
-    const message = `The circuit breaker of destination ${nameOf(id)} is open, and its events wait.`;
+    const message = `The circuit breaker of destination ${nameOf(id)} is open.`;
     const [count, opens] = [status?.breaker?.failures ?? 0, Boolean(status)];
     return [{ type: "breaker_open", subject: id, destination_id: id, count, opens, message }];
   });
@@ -162,7 +162,7 @@ const failedOperations: Check = async ({ env, since }) =>
     const { id, status, total_count, done_count, failure_message } = operation;
     const count = total_count - done_count;
     const outcome = status === "FAILED" ? "could not go on, and left" : "left";
-    const message = `Bulk operation ${id} ${outcome} ${count} of ${total_count} undone. ${failure_message}`;
+    const message = `Bulk operation ${id} ${outcome} ${count} undone. ${failure_message}`;
     return { type: "bulk_failed", subject: id, count, opens: true, message };
   });
 
@@ -210,7 +210,7 @@ export async function currentConditions(
     lately: `in the last ${spanText(settings.window)}`,
     nameOf: (id) => `"${names.get(id)}"`,
     failures: (await failuresSince(env.DB, since)).filter(notOfAlerts),
-    waiting: await waitingByConnection(env.DB),
+    waiting: await waitingByConnection(env),
     openBreakers,
   };
   const conditions: Condition[] = [];

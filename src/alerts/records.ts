@@ -2,12 +2,14 @@ import type { Alert } from "../model/alerts";
 import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/common";
 import { type AlertRow, readAlerts } from "../store/alerts";
 
-export const alertRecord = ({
-  subject: _subject,
-  announced: _announced,
-  ...row
-}: AlertRow): Alert => ({
-  ...row,
+export const alertRecord = (row: AlertRow): Alert => ({
+  id: row.id,
+  type: row.type,
+  message: row.message,
+  source_id: row.source_id,
+  connection_id: row.connection_id,
+  destination_id: row.destination_id,
+  count: row.count,
   status: row.resolved_at === null ? "open" : "resolved",
   opened_at: isoTime(row.opened_at),
   resolved_at: isoTimeOrNull(row.resolved_at),

@@ -2,22 +2,25 @@ import { z } from "zod";
 import { version } from "../../package.json";
 import type { Env } from "../env";
 import {
+  BACKUP_FORMAT,
   type BackupTable,
+  backupStartSchema,
   backupTable,
-  instanceSchema,
   objectListQuery,
   objectListSchema,
   objectQuery,
   objectRecord,
   type Paused,
   pausedSchema,
+  restoredTable,
   restoreInput,
   sliceInput,
   sliceQuery,
   sliceSchema,
 } from "../model/backup";
-import { notFound } from "../model/refusal";
+import { notFound, Refusal } from "../model/refusal";
 import { appliedMigrations, readSlice } from "../store/backup";
+import { isConverting } from "../store/format1/convert";
 import {
   activateRestore,
   beginRestore,
@@ -31,8 +34,8 @@ import { type Route, route } from "./route";
 
 const ok = z.object({ ok: z.literal(true) });
 
-function tableNamed(name: string): BackupTable {
-  const { data } = backupTable.safeParse(name);
+function tableNamed(tables: z.ZodType<BackupTable>, name: string): BackupTable {
+  const { data } = tables.safeParse(name);
   if (!data) throw notFound("table", name);
   return data;
 }
@@ -49,8 +52,15 @@ export const backupRoutes: Route[] = [
     summary: "Read the version and migrations that a backup records",
     scope: "admin",
     audit: "backup.started",
-    response: instanceSchema,
-    handler: async ({ env }) => ({ version, migrations: await appliedMigrations(env.DB) }),
+    response: backupStartSchema,
+    async handler({ env }) {
+      if (await isConverting(env.DB)) {
+        const message =
+          "Records of 0.1.0 are being converted. Let the instance run until they are.";
+        throw new Refusal(409, "converting", message);
+      }
+      return { format: BACKUP_FORMAT, version, migrations: await appliedMigrations(env.DB) };
+    },
   }),
   route({
     method: "GET",
@@ -59,7 +69,8 @@ export const backupRoutes: Route[] = [
     scope: "admin",
     query: sliceQuery,
     response: sliceSchema,
-    handler: ({ env, params, query }) => readSlice(env.DB, tableNamed(params.table), query.after),
+    handler: ({ env, params, query }) =>
+      readSlice(env, tableNamed(backupTable, params.table), query.after),
   }),
   route({
     method: "GET",
@@ -105,12 +116,12 @@ export const backupRoutes: Route[] = [
     scope: "admin",
     audit: null,
     body: sliceInput,
-    // A slice of one row can have 2 MB, and JSON can spell a byte with six.
+    // A slice has a few MiB, and JSON can spell a byte with six.
     maxBodyBytes: 16 * 2 ** 20,
     response: ok,
     async handler({ env, params, body }) {
       await checkRestoring(env.DB, params.id);
-      await loadSlice(env.DB, tableNamed(params.table), body.rows, Date.now());
+      await loadSlice(env, tableNamed(restoredTable, params.table), body.rows);
       return { ok: true as const };
     },
   }),

@@ -74,7 +74,7 @@ function accessText(scope: Access): string {
   return scope === "admin" ? "Needs the admin key." : `Needs the scope ${scope}.`;
 }
 
-function parametersOf({ path, query }: Route): object[] {
+function parametersOf({ path, query, headers = {} }: Route): object[] {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: "path",
@@ -88,7 +88,13 @@ function parametersOf({ path, query }: Route): object[] {
     required: required.includes(name),
     schema,
   }));
-  return [...inPath, ...inQuery];
+  const inHeaders = Object.entries(headers).map(([name, description]) => ({
+    name,
+    in: "header",
+    description,
+    schema: { type: "string" },
+  }));
+  return [...inPath, ...inQuery, ...inHeaders];
 }
 
 function operationOf(route: Route, method: Method): object {

@@ -55,6 +55,8 @@ interface Declaration<
   audit?: Action | typeof IN_HANDLER | null;
   /** Other query parameters are refused. */
   query?: Query;
+  /** Optional request headers that the handler reads, each with its meaning. */
+  headers?: Record<string, string>;
   /** Other keys are refused. */
   body?: Body;
   /** The body is not JSON, and the handler reads it. */

@@ -9,8 +9,10 @@ import * as history from "../model/history";
 import { apiKeyInput, memberInput } from "../model/keys";
 import { metricsInputs } from "../model/metrics";
 import {
+  backfillInput,
   bulkListInput,
   eventBulkInput,
+  eventRetryInput,
   requestBulkInput,
   requestRetryInput,
 } from "../model/recovery";
@@ -52,15 +54,17 @@ export const FLAGS = {
   member: flagsOf(memberInput),
   alerts: flagsOf(alertListInput),
   bulkList: flagsOf(bulkListInput),
-  requestRetry: flagsOf(requestRetryInput),
+  backfill: flagsOf(backfillInput),
   requests: {
     list: flagsOf(history.requestListInput),
     filter: flagsOf(history.requestFilterSchema),
+    retry: flagsOf(requestRetryInput),
     bulk: flagsOf(requestBulkInput.omit({ filter: true })),
   },
   events: {
     list: flagsOf(history.eventListInput),
     filter: flagsOf(history.eventFilterSchema),
+    retry: flagsOf(eventRetryInput),
     bulk: flagsOf(eventBulkInput.omit({ filter: true })),
   },
   metrics: Object.entries(metricsInputs).map(([subject, schema]) => ({

@@ -7,8 +7,8 @@ import type { FairRule, OrderRule } from "../model/rules";
 import { envelopeOf } from "../rules/envelope";
 import { compileOrderKey, orderScopeOf } from "../rules/keys";
 import { MIB } from "../runtime/platform-limits";
-import { loadParcels } from "../store/parcels";
 import { headOf, withMessage } from "../store/payloads";
+import { loadPayloads } from "../store/records/payloads";
 import { isUnreadable } from "./payloads";
 
 /** Of bodies as they are inflated. */
@@ -46,9 +46,9 @@ export class JobKeyRules {
       bytes += envelope.decodedSize;
       return keys;
     };
-    const payloads = await loadParcels(
+    const payloads = await loadPayloads(
       env,
-      jobs.map((job) => [job.connectionId, job.requestSeq, null]),
+      jobs.map((job) => ({ owner: job.connectionId, request_seq: job.requestSeq })),
     );
     const found = new Map<number, JobKeys>();
     for (const [place, payload] of payloads.entries()) {

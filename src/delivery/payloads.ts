@@ -3,14 +3,18 @@ import { logError } from "../log";
 import type { Outcome } from "../model/dispatch";
 import type { EventPayload, Job } from "../model/job";
 import { Refusal } from "../model/refusal";
-import { loadParcels } from "../store/parcels";
 import { BodyGone } from "../store/payloads";
+import { loadPayloads } from "../store/records/payloads";
 
 /** What the first jobs send, as many as one read gives, with null for those that are gone. */
 export const loadJobPayloads = (env: Env, jobs: Job[]): Promise<(EventPayload | null)[]> =>
-  loadParcels(
+  loadPayloads(
     env,
-    jobs.map((job) => [job.connectionId, job.requestSeq, job.payloadSeq ?? null]),
+    jobs.map((job) => ({
+      owner: job.connectionId,
+      request_seq: job.requestSeq,
+      payload_seq: job.payloadSeq,
+    })),
   );
 
 /** Whether reading a payload would fail again. One that is inline takes no call that could. */

@@ -6,7 +6,7 @@ import type { OutcomeReport } from "../model/outcomes";
 import { Batcher } from "../runtime/batcher";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { Serial, Timer } from "../runtime/waiting";
-import { recordReports } from "../store/reports";
+import { recordReports } from "../store/records/reports";
 import { REPORT_BYTES } from "./scheduler/outbox";
 import type { Reports } from "./scheduler/reports";
 

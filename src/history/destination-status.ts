@@ -3,16 +3,15 @@ import { isoTime, isoTimeOrNull } from "../model/common";
 import type { DestinationStatus } from "../model/metrics";
 import { mapInParallel } from "../runtime/waiting";
 import { type Waiting, waitingByConnection } from "../store/backlog";
-import { ATTEMPTS } from "../store/lanes";
-import { among, sql } from "../store/sql";
-import { sumOf, tally } from "../store/tally";
+import { during } from "../store/records/selection";
+import { sumOf, tally } from "../store/records/tally";
 
 /** The time to drain follows from the attempts of this long. */
 const RECENT_MS = 10_000;
 
 /** Of one destination, or of all that have a backlog. */
 export async function destinationStatuses(env: Env, id?: string): Promise<DestinationStatus[]> {
-  const waiting = await waitingByConnection(env.DB, id ? sql`destination_id = ${id}` : undefined);
+  const waiting = await waitingByConnection(env, { destinationId: id });
   const ids = id ? [id] : [...new Set(waiting.map((row) => row.destination_id))];
   return liveStatuses(env, ids, waiting);
 }
@@ -23,11 +22,9 @@ export async function liveStatuses(
   waiting: Waiting[],
 ): Promise<DestinationStatus[]> {
   const now = Date.now();
-  const owners = sql`id IN ${among(waiting.map(({ connection_id }) => connection_id))}`;
-  const recent =
-    waiting.length > 0
-      ? await tally(env.DB, { ledger: ATTEMPTS, owners }, { from: now - RECENT_MS }, "owner")
-      : [];
+  const owners = waiting.map(({ connection_id }) => connection_id);
+  const selection = { subject: "attempts", owners, ...during(now - RECENT_MS) } as const;
+  const recent = owners.length > 0 ? await tally(env, selection, "owner") : [];
   const attemptsOf = Map.groupBy(recent, ({ bucket }) => bucket);
   const waitingOf = Map.groupBy(waiting, (row) => row.destination_id);
 
@@ -39,7 +36,7 @@ export async function liveStatuses(
     const oldestAt =
       own.length > 0 ? Math.min(...own.map((connection) => connection.oldestAt)) : null;
     const attempts = own.flatMap(({ connection_id }) => attemptsOf.get(connection_id) ?? []);
-    const delivered = sumOf(attempts.filter(({ facet }) => JSON.parse(facet)[0] === "SUCCESSFUL"));
+    const delivered = sumOf(attempts.filter(({ facet }) => facet.status === "SUCCESSFUL"));
     const { breaker, rate } = live;
     const limitPerMs = rate ? rate.limit / rate.periodMs : Number.POSITIVE_INFINITY;
     const isPaced =

@@ -1,149 +1,150 @@
 import type { Env } from "../env";
 import { type Page, type PageInput, pageOf } from "../model/common";
 import type { AttemptRecord, Count, EventPage, RequestPage } from "../model/history";
-import type { ParcelKey } from "../store/parcels";
-import type { Sql } from "../store/sql";
-import {
-  countSelected,
-  formatCursor,
-  givenKeys,
-  inOrder,
-  type Key,
-  nextKeys,
-  parseCursor,
-} from "./pages";
-import {
-  attemptRecord,
-  type EventView,
-  eventRecord,
-  loadAttempts,
-  loadEvents,
-  loadRequests,
-  requestRecord,
-} from "./records";
-import { MAX_SLICES, slicesOf } from "./scan";
-import type { Selection } from "./selection";
+import { isConverting } from "../store/format1/convert";
+import { listViews, NEWEST_FIRST, placeOf, type Walk } from "../store/records/list";
+import type { Selection } from "../store/records/selection";
+import type { Subject, Views } from "../store/records/subjects";
+import { countViews } from "../store/records/tally";
+import type { Key } from "../store/records/types";
+import { formatCursor, parseCursor } from "./pages";
+import { attemptRecords, eventRecords, payloadKeyOf, requestRecords } from "./records";
+import { MAX_SLICES, type Searchable, slicesOf } from "./scan";
+import type { Search } from "./selection";
 import { dataOf } from "./viewer";
 
 const MAX_TOTAL = 10_000;
 const LIST_SEARCH_MS = 2000;
 const COUNT_SEARCH_MS = 15_000;
 
-type Loader<Row> = (db: D1Database, keys: Sql) => Promise<Row[]>;
 type DataPageInput = PageInput & { include?: "data" };
+type Totals = Omit<Count, "count">;
 
-interface Found<Row> {
-  rows: Row[];
+interface Found<S extends Subject> {
+  views: Views[S][];
   next: string | null;
-  /** How many a search found, and whether that is all of them. */
-  searched?: Omit<Count, "count">;
 }
 
-async function findPage<Row extends Key>(
+const walkOf = ({ dir, cursor, next }: PageInput): Walk => ({
+  dir,
+  after: parseCursor(cursor ?? next),
+});
+
+export async function pageOfViews<S extends Subject>(
   env: Env,
-  selection: Selection,
+  selection: Selection<S>,
   page: PageInput,
-  load: Loader<Row>,
-): Promise<Found<Row>> {
-  const { dir, limit } = page;
-  const walk = { dir, after: parseCursor(page.cursor ?? page.next) };
-  if (!selection.search) {
-    const rows = inOrder(await load(env.DB, nextKeys(selection, walk, limit + 1)), dir);
-    return {
-      rows: rows.slice(0, limit),
-      next: rows.length > limit ? formatCursor(rows[limit - 1] as Key) : null,
-    };
-  }
-  const keys: Key[] = [];
-  const deadline = Date.now() + LIST_SEARCH_MS;
+): Promise<Found<S>> {
+  const views = await listViews(env, selection, walkOf(page), page.limit + 1);
+  const last = views.length > page.limit ? views[page.limit - 1] : undefined;
+  return { views: views.slice(0, page.limit), next: last ? formatCursor(placeOf(last)) : null };
+}
+
+async function searchPage<S extends Searchable>(
+  env: Env,
+  search: Search<S>,
+  page: PageInput,
+): Promise<Found<S> & Totals> {
+  const views: Views[S][] = [];
+  const [walk, deadline] = [walkOf(page), Date.now() + LIST_SEARCH_MS];
   let [next, slices] = [walk.after, 0];
-  for await (const slice of slicesOf(env, selection, walk)) {
-    keys.push(...slice.keys);
+  for await (const slice of slicesOf(env, search, walk)) {
+    views.push(...slice.views);
     next = slice.next;
-    if (keys.length > limit || ++slices >= MAX_SLICES || Date.now() > deadline) break;
+    if (views.length > page.limit || ++slices >= MAX_SLICES || Date.now() > deadline) break;
   }
-  const isFull = keys.length > limit;
-  const last = isFull ? keys[limit - 1] : next;
+  const isFull = views.length > page.limit;
+  const last = isFull ? placeOf(views[page.limit - 1] as Key) : next;
   return {
-    rows: inOrder(await load(env.DB, givenKeys(keys.slice(0, limit))), dir),
-    next: last ? formatCursor(last) : null,
-    searched: {
-      total: keys.length,
-      total_exact: !walk.after && !next,
-      partial: !isFull && next !== null,
-    },
+    views: views.slice(0, page.limit),
+    next: last && formatCursor(last),
+    total: views.length,
+    total_exact: !walk.after && !next,
+    partial: !isFull && next !== null,
   };
 }
 
-export async function count(env: Env, selection: Selection): Promise<Count> {
-  let [total, partial, slices] = [0, false, 0];
-  if (selection.search) {
-    const deadline = Date.now() + COUNT_SEARCH_MS;
-    for await (const { keys, next } of slicesOf(env, selection, { dir: "desc", after: null })) {
-      total += keys.length;
-      partial = next !== null;
-      if (++slices >= 2 * MAX_SLICES || Date.now() > deadline) break;
-    }
-  } else total = await countSelected(env.DB, selection);
+async function plainPage<S extends Searchable>(
+  env: Env,
+  selection: Selection<S>,
+  page: PageInput,
+): Promise<Found<S> & Totals> {
+  const [found, total] = await Promise.all([
+    pageOfViews(env, selection, page),
+    countViews(env, selection),
+  ]);
+  return {
+    ...found,
+    total: Math.min(total, MAX_TOTAL),
+    total_exact: total <= MAX_TOTAL,
+    partial: false,
+  };
+}
+
+async function countFound<S extends Searchable>(
+  env: Env,
+  search: Search<S>,
+): Promise<{ total: number; stopped: boolean }> {
+  if (!search.search) return { total: await countViews(env, search), stopped: false };
+  const deadline = Date.now() + COUNT_SEARCH_MS;
+  let [total, stopped, slices] = [0, false, 0];
+  for await (const { views, next } of slicesOf(env, search, NEWEST_FIRST)) {
+    total += views.length;
+    stopped = next !== null;
+    if (++slices >= 2 * MAX_SLICES || Date.now() > deadline) break;
+  }
+  return { total, stopped };
+}
+
+export async function count<S extends Searchable>(env: Env, search: Search<S>): Promise<Count> {
+  const [converting, { total, stopped }] = await Promise.all([
+    isConverting(env.DB),
+    countFound(env, search),
+  ]);
+  const partial = stopped || converting;
   return { count: total, total, total_exact: !partial, partial };
 }
 
-/** An event whose transformation failed has nothing to send, and no parcel is found under its key. */
-export const parcelKeyOf = (row: EventView): ParcelKey => [
-  row.owner,
-  row.request_seq,
-  row.payload_seq,
-];
-
-async function listWithTotal<Row extends Key, Model>(
+async function listWithTotal<S extends Searchable, Model>(
   env: Env,
-  selection: Selection,
+  search: Search<S>,
   page: DataPageInput,
-  kind: { load: Loader<Row>; record: (row: Row) => Model; parcelKey: (row: Row) => ParcelKey },
-): Promise<Page<Model> & Omit<Count, "count">> {
-  const [{ rows, next, searched }, counted] = await Promise.all([
-    findPage(env, selection, page, kind.load),
-    selection.search ? 0 : countSelected(env.DB, selection),
+  recordsOf: (env: Env, views: Views[S][]) => Promise<Model[]>,
+): Promise<Page<Model> & Totals> {
+  const [converting, { views, next, total, total_exact, partial }] = await Promise.all([
+    isConverting(env.DB),
+    (search.search ? searchPage : plainPage)(env, search, page),
   ]);
-  const data = page.include && (await dataOf(env, rows.map(kind.parcelKey), "listed"));
-  const models = rows.map((row, position) =>
-    data ? { ...kind.record(row), data: data[position] } : kind.record(row),
-  );
-  const totals = searched ?? {
-    total: Math.min(counted, MAX_TOTAL),
-    total_exact: counted <= MAX_TOTAL,
-    partial: false,
+  const [records, data] = await Promise.all([
+    recordsOf(env, views),
+    page.include && dataOf(env, views.map(payloadKeyOf), "listed"),
+  ]);
+  const models = data ? records.map((record, at) => ({ ...record, data: data[at] })) : records;
+  return {
+    ...pageOf(models, next, page),
+    total,
+    total_exact: total_exact && !converting,
+    partial: partial || converting,
   };
-  return { ...pageOf(models, next, page), ...totals };
 }
 
 export const listRequests = (
   env: Env,
-  selection: Selection,
+  search: Search<"requests">,
   page: DataPageInput,
-): Promise<RequestPage> =>
-  listWithTotal(env, selection, page, {
-    load: loadRequests,
-    record: requestRecord,
-    parcelKey: ({ seq }) => ["", seq, null],
-  });
+): Promise<RequestPage> => listWithTotal(env, search, page, requestRecords);
 
 export const listEvents = (
   env: Env,
-  selection: Selection,
+  search: Search<"events">,
   page: DataPageInput,
-): Promise<EventPage> =>
-  listWithTotal(env, selection, page, {
-    load: loadEvents,
-    record: eventRecord,
-    parcelKey: parcelKeyOf,
-  });
+): Promise<EventPage> => listWithTotal(env, search, page, eventRecords);
 
 export async function listAttempts(
   env: Env,
-  selection: Selection,
+  selection: Selection<"attempts">,
   page: PageInput,
 ): Promise<Page<AttemptRecord>> {
-  const { rows, next } = await findPage(env, selection, page, loadAttempts);
-  return pageOf(rows.map(attemptRecord), next, page);
+  const { views, next } = await pageOfViews(env, selection, page);
+  return pageOf(await attemptRecords(env, views), next, page);
 }

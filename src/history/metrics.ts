@@ -1,3 +1,4 @@
+import type { Env } from "../env";
 import { isoTime } from "../model/common";
 import { invalidInput } from "../model/issues";
 import {
@@ -9,77 +10,78 @@ import {
   type MetricsSubject,
 } from "../model/metrics";
 import { DAY_MS } from "../model/settings";
-import type { AttemptFacet, EventFacet, RequestFacet } from "../store/facets";
 import { percentile } from "../store/latency";
-import { type Tally, tally } from "../store/tally";
-import type { Selection } from "./selection";
+import { during, type Selection } from "../store/records/selection";
+import type { Facet } from "../store/records/subjects";
+import { sumOf, type Tally, TooFine, tally } from "../store/records/tally";
 
 const MAX_POINTS = 2000;
 const USUAL_POINTS = 300;
 
-type Measure = (tallies: Tally[]) => number;
+type Measure<S extends MetricsSubject> = (tallies: Tally<S>[]) => number;
 
-function counting<Facet>(counts: (facet: Facet) => unknown): Measure {
-  const verdicts = new Map<string, boolean>();
-  return (tallies) =>
-    tallies.reduce((sum, { facet, n }) => {
-      if (!verdicts.has(facet)) verdicts.set(facet, Boolean(counts(JSON.parse(facet))));
-      return verdicts.get(facet) ? sum + n : sum;
-    }, 0);
-}
+const counting =
+  <S extends MetricsSubject>(counts: (facet: Facet<S>) => unknown): Measure<S> =>
+  (tallies) =>
+    sumOf(tallies.filter(({ facet }) => counts(facet)));
 
-const withStatus = (wanted: string): Measure =>
-  counting<RequestFacet | EventFacet | AttemptFacet>(([status]) => status === wanted);
-const EVERYTHING = counting(() => true);
+const withStatus = <S extends MetricsSubject>(wanted: string): Measure<S> =>
+  counting<S>((facet) => (facet as Record<string, unknown>).status === wanted);
 
-const MEASURED: {
-  [Subject in MetricsSubject]: Record<(typeof MEASURES)[Subject][number], Measure>;
-} = {
+const latency =
+  (share: number): Measure<"attempts"> =>
+  (tallies) =>
+    percentile(
+      tallies.map(({ facet, n }) => ({ slot: facet.slot, n })),
+      share,
+    );
+
+const MEASURED: { [S in MetricsSubject]: Record<(typeof MEASURES)[S][number], Measure<S>> } = {
   requests: {
-    count: EVERYTHING,
+    count: sumOf,
     accepted_count: withStatus("accepted"),
     rejected_count: withStatus("rejected"),
-    retry_count: counting<RequestFacet>(([, , retryKind]) => retryKind),
+    retry_count: counting(({ retry_kind }) => retry_kind),
   },
   events: {
-    count: counting<EventFacet>(([, , , , ignored]) => !ignored),
+    count: counting(({ ignored_reason }) => !ignored_reason),
     delivered_count: withStatus("SUCCESSFUL"),
     failed_count: withStatus("FAILED"),
-    cancelled_count: counting<EventFacet>(
-      ([status, , , , ignored]) => status === "CANCELLED" && !ignored,
+    cancelled_count: counting(
+      ({ status, ignored_reason }) => status === "CANCELLED" && !ignored_reason,
     ),
-    unresolved_count: counting<EventFacet>(
-      ([status, , , , , covered]) => status === "FAILED" && !covered,
-    ),
+    unresolved_count: counting(({ unresolved }) => unresolved),
     queued_count: withStatus("QUEUED"),
     scheduled_count: withStatus("SCHEDULED"),
     processing_count: withStatus("SCHEDULED"),
     hold_count: withStatus("HOLD"),
-    ignored_count: counting<EventFacet>(([, , , , ignored]) => ignored),
-    retry_count: counting<EventFacet>(([, , , retryKind, ignored]) => retryKind && !ignored),
+    ignored_count: counting(({ ignored_reason }) => ignored_reason),
+    retry_count: counting(({ retry_kind, ignored_reason }) => retry_kind && !ignored_reason),
   },
   attempts: {
-    count: EVERYTHING,
+    count: sumOf,
     delivered_count: withStatus("SUCCESSFUL"),
     failed_count: withStatus("FAILED"),
-    latency_p50: (tallies) => percentile(tallies, 0.5),
-    latency_p95: (tallies) => percentile(tallies, 0.95),
-    latency_p99: (tallies) => percentile(tallies, 0.99),
+    latency_p50: latency(0.5),
+    latency_p95: latency(0.95),
+    latency_p99: latency(0.99),
   },
 };
 
 interface Wanted {
+  from?: number;
+  to?: number;
   granularity?: Granularity;
   measures?: string[];
 }
 
-export async function metricsOf(
-  db: D1Database,
-  selection: Selection,
+export async function metricsOf<S extends MetricsSubject>(
+  env: Env,
+  selection: Selection<S>,
   wanted: Wanted,
 ): Promise<Metrics> {
-  const to = selection.span.to ?? Date.now() + 1;
-  const from = selection.span.from ?? to - DAY_MS;
+  const to = wanted.to ?? Date.now() + 1;
+  const from = wanted.from ?? to - DAY_MS;
   if (from >= to) throw invalidInput("from", "must be before to");
   const pointsAt = (granularity: Granularity): number => {
     const stepMs = GRANULARITY_SECONDS[granularity] * 1000;
@@ -99,13 +101,21 @@ export async function metricsOf(
   }
 
   const step = GRANULARITY_SECONDS[granularity];
-  const subject = selection.ledger.name;
-  const measures: Record<string, Measure> = MEASURED[subject];
-  const measured = (tallies: Tally[]): Record<string, number> =>
+  const subject = selection.subject;
+  const measures: Record<string, Measure<S>> = MEASURED[subject];
+  const measured = (tallies: Tally<S>[]): Record<string, number> =>
     Object.fromEntries(
       (wanted.measures ?? MEASURES[subject]).map((name) => [name, measures[name]?.(tallies) ?? 0]),
     );
-  const tallies = await tally(db, selection, { from, to }, step);
+  const tallies = await tally(env, { ...selection, ...during(from, to) }, step).catch((error) => {
+    if (!(error instanceof TooFine)) throw error;
+    if (!wanted.granularity) return null;
+    throw invalidInput(
+      "granularity",
+      "is too fine for this much traffic; choose 1m or a shorter range",
+    );
+  });
+  if (!tallies) return metricsOf(env, selection, { ...wanted, granularity: "1m" });
   const byBucket = Map.groupBy(tallies, ({ bucket }) => bucket);
   const start = Math.floor(from / 1000 / step) * step;
   const series = Array.from({ length: points }, (_, position) => {

@@ -50,7 +50,9 @@ export async function withIds<Given extends Filter>(db: D1Database, given: Given
   return { ...given, ...ids };
 }
 
-/** The connections of `connection_ids`. A replay to one that makes no event would seem to succeed. */
+/**
+ * The connections of `connection_ids`. A replay to one that makes no event would seem to succeed.
+ */
 export async function replayTargets(
   db: D1Database,
   references: string[],

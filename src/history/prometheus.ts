@@ -1,9 +1,11 @@
+import type { Env } from "../env";
+import { openAlerts } from "../store/alerts";
 import { waitingByConnection } from "../store/backlog";
-import { ATTEMPTS, EVENTS, type Ledger, REQUESTS } from "../store/lanes";
 import { percentile } from "../store/latency";
+import { liveRecords } from "../store/names";
+import { during } from "../store/records/selection";
+import { sumOf, type Tally, tally } from "../store/records/tally";
 import { databaseSize } from "../store/spool";
-import { all, sql } from "../store/sql";
-import { type Span, sumOf, type Tally, tally } from "../store/tally";
 
 const RECENT_MS = 300_000;
 const QUANTILES = [0.5, 0.95, 0.99];
@@ -21,47 +23,54 @@ function family(name: string, type: "gauge" | "summary", help: string, samples: 
   return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${lines.join("")}`;
 }
 
-/** An ignored event's reason is the fifth part of its facet. */
-function statusOf({ facet }: Tally): string {
-  const parts = JSON.parse(facet);
-  return parts[4] ? "ignored" : parts[0].toLowerCase();
-}
+type Counted = "requests" | "events" | "attempts";
+type ByOwner<S extends Counted> = Map<unknown, Tally<S>[]>;
+
+const statusOf = ({ facet }: { facet: { status: string; ignored_reason?: string } }): string =>
+  facet.ignored_reason ? "ignored" : facet.status.toLowerCase();
+
+const byStatus = (
+  tallies: ByOwner<"requests"> | ByOwner<"events"> | ByOwner<"attempts">,
+  owners: Labels[],
+  idLabel: string,
+): Sample[] =>
+  owners.flatMap((labels) => {
+    const all: { facet: { status: string }; n: number }[] = tallies.get(labels[idLabel]) ?? [];
+    return [...Map.groupBy(all, statusOf)].map(
+      ([status, own]): Sample => [{ ...labels, status }, sumOf(own)],
+    );
+  });
 
 /** Counts are gauges, not counters: a status changes, and retention takes records away. */
-export async function prometheusText(db: D1Database): Promise<string> {
+export async function prometheusText(env: Env): Promise<string> {
   const now = Date.now();
-  const sources = await all<Labels>(
-    db,
-    sql`SELECT id AS source_id, name AS source FROM sources WHERE deleted_at IS NULL`,
-  );
-  const destinations = await all<Labels>(
-    db,
-    sql`SELECT id AS destination_id, name AS destination FROM destinations WHERE deleted_at IS NULL`,
-  );
-  const connections = await all<Labels>(
-    db,
-    sql`SELECT id AS connection_id, name AS connection, source_id, destination_id FROM connections WHERE deleted_at IS NULL`,
-  );
-  const byOwner = async (ledger: Ledger, span: Span): Promise<Map<unknown, Tally[]>> =>
-    Map.groupBy(await tally(db, { ledger }, span, "owner"), ({ bucket }) => bucket);
-  const byStatus = (tallies: Map<unknown, Tally[]>, owners: Labels[], idLabel: string): Sample[] =>
-    owners.flatMap((labels) =>
-      [...Map.groupBy(tallies.get(labels[idLabel]) ?? [], statusOf)].map(
-        ([status, own]): Sample => [{ ...labels, status }, sumOf(own)],
-      ),
-    );
-  const recent = { from: now - RECENT_MS };
-  const attempts = await byOwner(ATTEMPTS, recent);
+  const live = await liveRecords(env.DB);
+  const sources = live.sources.map(({ id, name }) => ({ source_id: id, source: name }));
+  const destinations = live.destinations.map(({ id, name }) => ({
+    destination_id: id,
+    destination: name,
+  }));
+  const connections = live.connections.map(({ id, name, source_id, destination_id }) => ({
+    connection_id: id,
+    connection: name,
+    source_id,
+    destination_id,
+  }));
+  const byOwner = async <S extends Counted>(subject: S, from?: number): Promise<ByOwner<S>> =>
+    Map.groupBy(await tally(env, { subject, ...during(from) }, "owner"), ({ bucket }) => bucket);
+  const recent = now - RECENT_MS;
+  const attempts = await byOwner("attempts", recent);
   const waiting = Map.groupBy(
-    await waitingByConnection(db),
+    await waitingByConnection(env),
     ({ destination_id }) => destination_id,
   );
   const connectionsOf = Map.groupBy(connections, ({ destination_id }) => destination_id);
   const perDestination = (measure: (id: string) => number): Sample[] =>
-    destinations.map((labels) => [labels, measure(labels.destination_id as string)]);
+    destinations.map((labels) => [labels, measure(labels.destination_id)]);
   const latencies = destinations.flatMap((labels) => {
     const own = (connectionsOf.get(labels.destination_id) ?? []).flatMap(
-      ({ connection_id }) => attempts.get(connection_id) ?? [],
+      ({ connection_id }) =>
+        attempts.get(connection_id)?.map(({ facet, n }) => ({ ...facet, n })) ?? [],
     );
     return own.length > 0
       ? QUANTILES.map(
@@ -69,29 +78,26 @@ export async function prometheusText(db: D1Database): Promise<string> {
         )
       : [];
   });
-  const [alerts] = await all<{ n: number }>(
-    db,
-    sql`SELECT count(*) AS n FROM alerts WHERE resolved_at IS NULL`,
-  );
+  const alerts = await openAlerts(env.DB);
 
   return [
     family(
       "fasthook_requests",
       "gauge",
       "Stored requests.",
-      byStatus(await byOwner(REQUESTS, {}), sources, "source_id"),
+      byStatus(await byOwner("requests"), sources, "source_id"),
     ),
     family(
       "fasthook_events",
       "gauge",
       "Stored events.",
-      byStatus(await byOwner(EVENTS, {}), connections, "connection_id"),
+      byStatus(await byOwner("events"), connections, "connection_id"),
     ),
     family(
       "fasthook_recent_requests",
       "gauge",
       "Requests of the last five minutes.",
-      byStatus(await byOwner(REQUESTS, recent), sources, "source_id"),
+      byStatus(await byOwner("requests", recent), sources, "source_id"),
     ),
     family(
       "fasthook_recent_attempts",
@@ -120,9 +126,9 @@ export async function prometheusText(db: D1Database): Promise<string> {
       "Receivers' latency over the last five minutes.",
       latencies,
     ),
-    family("fasthook_open_alerts", "gauge", "Alerts that are open.", [[{}, alerts?.n ?? 0]]),
+    family("fasthook_open_alerts", "gauge", "Alerts that are open.", [[{}, alerts.length]]),
     family("fasthook_database_size_bytes", "gauge", "Size of the D1 database.", [
-      [{}, await databaseSize(db)],
+      [{}, await databaseSize(env.DB)],
     ]),
   ].join("");
 }

@@ -3,11 +3,14 @@
 // since an acknowledged webhook is never dropped.
 import { type Env, numericVariable } from "../env";
 import { isoTime } from "../model/common";
+import { seqToMs } from "../model/ids";
 import { DAY_MS } from "../model/settings";
 import type { RetentionHold } from "../model/status";
+import { mapInParallel } from "../runtime/waiting";
 import { unfinishedOperations } from "../store/bulk-operations";
+import { listViews, OLDEST_FIRST } from "../store/records/list";
+import { routesBehind } from "../store/routes";
 import { readState } from "../store/state";
-import { firstUnrouted } from "../store/unrouted";
 
 const MAX_HOLD_MS = DAY_MS;
 
@@ -30,6 +33,19 @@ export async function holdsOnEverything(db: D1Database): Promise<RetentionHold[]
 
 /** The connections that have yet to route a request that is past the retention period. */
 export async function holdsByRouting(env: Env): Promise<RetentionHold[]> {
-  const overdue = await firstUnrouted(env.DB, Date.now() - retentionMs(env));
-  return overdue.map(({ id, at }) => ({ reason: "routing", id, since: isoTime(at), until: null }));
+  const cutoff = Math.floor(Date.now() - retentionMs(env));
+  const holds = await mapInParallel(await routesBehind(env.DB, cutoff), async (route) => {
+    const { id, source_id, routed_seq } = route;
+    const unrouted = { owners: [source_id], from: routed_seq + 1, to: cutoff * 1000 };
+    const oldest = await listViews(env, { subject: "requests", ...unrouted }, OLDEST_FIRST, 1);
+    return oldest.map(
+      ({ seq }): RetentionHold => ({
+        reason: "routing",
+        id,
+        since: isoTime(seqToMs(seq)),
+        until: null,
+      }),
+    );
+  });
+  return holds.flat();
 }

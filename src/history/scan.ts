@@ -1,129 +1,136 @@
-// Walks through a selection in slices, none of which holds D1 for long.
+// Walks through a selection in slices, each bounded by count and by the bytes that it inflates.
 import type { Env } from "../env";
 import { recordId } from "../model/ids";
 import type { Message } from "../model/message";
+import { UNROUTED } from "../model/outcomes";
 import { inflatedSize } from "../rules/body";
 import { containsText } from "../rules/values";
 import { giveWay } from "../runtime/waiting";
-import { ROW_WEIGHT } from "../store/log";
-import { type ParcelKey, parcelRuns } from "../store/parcels";
-import { all, raw, sql } from "../store/sql";
-import { inOrder, type Key, nextKeys, type Walk } from "./pages";
-import type { Selection } from "./selection";
+import { connectionsWith } from "../store/records/find";
+import { listViews, placeOf, type Walk } from "../store/records/list";
+import { loadPayloads, type PayloadKey } from "../store/records/payloads";
+import type { EventView, RequestView, Views } from "../store/records/subjects";
+import type { Key } from "../store/records/types";
+import { payloadKeyOf } from "./records";
+import type { Search } from "./selection";
 import { Viewer } from "./viewer";
 
-export interface Slice {
-  keys: Key[];
+export type Searchable = "requests" | "events";
+
+export interface Slice<S extends Searchable> {
+  views: Views[S][];
   /** Where to go on from; null at the end. */
   next: Key | null;
 }
 
-const SLICE_ROWS = 2000;
+const SLICE_VIEWS = 2000;
 const SLICE_BYTES = 8 * 2 ** 20;
 
-/** A slice takes a D1 call or two, of the 1,000 that an invocation has. */
-export const MAX_SLICES = 200;
+/** A slice takes a handful of D1 calls, of the 1,000 that an invocation has. */
+export const MAX_SLICES = 80;
 
-export function slicesOf(env: Env, selection: Selection, walk: Walk): AsyncGenerator<Slice> {
-  return selection.search
-    ? search(env, selection, walk, selection.search.toLowerCase())
-    : list(env, selection, walk);
-}
-
-async function* list(env: Env, selection: Selection, { dir, after }: Walk): AsyncGenerator<Slice> {
+export async function* slicesOf<S extends Searchable>(
+  env: Env,
+  selection: Search<S>,
+  { dir, after }: Walk,
+): AsyncGenerator<Slice<S>> {
+  const matcher = selection.search && (await Matcher.open(env, selection));
   let next = after;
   do {
-    const keys = await all<Key>(env.DB, nextKeys(selection, { dir, after: next }, SLICE_ROWS));
-    next = keys.length === SLICE_ROWS ? (keys.at(-1) as Key) : null;
-    yield { keys, next };
-    if (next) await giveWay();
+    const views = await listViews(env, selection, { dir, after: next }, SLICE_VIEWS);
+    const isLast = views.length < SLICE_VIEWS;
+    let done = 0;
+    do {
+      const part = matcher
+        ? await matcher.firstOf(views.slice(done))
+        : { checked: views.length, views };
+      done += part.checked;
+      next = isLast && done === views.length ? null : placeOf(views[done - 1] as Key);
+      yield { views: part.views, next };
+      if (next) await giveWay();
+    } while (done < views.length);
   } while (next);
 }
 
-interface Probe extends Key {
-  request_seq: number;
-  payload_seq: number | null;
-  /** The text may be in its payload, which has to be looked at. */
-  maybe: number;
-  ids: string;
-  selected: number;
-}
+type View = RequestView | EventView;
 
-/** SQLite folds the case of ASCII only, and stores a head as JSON: it sieves by the longest run that neither affects. */
-const sieveOf = (text: string): string =>
-  text
-    .split(/[^ !#-[\]-~]|: /)
-    .reduce((longest, run) => (run.length > longest.length ? run : longest));
+/** Tests payloads as the caller may see them, so that a search confirms nothing that is hidden. */
+class Matcher {
+  #bytes = 0;
 
-async function probe(env: Env, selection: Selection, walk: Walk, text: string): Promise<Probe[]> {
-  const isEvents = selection.ledger.name === "events";
-  const keys = sql`(${nextKeys(selection, walk, SLICE_ROWS)}) k`;
-  const rows = isEvents
-    ? sql`SELECT k.owner, k.seq, e.request_seq, nullif(e.payload_seq, 0) AS payload_seq
-        FROM ${keys} CROSS JOIN events e ON e.connection_id = k.owner AND e.seq = k.seq`
-    : sql`SELECT k.owner, k.seq, k.seq AS request_seq, NULL AS payload_seq FROM ${keys}`;
-  const dir = raw(walk.dir);
-  const sieve = sieveOf(text);
-  const probes = await all<Probe>(
-    env.DB,
-    sql`SELECT w.owner, w.seq, w.request_seq, w.payload_seq, w.selected, t.id || ' ' || t.source_id AS ids,
-        w.payload_seq IS NOT NULL OR t.body IS NULL OR instr(t.head, '"form":"') OR instr(t.head, '"secret":true')
-          OR t.body GLOB '*[%+\\]*' OR ((t.head ->> 'path') || (t.head ->> 'query')) GLOB '*[%+]*'
-          OR instr(t.head, '"content-encoding"') OR instr(lower(t.head), 'charset=')
-          OR instr(lower(t.head), ${sieve}) OR instr(lower(t.body), ${sieve}) AS maybe
-      FROM (
-        SELECT r.*, count(*) OVER () AS selected,
-          sum(${ROW_WEIGHT}) OVER (ORDER BY r.seq ${dir}, r.owner ${dir}) - ${ROW_WEIGHT} AS before
-        FROM (${rows}) r CROSS JOIN requests t ON t.seq = r.request_seq
-      ) w CROSS JOIN requests t ON t.seq = w.request_seq WHERE w.before < ${SLICE_BYTES}`,
-  );
-  return inOrder(probes, walk.dir);
-}
+  private constructor(
+    private readonly env: Env,
+    private readonly viewer: Viewer,
+    private readonly search: NonNullable<Search<Searchable>["search"]>,
+    private readonly sourceOf: Map<string, string>,
+  ) {}
 
-async function* search(
-  env: Env,
-  selection: Selection,
-  { dir, after }: Walk,
-  text: string,
-): AsyncGenerator<Slice> {
-  const viewer = await Viewer.open(env);
-  const isEvents = selection.ledger.name === "events";
-  const hasId = ({ owner, seq, ids }: Probe): boolean =>
-    (isEvents ? `${recordId("evt", owner, seq)} ${owner} ${ids}` : ids).includes(text);
-  for (let next = after; ; ) {
-    const probes = await probe(env, selection, { dir, after: next }, text);
-    const found = new Set(probes.filter(hasId));
-    const doubtful = probes.filter((row) => row.maybe && !found.has(row));
-    let [checked, yielded, bytes] = [0, 0, 0];
-    const sliceThrough = (last: Probe | undefined, isEnd: boolean): Slice => {
-      const passed = probes.slice(yielded, last ? probes.indexOf(last) + 1 : 0);
-      yielded += passed.length;
-      return { keys: passed.filter((row) => found.has(row)), next: isEnd ? null : (last ?? null) };
-    };
-    const parcelKeys = doubtful.map(
-      (row): ParcelKey => [row.owner, row.request_seq, row.payload_seq],
+  static async open(
+    env: Env,
+    { subject, search = {} }: Pick<Search<Searchable>, "subject" | "search">,
+  ): Promise<Matcher> {
+    const [viewer, connections] = await Promise.all([
+      Viewer.open(env),
+      subject === "events" && search.text ? connectionsWith(env.DB, {}) : [],
+    ]);
+    return new Matcher(
+      env,
+      viewer,
+      search,
+      new Map(connections.map((row) => [row.id, row.source_id])),
     );
-    for await (const parcels of parcelRuns(env, parcelKeys)) {
-      for (const [position, parcel] of parcels.entries()) {
-        const row = doubtful[checked++] as Probe;
-        const matches = (message: Message): boolean => {
-          bytes += inflatedSize(message);
-          return containsText(message, text);
-        };
-        if (parcel && (await viewer.view(parcel, matches))) found.add(row);
-        if (
-          checked === doubtful.length ||
-          (bytes < SLICE_BYTES / 2 && position < parcels.length - 1)
-        )
-          continue;
-        bytes = 0;
-        yield sliceThrough(row, false);
+  }
+
+  /** Checks the first of the views, at least one, and gives those of them that match. */
+  async firstOf<V extends View>(views: V[]): Promise<{ checked: number; views: V[] }> {
+    const { text, matches } = this.search;
+    const tests = views.map((view) => {
+      const sent = payloadKeyOf(view);
+      const arrived = { ...sent, payload_seq: undefined };
+      const own: { key: PayloadKey; test: (message: Message) => boolean }[] = matches
+        ? [{ key: arrived, test: matches }]
+        : [];
+      if (text !== undefined && !this.#idsOf(view).includes(text)) {
+        own.push({
+          key: sent.payload_seq === UNROUTED ? arrived : sent,
+          test: (message) => containsText(message, text),
+        });
       }
+      return own;
+    });
+    const keys = tests.flat().map(({ key }) => key);
+    const payloads = await loadPayloads(this.env, keys);
+    // The first view needs two payloads at most.
+    if (payloads.length === 1 && tests[0]?.length === 2)
+      payloads.push(...(await loadPayloads(this.env, keys.slice(1, 2))));
+
+    const found: V[] = [];
+    let [checked, used] = [0, 0];
+    this.#bytes = 0;
+    for (const own of tests) {
+      if (used + own.length > payloads.length || this.#bytes > SLICE_BYTES) break;
+      let passes = true;
+      for (const { test } of own) {
+        const payload = payloads[used++];
+        passes &&= Boolean(
+          payload &&
+            (await this.viewer.view(payload, (message) => this.#weighed(message) && test(message))),
+        );
+      }
+      if (passes) found.push(views[checked] as V);
+      checked++;
     }
-    const isEnd = probes.length < SLICE_ROWS && probes.length === (probes[0]?.selected ?? 0);
-    yield sliceThrough(probes.at(-1), isEnd);
-    if (isEnd) return;
-    await giveWay();
-    next = probes.at(-1) as Probe;
+    return { checked, views: found };
+  }
+
+  #weighed(message: Message): true {
+    this.#bytes += inflatedSize(message);
+    return true;
+  }
+
+  #idsOf(view: View): string {
+    if ("id" in view) return `${view.id} ${view.owner}`;
+    const { owner, seq, request_id } = view;
+    return `${recordId("evt", owner, seq)} ${owner} ${request_id} ${this.sourceOf.get(owner)}`;
   }
 }

@@ -1,142 +1,194 @@
-// Turns a list's filter into the lanes to read.
+// Turns a list's filter into a selection of History, and into what a search must find in payloads.
+import type { Env } from "../env";
 import type { AttemptFilter, EventFilter, RequestFilter } from "../model/history";
 import { parseRecordId } from "../model/ids";
-import { ATTEMPT_PART, EVENT_PART, REQUEST_PART, STATUS } from "../store/facets";
-import { KeySet } from "../store/keys";
-import { ATTEMPTS, EVENTS, type LaneFilter, REQUESTS } from "../store/lanes";
-import { all, allOf, among, raw, type Sql, sql } from "../store/sql";
-import type { Span } from "../store/tally";
+import { parseJson } from "../model/json";
+import type { Message } from "../model/message";
+import { IGNORED_REASONS, RETRY_KINDS } from "../model/vocabulary";
+import { envelopeOf } from "../rules/envelope";
+import { compileFilter } from "../rules/filter";
+import { isIndexed, requiredTermsOf, valuesOf } from "../rules/values";
+import { mapInParallel } from "../runtime/waiting";
+import {
+  connectionsWith,
+  deliveryKeyOf,
+  deliveryKeysOf,
+  eventsAt,
+  requestWithId,
+} from "../store/records/find";
+import { during, type Selection } from "../store/records/selection";
+import type { RequestView, Subject } from "../store/records/subjects";
+import type { Key } from "../store/records/types";
+import { rangesHolding } from "../store/search/query";
 
-export interface Selection extends LaneFilter {
-  span: Span;
-  /** Only records with these `seq`s: a filter by id has been looked up. */
-  seqs?: number[];
-  /** A further condition on a record, `t`. */
-  condition?: Sql;
-  search?: string;
+/** A selection, and the tests that need a payload. */
+export interface Search<S extends Subject> extends Selection<S> {
+  search?: {
+    /** In lower case. It is looked for in ids, and in what an event sends. */
+    text?: string;
+    /** Of the request as it arrived. */
+    matches?(message: Message): boolean;
+  };
 }
 
 type Route = Pick<EventFilter, "source_id" | "connection_id" | "webhook_id" | "destination_id">;
+type SearchFilter = Pick<
+  RequestFilter,
+  "q" | "search_term" | "value" | "body" | "headers" | "query" | "path"
+>;
 
-const oneOf = (column: Sql, values: (string | number)[] | undefined): Sql | undefined =>
-  values && sql`${column} IN ${among(values)}`;
+const PATTERN_PARTS = ["body", "headers", "query", "path"] as const;
 
-const holds = (condition: Sql, wanted: boolean | undefined): Sql | undefined =>
-  wanted === undefined ? undefined : sql`(${condition}) = ${Number(wanted)}`;
-
-function connectionsOf(filter: Route): Sql | undefined {
-  const conditions = [
-    oneOf(raw("source_id"), filter.source_id),
-    oneOf(raw("id"), filter.connection_id),
-    oneOf(raw("id"), filter.webhook_id),
-    oneOf(raw("destination_id"), filter.destination_id),
-  ];
-  return conditions.some(Boolean) ? allOf(...conditions) : undefined;
-}
-
-export const IS_UNRESOLVED = sql`${STATUS} = 'FAILED' AND ${EVENT_PART.covered} = 0`;
-
-/** The events of some requests, and the event replays of those, as rows of `events`. */
-export function eventsOfRequests(ids: string[]): Sql {
-  const pairs = sql`requests r CROSS JOIN connections c ON c.source_id = r.source_id`;
-  return sql`SELECT e.* FROM ${pairs} CROSS JOIN events e ON e.connection_id = c.id AND e.seq = r.seq
-      WHERE r.id IN ${among(ids)}
-    UNION ALL
-    SELECT e.* FROM ${pairs} CROSS JOIN events e INDEXED BY events_origin
-      ON e.connection_id = c.id AND e.origin_seq = coalesce(r.origin_seq, r.seq)
-      WHERE r.id IN ${among(ids)} AND e.request_seq = r.seq AND e.seq != r.seq`;
-}
-
-export async function selectRequests(db: D1Database, filter: RequestFilter): Promise<Selection> {
-  const selection: Selection = {
-    ledger: REQUESTS,
-    span: filter,
-    owners: oneOf(raw("id"), filter.source_id),
-    operations: filter.batch_operation_id && [...new Set(filter.batch_operation_id)],
-    search: filter.q ?? filter.search_term,
-    facets: allOf(
-      oneOf(STATUS, filter.status),
-      holds(REQUEST_PART.verified, filter.verified),
-      holds(sql`${REQUEST_PART.retryKind} IS NOT NULL`, filter.is_retry),
-      oneOf(REQUEST_PART.retryKind, filter.retry_kind),
-    ),
-  };
-  // A search for a whole id needs no scan.
-  if (!selection.search?.toLowerCase().startsWith("req_")) return selection;
-  const rows = await all<{ seq: number }>(
-    db,
-    sql`SELECT seq FROM requests WHERE id = ${selection.search.toLowerCase()}`,
+/** The tests, and values that every match holds. */
+function searchOf(filter: SearchFilter): { search: Search<Subject>["search"]; values: string[] } {
+  const text = (filter.q ?? filter.search_term)?.toLowerCase();
+  const value = filter.value?.toLowerCase();
+  const given = PATTERN_PARTS.flatMap((part) =>
+    filter[part] === undefined ? [] : [[part, parseJson(filter[part])]],
   );
-  return rows.length > 0 ? { ...selection, seqs: rows.map(({ seq }) => seq) } : selection;
-}
-
-/** Ignored events are left out unless `status` names CANCELLED, or `ignored` says otherwise. */
-export async function selectEvents(
-  db: D1Database,
-  filter: EventFilter,
-  ignored: "too" | "only" | "never" = filter.status?.includes("CANCELLED") ? "too" : "never",
-): Promise<Selection> {
-  const search = filter.q ?? filter.search_term;
-  const selection: Selection = {
-    ledger: EVENTS,
-    span: filter,
-    owners: connectionsOf(filter),
-    operations: filter.batch_operation_id && [...new Set(filter.batch_operation_id)],
-    search,
-    facets: allOf(
-      oneOf(STATUS, filter.status),
-      oneOf(EVENT_PART.responseStatus, filter.response_status),
-      oneOf(EVENT_PART.errorCode, filter.error_code),
-      oneOf(EVENT_PART.retryKind, filter.retry_kind),
-      holds(sql`${EVENT_PART.retryKind} IS NOT NULL`, filter.is_retry),
-      holds(IS_UNRESOLVED, filter.unresolved),
-      holds(
-        sql`${EVENT_PART.ignoredReason} IS NOT NULL`,
-        ignored === "too" ? undefined : ignored === "only",
-      ),
-    ),
-  };
-  const soughtId = search?.toLowerCase() ?? "";
-  const soughtEvent = parseRecordId("evt", soughtId);
-  let events: Sql;
-  if (filter.request_id) events = eventsOfRequests(filter.request_id);
-  else if (soughtId.startsWith("req_")) events = eventsOfRequests([soughtId]);
-  else if (soughtEvent) events = sql`SELECT t.* FROM ${new KeySet([soughtEvent]).rowsOf("events")}`;
-  else return selection;
-  const rows = await all<{ seq: number }>(db, sql`SELECT DISTINCT seq FROM (${events})`);
-  if (rows.length === 0 && !filter.request_id) return selection;
-  const condition = sql`(t.connection_id, t.seq) IN (SELECT connection_id, seq FROM (${events}))`;
-  return { ...selection, seqs: rows.map(({ seq }) => seq), condition };
-}
-
-export async function selectAttempts(db: D1Database, filter: AttemptFilter): Promise<Selection> {
-  const selection: Selection = {
-    ledger: ATTEMPTS,
-    span: filter,
-    owners: connectionsOf(filter),
-    facets: allOf(oneOf(STATUS, filter.status), oneOf(ATTEMPT_PART.trigger, filter.trigger)),
-  };
-  const keys = new KeySet(filter.event_id?.flatMap((id) => parseRecordId("evt", id) ?? []));
-  const sets = [
-    ...(filter.event_id ? [sql`SELECT t.* FROM ${keys.rowsOf("events")}`] : []),
-    ...(filter.request_id ? [eventsOfRequests(filter.request_id)] : []),
-  ];
-  if (!sets[0]) return selection;
-  const rows = await all<{ connection_id: string; attempts: string }>(
-    db,
-    sql`SELECT connection_id, attempts FROM (${sets[0]})`,
-  );
+  const patterns = Object.fromEntries(given);
+  const fits = given.length > 0 ? compileFilter(patterns) : undefined;
+  const matches = (message: Message): boolean =>
+    (value === undefined || valuesOf(message).has(value)) && (fits?.(envelopeOf(message)) ?? true);
+  const readsRequest = value !== undefined || fits !== undefined;
   return {
-    ...selection,
-    owners: allOf(
-      selection.owners,
-      oneOf(raw("id"), [...new Set(rows.map((row) => row.connection_id))]),
+    search:
+      text !== undefined || readsRequest
+        ? { text, matches: readsRequest ? matches : undefined }
+        : undefined,
+    values: [
+      ...(value !== undefined && isIndexed(value) ? [value] : []),
+      ...requiredTermsOf(patterns),
+    ],
+  };
+}
+
+const given = <Value>(value: Value | undefined): Value[] | undefined =>
+  value === undefined ? undefined : [value];
+
+/** Any of the words if `wanted`, or none of them. */
+const anyOrNone = <Word>(
+  words: readonly Word[],
+  wanted: boolean | undefined,
+): readonly (Word | undefined)[] | undefined =>
+  wanted === undefined ? undefined : wanted ? words : [undefined];
+
+/** Nobody can resolve a deleted connection's failures, so they do not count as unresolved. */
+async function connectionsOf(
+  env: Env,
+  filter: Route & { unresolved?: boolean },
+): Promise<string[] | undefined> {
+  const { source_id, destination_id, connection_id, webhook_id } = filter;
+  const id = connection_id?.filter((one) => webhook_id?.includes(one) ?? true) ?? webhook_id;
+  if (!source_id && !destination_id && !filter.unresolved) return id;
+  const connections = await connectionsWith(env.DB, { id, source_id, destination_id });
+  return connections
+    .filter((row) => !filter.unresolved || row.deleted_at === null)
+    .map((row) => row.id);
+}
+
+const requestsWithIds = async (env: Env, ids: string[]): Promise<RequestView[]> =>
+  (await mapInParallel([...new Set(ids)], (id) => requestWithId(env, id))).flatMap(
+    (view) => view ?? [],
+  );
+
+const eventKeysOf = (ids: string[]): Key[] =>
+  ids
+    .flatMap((id) => parseRecordId("evt", id) ?? [])
+    .map(({ connectionId, seq }) => ({ owner: connectionId, seq }));
+
+export async function selectRequests(env: Env, filter: RequestFilter): Promise<Search<"requests">> {
+  const { search, values } = searchOf(filter);
+  // A search for a whole id needs no scan.
+  const sought = search?.text?.startsWith("req_") ? await requestsWithIds(env, [search.text]) : [];
+  return {
+    subject: "requests",
+    ...during(filter.from, filter.to),
+    owners: filter.source_id,
+    facets: [
+      { status: filter.status, verified: given(filter.verified), retry_kind: filter.retry_kind },
+      {
+        retry_kind: anyOrNone(RETRY_KINDS, filter.is_retry),
+        operation_id: filter.batch_operation_id,
+      },
+    ],
+    only: sought.length > 0 ? { keys: sought } : undefined,
+    ranges: await rangesHolding(env, values),
+    search,
+  };
+}
+
+/** Where the events that a filter names by id are; undefined if it names none. */
+async function deliveriesNamed(
+  env: Env,
+  filter: EventFilter,
+  text = "",
+): Promise<Selection<"events">["only"]> {
+  const ids = filter.request_id;
+  const requests = await requestsWithIds(env, ids ?? (text.startsWith("req_") ? [text] : []));
+  if (ids || requests.length > 0) {
+    const keys = await deliveryKeysOf(env.DB, requests);
+    return { keys, passes: ({ request_id }) => requests.some(({ id }) => id === request_id) };
+  }
+  const events = await eventsAt(env, eventKeysOf([text]));
+  return events.length > 0 ? { keys: events.map(deliveryKeyOf) } : undefined;
+}
+
+/** Ignored events are left out unless `status` names CANCELLED, or the filter or caller asks for them. */
+export async function selectEvents(
+  env: Env,
+  filter: EventFilter,
+  withIgnored?: "too",
+): Promise<Search<"events">> {
+  const { search, values } = searchOf(filter);
+  const [owners, only, ranges] = await Promise.all([
+    connectionsOf(env, filter),
+    deliveriesNamed(env, filter, search?.text),
+    rangesHolding(env, values),
+  ]);
+  // A delivery has its original request's key.
+  const bySource = Map.groupBy(ranges ?? [], ({ owner }) => owner);
+  const connections =
+    ranges && (await connectionsWith(env.DB, { id: owners, source_id: [...bySource.keys()] }));
+  const ignored =
+    filter.ignored ?? (withIgnored || filter.status?.includes("CANCELLED") ? undefined : false);
+  const { status, response_status, error_code, retry_kind } = filter;
+  return {
+    subject: "events",
+    ...during(filter.from, filter.to),
+    owners,
+    facets: [
+      { status, response_status, error_code, retry_kind, unresolved: given(filter.unresolved) },
+      {
+        retry_kind: anyOrNone(RETRY_KINDS, filter.is_retry),
+        ignored_reason: anyOrNone(IGNORED_REASONS, ignored),
+        operation_id: filter.batch_operation_id,
+      },
+    ],
+    only,
+    ranges: connections?.flatMap(
+      ({ id, source_id }) =>
+        bySource.get(source_id)?.map((range) => ({ ...range, owner: id })) ?? [],
     ),
-    seqs: rows.flatMap(({ attempts }): number[] => JSON.parse(attempts)),
-    condition: allOf(
-      ...sets.map(
-        (set) => sql`(t.connection_id, t.event_seq) IN (SELECT connection_id, seq FROM (${set}))`,
-      ),
-    ),
+    search,
+  };
+}
+
+export async function selectAttempts(env: Env, filter: AttemptFilter): Promise<Search<"attempts">> {
+  const events = filter.event_id && (await eventsAt(env, eventKeysOf(filter.event_id)));
+  const requests = filter.request_id && (await requestsWithIds(env, filter.request_id));
+  const keys = events?.map(deliveryKeyOf) ?? (requests && (await deliveryKeysOf(env.DB, requests)));
+  return {
+    subject: "attempts",
+    ...during(filter.from, filter.to),
+    owners: await connectionsOf(env, filter),
+    facets: [{ status: filter.status, trigger: filter.trigger }],
+    only: keys && {
+      keys,
+      passes: (attempt) =>
+        (events?.some(({ owner, seq }) => owner === attempt.owner && seq === attempt.event_seq) ??
+          true) &&
+        (requests?.some(({ id }) => id === attempt.request_id) ?? true),
+    },
   };
 }

@@ -1,11 +1,11 @@
 // The one definition of each route's figures and health. Health follows what is unresolved and the
 // last attempt, however long ago that was.
 import { type Env, numericVariable } from "../env";
-import { isoTimeOrNull } from "../model/common";
 import type { DestinationStatus } from "../model/metrics";
 import { HEALTH, type Health, type Status } from "../model/status";
 import { waitingByConnection } from "../store/backlog";
 import { lastAttemptByConnection, unresolvedByConnection } from "../store/figures";
+import { isConverting } from "../store/format1/convert";
 import { type LiveConnection, type LiveRecord, liveRecords } from "../store/names";
 import { liveStatuses } from "./destination-status";
 import { holdsByRouting, holdsOnEverything } from "./retention-holds";
@@ -13,13 +13,15 @@ import { holdsByRouting, holdsOnEverything } from "./retention-holds";
 /** Events that have been due for less are on their way, and no backlog to speak of. */
 const BACKLOG_AFTER_MS = 60_000;
 
+const isPaused = ({ paused_at }: LiveRecord): boolean => Boolean(paused_at);
+
 export async function instanceStatus(env: Env): Promise<Status> {
   const [{ destinations, connections }, waiting, unresolved, lastAttempts, ...holds] =
     await Promise.all([
       liveRecords(env.DB),
-      waitingByConnection(env.DB),
-      unresolvedByConnection(env.DB),
-      lastAttemptByConnection(env.DB),
+      waitingByConnection(env),
+      unresolvedByConnection(env),
+      lastAttemptByConnection(env),
       holdsOnEverything(env.DB),
       holdsByRouting(env),
     ]);
@@ -49,10 +51,11 @@ export async function instanceStatus(env: Env): Promise<Status> {
   function statusOf(own: LiveConnection[], switches: LiveRecord[], live?: DestinationStatus) {
     const figures = figuresOf(own);
     const [last] = own.flatMap(({ id }) => lastAttempts.get(id) ?? []).sort((a, b) => b.at - a.at);
+    const enabled = own.filter(({ disabled_at }) => !disabled_at);
     const queues = own.flatMap(({ id }) => waitingOf.get(id) ?? []);
     const applies: Record<Health, unknown> = {
       disabled: switches.some(({ disabled_at }) => disabled_at),
-      paused: switches.some(({ paused_at }) => paused_at),
+      paused: switches.some(isPaused) || (enabled.length > 0 && enabled.every(isPaused)),
       breaker_open: live?.breaker && live.breaker.state !== "closed",
       no_tunnel: live?.tunnel_connected === false,
       failing: last?.failed,
@@ -61,7 +64,7 @@ export async function instanceStatus(env: Env): Promise<Status> {
       healthy: true,
     };
     const health = HEALTH.find((word) => applies[word]) as Health;
-    return { ...figures, last_attempt_at: isoTimeOrNull(last?.at ?? null), health };
+    return { ...figures, health };
   }
 
   const connectionsOf = Map.groupBy(connections, (connection) => connection.destination_id);
@@ -78,6 +81,7 @@ export async function instanceStatus(env: Env): Promise<Status> {
       const switches = [connection, ...(destinationOf.get(destination_id) ?? [])];
       return { connection_id: id, ...statusOf([connection], switches, liveOf.get(destination_id)) };
     }),
+    converting: await isConverting(env.DB),
     retention: { days: numericVariable(env, "RETENTION_DAYS"), held_by: holds.flat() },
   };
 }

@@ -1,19 +1,16 @@
 import type { Env } from "../env";
-import type { EventRecord, Trace } from "../model/history";
-import { raw, sql } from "../store/sql";
-import { executionRecords, loadExecutions } from "./executions";
+import type { EventRecord, RequestRecord, Trace } from "../model/history";
+import { deliveryKeysOf, originKeyOf, replaysOf } from "../store/records/find";
+import { allViews, listViews, NEWEST_FIRST } from "../store/records/list";
+import { executionRecords } from "./executions";
 import { findRequest } from "./find";
-import { parcelKeyOf } from "./lists";
-import { inOrder } from "./pages";
 import {
-  attemptRecord,
-  eventRecord,
+  attemptRecords,
+  eventRecords,
   ignoredEventRecord,
-  loadAttempts,
-  loadEvents,
-  requestRecord,
+  payloadKeyOf,
+  requestRecords,
 } from "./records";
-import { eventsOfRequests } from "./selection";
 import { dataOf } from "./viewer";
 
 /** A reply is up to 16 KiB, and an answer has to fit an isolate. */
@@ -34,37 +31,41 @@ const moment = (
 
 /** A request and all that came of it. */
 export async function traceRequest(env: Env, id: string): Promise<Trace> {
-  const events = sql`(${eventsOfRequests([id])})`;
-  const [requestRow, eventRows, attemptRows, executionRows] = await Promise.all([
-    findRequest(env, id),
-    loadEvents(env.DB, sql`SELECT connection_id AS owner, seq FROM ${events}`),
-    loadAttempts(
-      env.DB,
-      sql`SELECT e.connection_id AS owner, a.value AS seq FROM ${events} e, json_each(e.attempts) a
-        ORDER BY 2 DESC LIMIT ${MAX_ATTEMPTS}`,
-    ),
-    loadExecutions(
-      env.DB,
-      sql`${events} e CROSS JOIN executions t ON t.connection_id = e.connection_id AND t.seq = e.seq`,
-      raw("ORDER BY t.seq, t.connection_id, t.step"),
-    ),
+  const view = await findRequest(env, id);
+  const keys = await deliveryKeysOf(env.DB, [view]);
+  const only = { keys, passes: ({ request_id }: { request_id: string }) => request_id === id };
+  const [events, attempts, [record], [data], replays] = await Promise.all([
+    allViews(env, { subject: "events", only }),
+    listViews(env, { subject: "attempts", only }, NEWEST_FIRST, MAX_ATTEMPTS),
+    requestRecords(env, [view]),
+    dataOf(env, [payloadKeyOf(view)], "listed"),
+    replaysOf(env.DB, [originKeyOf(view)]),
   ]);
-  inOrder(eventRows, "asc");
-  const [data, ...eventData] = await dataOf(
-    env,
-    [["", requestRow.seq, null], ...eventRows.map(parcelKeyOf)],
-    "listed",
-  );
-  const request = { ...requestRecord(requestRow), data };
-  const records = eventRows.map(
-    (row, position): EventRecord => ({ ...eventRecord(row), data: eventData[position] }),
+  const transformed = events.filter(({ payload_seq }) => payload_seq !== undefined);
+  const [executions, outputs, plainRecords, attemptList] = await Promise.all([
+    allViews(env, { subject: "executions", only: { keys: transformed } }),
+    dataOf(env, transformed.map(payloadKeyOf), "listed"),
+    eventRecords(env, events),
+    attemptRecords(env, attempts.reverse()),
+  ]);
+  const outputOf = new Map(transformed.map((event, position) => [event, outputs[position]]));
+  const request = { ...(record as RequestRecord), data };
+  const records = events.map(
+    (event, position): EventRecord => ({
+      ...(plainRecords[position] as EventRecord),
+      data: outputOf.has(event) ? outputOf.get(event) : data,
+    }),
   );
   const trace = {
     request,
     events: records.filter((event) => !event.ignored_reason),
     ignored_events: records.filter((event) => event.ignored_reason).map(ignoredEventRecord),
-    attempts: inOrder(attemptRows, "asc").map(attemptRecord),
-    transformations: await executionRecords(env, executionRows, "listed"),
+    attempts: attemptList,
+    replay_request_ids: replays
+      .filter(({ parent_id }) => parent_id === id)
+      .sort((a, b) => a.seq - b.seq)
+      .map((replay) => replay.id),
+    transformations: await executionRecords(env, executions, "listed"),
   };
   const timeline = [
     moment(

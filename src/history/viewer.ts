@@ -8,8 +8,8 @@ import type { SourceAuth } from "../model/source-auth";
 import { credentialHeaders } from "../providers";
 import { inflatesBeyond } from "../rules/body";
 import { describeMessage } from "../rules/envelope";
-import { type ParcelKey, parcelRuns } from "../store/parcels";
 import { BodyGone, headOf, INLINE_BYTES, type Payload, withMessage } from "../store/payloads";
+import { type PayloadKey, payloadRuns } from "../store/records/payloads";
 import { unseal } from "../store/sealing";
 import { all, sql } from "../store/sql";
 
@@ -98,13 +98,15 @@ export class Viewer {
 export type Show = "listed" | "whole";
 
 /** The API's `data` for each key; null where there is no payload. */
-export async function dataOf(env: Env, keys: ParcelKey[], show: Show): Promise<(Data | null)[]> {
+export async function dataOf(env: Env, keys: PayloadKey[], show: Show): Promise<(Data | null)[]> {
   if (keys.length === 0) return [];
   const viewer = await Viewer.open(env);
   const data: (Data | null)[] = [];
-  for await (const parcels of parcelRuns(env, keys)) {
-    for (const parcel of parcels)
-      data.push(parcel && (await (show === "whole" ? viewer.data(parcel) : viewer.listed(parcel))));
+  for await (const payloads of payloadRuns(env, keys)) {
+    for (const payload of payloads)
+      data.push(
+        payload && (await (show === "whole" ? viewer.data(payload) : viewer.listed(payload))),
+      );
   }
   return data;
 }

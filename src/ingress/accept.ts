@@ -8,7 +8,7 @@ import type { Accepted } from "../model/log-entry";
 import { Batcher } from "../runtime/batcher";
 import { isSingleIsolate } from "../runtime/local-runtime";
 import { within } from "../runtime/waiting";
-import { APPEND_BYTES } from "../store/log";
+import { APPEND_BYTES } from "../store/append";
 import { weightOf } from "../store/payloads";
 import { type Background, LogWriter } from "./log-writer";
 

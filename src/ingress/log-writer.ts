@@ -7,11 +7,9 @@
 import { type Env, ingestObject } from "../env";
 import { logError } from "../log";
 import type { Accepted } from "../model/log-entry";
-import { chunksOf } from "../runtime/chunks";
 import { WAIT_UNTIL_MS } from "../runtime/platform-limits";
 import { pollUntil, TimedOut, within } from "../runtime/waiting";
-import { APPEND_BYTES, append } from "../store/log";
-import { weightOf } from "../store/payloads";
+import { append } from "../store/append";
 import { databaseSize, isFull, spool } from "../store/spool";
 import { drainSpool } from "./drain";
 import { wakeReaders } from "./wake";
@@ -84,10 +82,9 @@ export class LogWriter {
   }
 
   async #append(env: Env, ctx: Background, batch: Accepted[]): Promise<"appended"> {
-    const runs = chunksOf(batch, APPEND_BYTES, weightOf);
     const { readers, databaseBytes } = await this.#callDatabase(
       ctx,
-      append(env.DB, runs).catch(() => append(env.DB, runs)),
+      append(env, batch).catch(() => append(env, batch)),
     );
     this.#noteSize(env, databaseBytes);
     ctx.waitUntil(wakeReaders(env, readers));

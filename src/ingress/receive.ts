@@ -4,7 +4,7 @@ import { newRequestId } from "../model/ids";
 import type { Accepted } from "../model/log-entry";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
 import { answerHandshake, type Inbound } from "../providers";
-import type { RequestFacet } from "../store/facets";
+import { formatFacet } from "../store/log-entries";
 import { bodyKey, type StoredHead, storePayload } from "../store/payloads";
 import { accept } from "./accept";
 import { checkMethod, checkSender, markAdmitted, type Objection } from "./admit";
@@ -19,9 +19,7 @@ export const SOURCE_URL = /^https?:\/\/[^/]+\/in\/([^/?]*)([^?]*)\??(.*)$/s;
 
 const MAX_HOPS = 5;
 const ACCESS_COOKIE = "CF_Authorization=";
-const FACETS = ([0, 1] as const).map((verified) =>
-  JSON.stringify(["accepted", verified, null] satisfies RequestFacet),
-);
+const FACETS = [false, true].map((verified) => formatFacet({ status: "accepted", verified }));
 const DISABLED: Objection = { cause: "SOURCE_DISABLED", message: "This source is disabled" };
 const TOO_LARGE: Objection = {
   cause: "PAYLOAD_TOO_LARGE",

@@ -1,16 +1,17 @@
 import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
 import { newRequestId } from "../model/ids";
+import type { Entry } from "../model/log-entry";
 import type { Body, HeaderMap } from "../model/message";
 import { REDACTED } from "../model/settings";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody } from "../providers";
 import { Batcher } from "../runtime/batcher";
-import { chunksOf } from "../runtime/chunks";
 import { within } from "../runtime/waiting";
-import type { RequestFacet } from "../store/facets";
-import { APPEND_BYTES, append, type Entry, type RequestDetail } from "../store/log";
-import { bodyKey, INLINE_BYTES, type StoredHead, storePayload, weightOf } from "../store/payloads";
+import { APPEND_BYTES, append } from "../store/append";
+import { formatFacet } from "../store/log-entries";
+import { bodyKey, INLINE_BYTES, type StoredHead, storePayload } from "../store/payloads";
+import type { RequestDetail } from "../store/records/types";
 import { chargeRejections, noteDropped } from "../store/rejection-budgets";
 import { seal } from "../store/sealing";
 import { isFull } from "../store/spool";
@@ -30,7 +31,7 @@ export interface Rejection {
 /** What a request takes besides its body. */
 const OVERHEAD_BYTES = 1024;
 const TIMEOUT_MS = 2000;
-const FACET = JSON.stringify(["rejected", 0, null] satisfies RequestFacet);
+const FACET = formatFacet({ status: "rejected", verified: false });
 
 const batcher = new Batcher<Rejection>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
 const bytesOf = ({ head, body }: Rejection): number =>
@@ -75,7 +76,7 @@ async function store(env: Env, rejections: Rejection[]): Promise<void> {
     }
     if (dropped > 0) await noteDropped(env.DB, sourceId, dropped);
   }
-  if (entries.length > 0) await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf));
+  if (entries.length > 0) await append(env, entries);
 }
 
 async function entryOf(env: Env, rejection: Rejection): Promise<Entry> {

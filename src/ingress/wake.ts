@@ -4,7 +4,8 @@ import type { Offer } from "../model/log-entry";
 import { yieldToSockets } from "../runtime/local-runtime";
 import { batchMemory, ROUTING_CEILING } from "../runtime/memory-budget";
 import { within } from "../runtime/waiting";
-import { type Appended, READ_BYTES } from "../store/log";
+import type { Appended } from "../store/append";
+import { READ_BYTES } from "../store/log";
 import { weightOfAll } from "../store/payloads";
 
 interface Wake {

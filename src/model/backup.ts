@@ -1,17 +1,26 @@
 import { z } from "zod";
 
 export const SPOOL_PREFIX = "spool/";
-/** With the spool, all of R2 but the cache of sources, which is rebuilt. */
-export const PAYLOAD_PREFIXES = ["bodies/", "packs/", "exports/"] as const;
-const OBJECT_PREFIXES = [SPOOL_PREFIX, ...PAYLOAD_PREFIXES];
+export const BODY_PREFIX = "bodies/";
+/** Backups of format 1 have the last two. */
+const OBJECT_PREFIXES = [SPOOL_PREFIX, BODY_PREFIX, "packs/", "exports/"];
+
+/** History's collections, read as rows of `{owner, seq, record, payload}`. */
+export const RECORD_TABLES = {
+  delivery_records: "deliveries",
+  execution_records: "executions",
+  request_records: "requests",
+} as const;
+export type RecordTable = keyof typeof RECORD_TABLES;
+
+export const isRecordTable = (table: string): table is RecordTable => table in RECORD_TABLES;
 
 /**
- * In the order of reading. A live instance changes meanwhile, so whatever says "done up to here" or refers to another
- * record is read before what it speaks of. `counts` is derived and left out.
+ * In the order of reading. A live instance changes meanwhile, so whatever says "done up to here"
+ * or refers to another record is read before what it speaks of.
  */
 export const BACKUP_TABLES = [
   "state",
-  "litter",
   "connections",
   "transformations",
   "destinations",
@@ -24,20 +33,23 @@ export const BACKUP_TABLES = [
   "nonces",
   "rejection_budgets",
   "bulk_operations",
-  "bulk_slices",
-  "erasures",
   "idempotency_keys",
-  "events",
-  "attempts",
-  "executions",
-  "requests",
-  "packs",
+  "delivery_records",
+  "execution_records",
+  "request_records",
   "sources",
 ] as const;
-export type BackupTable = (typeof BACKUP_TABLES)[number];
-export const backupTable = z.enum(BACKUP_TABLES);
 
-export const SLICE_ROWS = 500;
+/** What a backup of format 1 has in place of the record tables. */
+export const FORMAT1_TABLES = ["requests", "events", "attempts", "executions", "litter"] as const;
+/** It has these too, and a restore has no use for them. */
+const UNUSED_PARTS = ["packs", "bulk_slices"] as const;
+
+export const backupTable = z.enum(BACKUP_TABLES);
+export const restoredTable = z.enum([...BACKUP_TABLES, ...FORMAT1_TABLES]);
+export type BackupTable = z.output<typeof restoredTable>;
+
+export const BACKUP_FORMAT = 2;
 
 const cell = z.union([z.string(), z.number(), z.null()]);
 const row = z.record(z.string(), cell);
@@ -48,7 +60,7 @@ export const instanceSchema = z.object({
   version: z.string(),
   migrations: z.array(z.string()),
 });
-export type Instance = z.output<typeof instanceSchema>;
+export const backupStartSchema = instanceSchema.extend({ format: z.number() });
 
 export const sliceQuery = z.object({
   after: z.string().optional().describe("The `next` of the previous slice"),
@@ -61,7 +73,18 @@ export const sliceSchema = z.object({
   next: z.string().nullable(),
 });
 export type Slice = z.output<typeof sliceSchema>;
-export const sliceInput = z.object({ rows: z.array(row).max(SLICE_ROWS) });
+export const sliceInput = z.object({ rows: z.array(row) });
+
+/** A restore adds `source_id`, since connections are loaded after their records. */
+export const recordRowsSchema = z.array(
+  z.strictObject({
+    owner: z.string(),
+    source_id: z.string(),
+    seq: z.int(),
+    record: z.string(),
+    payload: z.string().nullable(),
+  }),
+);
 
 const objectKey = z
   .string()
@@ -77,7 +100,6 @@ export const objectListSchema = z.object({
   keys: z.array(z.string()),
   next: z.string().nullable(),
 });
-export type ObjectList = z.output<typeof objectListSchema>;
 export const objectQuery = z.object({ key: objectKey });
 export const objectRecord = objectQuery.extend({ sha256 });
 export type ObjectRecord = z.output<typeof objectRecord>;
@@ -89,18 +111,15 @@ export type RestoreInput = z.output<typeof restoreInput>;
 export const pausedSchema = z.object({ paused_connections: z.number() });
 export type Paused = z.output<typeof pausedSchema>;
 
-export const BACKUP_FORMAT = 1;
-export const BACKUP_PARTS = [...BACKUP_TABLES, "spool", "objects"] as const;
+export const RESTORED_PARTS = [...restoredTable.options, "spool", "objects"] as const;
+export const BACKUP_PARTS = [...RESTORED_PARTS, ...UNUSED_PARTS] as const;
 export type BackupPart = (typeof BACKUP_PARTS)[number];
 
 const partSummary = z.object({ count: z.number(), sha256 });
 export type PartSummary = z.output<typeof partSummary>;
 
 export const manifestSchema = restoreInput.extend({
-  format: z.literal(
-    BACKUP_FORMAT,
-    `must be ${BACKUP_FORMAT}; a newer fasthook may have written it`,
-  ),
+  format: z.literal([1, BACKUP_FORMAT], "is unknown; a newer fasthook may have written it"),
   id: z.uuid(),
   started_at: z.iso.datetime(),
   /** An older version has fewer tables. */

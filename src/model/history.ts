@@ -9,6 +9,9 @@ import {
   timeOutput,
   wordInput,
 } from "./common";
+import type { EnvelopePart } from "./field-path";
+import { patternIssues } from "./filter-syntax";
+import { readJson, stringifyJson } from "./json";
 import {
   ATTEMPT_STATUSES,
   ERROR_CODES,
@@ -40,11 +43,40 @@ export const routeFields = {
 };
 
 const searchText = z.string().min(1).max(1000).optional();
+const MAX_PATTERN_LENGTH = 10_000;
+
+/** A pattern of the filter rule, as JSON or as JSON text. It is kept as text, with its long integers. */
+const patternInput = (part: EnvelopePart) =>
+  z
+    .unknown()
+    .transform((given, context) => {
+      const isPlainPath = part === "path" && typeof given === "string" && given.startsWith("/");
+      const text = typeof given === "string" && !isPlainPath ? given : stringifyJson(given);
+      const pattern = text.length > MAX_PATTERN_LENGTH ? undefined : readJson(text);
+      if (pattern === undefined) {
+        context.addIssue(
+          `must be a filter's pattern as JSON, such as {"id":123}, of ${MAX_PATTERN_LENGTH} characters at most`,
+        );
+      } else
+        for (const issue of patternIssues(part, pattern))
+          context.addIssue({ code: "custom", ...issue });
+      return text;
+    })
+    .optional()
+    .describe(`A pattern of the filter rule that the request's ${part} must match, as JSON`);
+
 const replayAndSearchFields = {
   is_retry: booleanInput.optional().describe("Only replays (true) or originals (false)"),
   retry_kind: listInput(wordInput(RETRY_KINDS)).optional(),
   batch_operation_id: idsOf("bch").optional().describe("Replays that these bulk operations made"),
   q: searchText.describe("Literal text to find in ids, path, headers or body, in any letter case"),
+  value: searchText.describe(
+    "The whole value of a header, query parameter, path segment or body field, in any letter case",
+  ),
+  body: patternInput("body"),
+  headers: patternInput("headers"),
+  query: patternInput("query"),
+  path: patternInput("path"),
   search_term: searchText.describe("Another name for q"),
 };
 
@@ -69,6 +101,11 @@ export const eventFilterSchema = z.strictObject({
   request_id: idsOf("req").optional(),
   response_status: listInput(httpStatus).optional(),
   error_code: listInput(wordInput(ERROR_CODES)).optional(),
+  ignored: booleanInput
+    .optional()
+    .describe(
+      "Only those that a rule dropped (true), or none of them; by default they come with CANCELLED",
+    ),
   unresolved: booleanInput
     .optional()
     .describe("Failed, with no replay that succeeded or is under way"),
@@ -153,6 +190,8 @@ export const eventSchema = z.object({
   ignored_reason: z.enum(IGNORED_REASONS).nullable(),
   duplicate_of_event_id: id.nullable(),
   unresolved: z.boolean(),
+  dismissed: z.boolean(),
+  recovered: z.boolean().describe("It failed or was cancelled, and a replay was delivered"),
   last_attempt_at: timeOutput.nullable(),
   next_attempt_at: timeOutput.nullable(),
   successful_at: timeOutput.nullable(),
@@ -209,6 +248,7 @@ export const traceSchema = z.object({
   ignored_events: z.array(ignoredEventSchema),
   attempts: z.array(attemptSchema),
   transformations: z.array(executionSchema),
+  replay_request_ids: z.array(id).describe("The requests that replay this one"),
   timeline: z.array(
     z.object({
       at: timeOutput,
@@ -243,6 +283,7 @@ export const latestInputSchema = z.object({
     .nullable(),
 });
 
+export type LogLine = z.output<typeof logLineSchema>;
 export type Data = z.output<typeof dataSchema>;
 export type RequestRecord = z.output<typeof requestSchema>;
 export type EventRecord = z.output<typeof eventSchema>;

@@ -13,7 +13,7 @@ export interface Payload {
 export interface Entry extends Payload {
   id: string;
   source_id: string;
-  /** A RequestFacet. */
+  /** See formatFacet. */
   facet: string;
   ingested_at: number;
   origin_seq?: number | null;
@@ -26,7 +26,7 @@ export interface LoggedEntry extends Entry {
   seq: number;
 }
 
-/** New entries of a source, and the accepted request before them. */
+/** New entries of a source, and the `seq` of the request before them. */
 export interface Offer {
   previous: number;
   entries: LoggedEntry[];
@@ -40,6 +40,8 @@ export interface RoutingDetail {
   connection_ids?: string[];
   /** A replay that stands for a first arrival is deduplicated as of this time. */
   received_at?: number;
+  /** A replay whose events are sent under their own ids, not their deliveries'. */
+  new_delivery_id?: true;
 }
 
 /** An accepted request on its way to the log. */

@@ -1,14 +1,18 @@
 import { z } from "zod";
 import { booleanInput, idList, pageInput, timeOutput, wordInput } from "./common";
-import { eventFilterSchema, requestFilterSchema } from "./history";
+import { eventFilterSchema, rangeFields, requestFilterSchema } from "./history";
 
-export const requestRetryInput = z.strictObject({
-  connection_ids: idList.optional().describe("Replay to these connections only"),
+export const eventRetryInput = z.strictObject({
+  new_delivery_id: booleanInput
+    .optional()
+    .describe("Send under a new delivery id, for a receiver that wrongly acknowledged the first"),
 });
+export type EventRetryInput = z.output<typeof eventRetryInput>;
 
+const targets = { connection_ids: idList.optional().describe("Replay to these connections only") };
+
+export const requestRetryInput = eventRetryInput.extend(targets);
 export type RequestRetryInput = z.output<typeof requestRetryInput>;
-
-export const eventRetryInput = z.strictObject({});
 
 const queued = { ok: z.literal(true), queued: z.literal(true) };
 
@@ -27,20 +31,25 @@ export const requestRetrySchema = z.object({
   replayed_at: timeOutput,
 });
 
-/** The first type of each is the default. */
+const ASKED_OF_REQUESTS = ["request_bulk_retry", "request_bulk_erase"] as const;
+
+/** The first type of each is the default. A backfill has a route of its own. */
 export const BULK_TYPES = {
-  requests: ["request_bulk_retry", "request_bulk_erase"],
-  events: ["event_bulk_retry", "event_bulk_cancel"],
+  requests: [...ASKED_OF_REQUESTS, "connection_backfill"],
+  events: ["event_bulk_retry", "event_bulk_cancel", "event_bulk_dismiss"],
 } as const;
 export type BulkSubject = keyof typeof BULK_TYPES;
 export type BulkType = (typeof BULK_TYPES)[BulkSubject][number];
+
+export const makesReplays = (type: BulkType): boolean =>
+  type.endsWith("_retry") || type === "connection_backfill";
 
 const dryRun = booleanInput.optional().describe("Only count what would be covered");
 
 /** The filter is flat, or under `filter`. */
 export const requestBulkInput = requestFilterSchema.extend({
-  type: wordInput(BULK_TYPES.requests).optional(),
-  filter: requestFilterSchema.extend(requestRetryInput.shape).optional(),
+  type: wordInput(ASKED_OF_REQUESTS).optional(),
+  filter: requestFilterSchema.extend(targets).optional(),
   dry_run: dryRun,
   ...requestRetryInput.shape,
 });
@@ -48,6 +57,13 @@ export const requestBulkInput = requestFilterSchema.extend({
 export const eventBulkInput = eventFilterSchema.extend({
   type: wordInput(BULK_TYPES.events).optional(),
   filter: eventFilterSchema.optional(),
+  dry_run: dryRun,
+  ...eventRetryInput.shape,
+});
+
+export const backfillInput = z.strictObject({
+  from: rangeFields.from.unwrap().describe("Requests created at or after, such as now-24h"),
+  to: rangeFields.to,
   dry_run: dryRun,
 });
 
@@ -80,6 +96,9 @@ const failedItemSchema = z.object({
 });
 export type FailedItem = z.output<typeof failedItemSchema>;
 
+const replayCount = (meaning: string) =>
+  z.number().nullable().describe(`${meaning}; null for a type that makes no replays`);
+
 export const bulkOperationSchema = z.object({
   id: z.string(),
   type: z.enum([...BULK_TYPES.requests, ...BULK_TYPES.events]),
@@ -94,7 +113,11 @@ export const bulkOperationSchema = z.object({
     .nullable()
     .describe("Why it failed or is at a standstill; else why the latest failed item failed"),
   failed_items: z.array(failedItemSchema).describe(`The first ${MAX_FAILED_ITEMS} that failed`),
-  cancelable: z.boolean(),
+  delivered_count: replayCount("Events of its replays that succeeded"),
+  waiting_count: replayCount("Those that wait to be routed or sent"),
+  undelivered_count: replayCount("Those that failed or were cancelled"),
+  new_delivery_id: z.boolean(),
+  cancelable: z.boolean().describe("It has items left, or replays that wait"),
   created_at: timeOutput,
   started_at: timeOutput.nullable(),
   finished_at: timeOutput.nullable(),

@@ -23,7 +23,6 @@ const figures = {
 
 const routeStatus = {
   ...figures,
-  last_attempt_at: timeOutput.nullable(),
   health: z.enum(HEALTH),
 };
 
@@ -46,6 +45,7 @@ export const statusSchema = z.object({
     }),
   ),
   connections: z.array(z.object({ connection_id: z.string(), ...routeStatus })),
+  converting: z.boolean().describe("Records of 0.1.0 are being converted, and figures lack them"),
   retention: z.object({ days: z.number(), held_by: z.array(retentionHoldSchema) }),
 });
 

@@ -12,13 +12,18 @@ import { invalidInput, parseInput } from "../model/issues";
 import {
   type BulkType,
   type eventBulkInput,
+  makesReplays,
   type requestBulkInput,
   SEARCH_KEYS,
 } from "../model/recovery";
+import type { EventStatus } from "../model/vocabulary";
 import type { OperationRow } from "../store/bulk-operations";
 
 export type BulkFilter = (EventFilter | RequestFilter) & { connection_ids?: string[] };
 export type BulkInput = z.output<typeof eventBulkInput> | z.output<typeof requestBulkInput>;
+
+export const isUndelivered = (status: EventStatus): boolean =>
+  status === "FAILED" || status === "CANCELLED";
 
 export const isOfEvents = (type: BulkType): boolean => type.startsWith("event");
 
@@ -26,8 +31,10 @@ export const isOfEvents = (type: BulkType): boolean => type.startsWith("event");
 export async function filterOf(
   db: D1Database,
   type: BulkType,
-  { type: _type, dry_run: _dryRun, filter: nested, ...flat }: BulkInput,
+  { type: _type, dry_run: _dryRun, new_delivery_id, filter: nested, ...flat }: BulkInput,
 ): Promise<BulkFilter> {
+  if (new_delivery_id && !makesReplays(type))
+    throw invalidInput("new_delivery_id", "is for retries");
   const twice = Object.keys(flat).find((key) => nested && key in nested);
   if (twice) throw invalidInput(twice, "is given both in filter and beside it; keep one");
   const { connection_ids, ...given } = { ...flat, ...nested } as BulkFilter;
@@ -58,10 +65,18 @@ export function storedFilter({ type, status, filter }: OperationRow): BulkFilter
   return { ...parseInput(schema, rest), connection_ids };
 }
 
-/** Whether the operation is about failures, and so skips those that a replay has dealt with. */
+/** A cancel of all that some operations made, which goes on until none of that waits. */
+export function withdrawnBy({ type, filter }: OperationRow): string[] | undefined {
+  const { batch_operation_id, ...rest } = JSON.parse(filter);
+  return type === "event_bulk_cancel" && Object.keys(rest).length === 0
+    ? batch_operation_id
+    : undefined;
+}
+
+/** Whether it is about what went undelivered, and so skips what a replay has dealt with. */
 export const skipsCovered = (filter: EventFilter): boolean =>
   Boolean(
-    filter.status?.includes("FAILED") ||
+    filter.status?.some(isUndelivered) ||
       filter.unresolved ||
       filter.error_code ||
       filter.response_status,

@@ -9,32 +9,41 @@ import { giveWay } from "../runtime/waiting";
 import {
   commitStep,
   finishOperation,
+  type ItemKey,
   nextItems,
   noteError,
   type OperationRow,
+  planAgain,
   readOperation,
   takeStalled,
 } from "../store/bulk-operations";
-import { isOfEvents } from "./bulk-filter";
-import { plan, SLICE_ITEMS } from "./bulk-plan";
-import { awaitRouting, idOfItem, STEPS } from "./bulk-steps";
+import { isConverting } from "../store/format1/convert";
+import type { EventKey } from "../store/records/find";
+import { isOfEvents, withdrawnBy } from "./bulk-filter";
+import { BULK_KINDS, idOfItem } from "./bulk-kinds";
+import { plan } from "./bulk-plan";
+import { awaitRouting } from "./catch-up";
+import { anyReplayWaits } from "./replay-counts";
 
 const SHIFT_MS = 2000;
-/** A step on events takes a handful of D1 calls; one on requests can take hundreds. */
-const STEPS_PER_SHIFT = { events: 16, requests: 2 };
+/** A step on events takes dozens of D1 calls; one on requests can take hundreds. */
+const STEPS_PER_SHIFT = { events: 8, requests: 2 };
 const STALLED_AFTER_MS = 5000;
 /** With so many stalls a step is down to one item, which has been tried alone. */
 const FAIL_ITEM_AT = 6;
 const FAIL_OPERATION_AT = FAIL_ITEM_AT + 3;
 const NO_CAUSE = "It ran out of memory or time, again and again.";
 
+const keyOf = ([owner, seq, origin_seq]: ItemKey): EventKey => ({ owner, seq, origin_seq });
+
 /** Returns the operation as it now is, or null if it was cancelled or someone else did the step. */
 async function runStep(env: Env, operation: OperationRow): Promise<OperationRow | null> {
   const items = await nextItems(env.DB, operation);
   if (!items) return null;
-  const size = Math.ceil(SLICE_ITEMS[operation.type] / 4 ** operation.stalls);
-  const keys = items.slice(0, size).map(([owner, seq]) => ({ owner, seq }));
-  const result = await STEPS[operation.type](env, operation, keys);
+  const { sliceItems, step } = BULK_KINDS[operation.type];
+  const size = Math.ceil(sliceItems / 4 ** operation.stalls);
+  const keys = items.slice(0, size).map(keyOf);
+  const result = await step(env, operation, keys);
   const progress = { taken: keys.length, rest: items.slice(size), stalls: afterSuccess(operation) };
   const updated = await commitStep(env.DB, operation, progress, result);
   await awaitRouting(env, result.connectionIds ?? []);
@@ -49,7 +58,7 @@ const afterSuccess = ({ stalls }: OperationRow): number =>
 async function failFirstItem(env: Env, operation: OperationRow): Promise<OperationRow | null> {
   const [key, ...rest] = (await nextItems(env.DB, operation)) ?? [];
   if (!key) return operation;
-  const id = await idOfItem(env, operation.type, { owner: key[0], seq: key[1] });
+  const id = await idOfItem(env, operation.type, keyOf(key));
   const failures = [{ id, message: operation.last_error ?? NO_CAUSE }];
   const progress = { taken: 1, rest, stalls: operation.stalls };
   return commitStep(env.DB, operation, progress, { done: 0, failures });
@@ -72,6 +81,12 @@ async function runShift(
     if (!operation) return false;
     await giveWay();
   }
+  // Replays that were being routed or sent are withdrawn in another round.
+  const withdrawn = withdrawnBy(operation);
+  if (withdrawn && (await anyReplayWaits(env, withdrawn))) {
+    await planAgain(env.DB, operation);
+    return false;
+  }
   await finishOperation(env.DB, start.id, "COMPLETED");
   const { done_count: done, failed_count: failed } = operation;
   logEvent("bulk.completed", { operation_id: start.id, done, failed });
@@ -83,10 +98,11 @@ async function giveUp(env: Env, id: string, cause: string): Promise<void> {
   logEvent("bulk.failed", { operation_id: id });
 }
 
-/** Works on an operation for one shift. */
+/** Works on an operation for one shift. While records are being converted, it has to wait. */
 export async function runOperation(env: Env, id: string, hasStalled = false): Promise<void> {
   const operation = await readOperation(env.DB, id);
   if (!operation || operation.finished_at !== null) return;
+  if (await isConverting(env.DB)) return;
   const { stalls, last_error } = operation;
   if (stalls >= FAIL_OPERATION_AT) return giveUp(env, id, last_error ?? NO_CAUSE);
   try {
@@ -94,7 +110,7 @@ export async function runOperation(env: Env, id: string, hasStalled = false): Pr
   } catch (error) {
     logError("bulk.interrupted", error, { operation_id: id });
     const cause = error instanceof Refusal ? error.message : describeError(error);
-    const isForGood = error instanceof Refusal && error.status === 400;
+    const isForGood = error instanceof Refusal && error.status < 500;
     return isForGood ? giveUp(env, id, cause) : noteError(env.DB, id, cause);
   }
   await env.WORK.send({ type: "bulk", operationId: id });
@@ -102,6 +118,7 @@ export async function runOperation(env: Env, id: string, hasStalled = false): Pr
 
 /** Takes up one operation that has lost its ticket, or whose last shift broke off. */
 export async function resumeStalledOperation(env: Env): Promise<void> {
+  if (await isConverting(env.DB)) return;
   const id = await takeStalled(env.DB, STALLED_AFTER_MS);
   if (id) await runOperation(env, id, true);
 }

@@ -1,41 +1,56 @@
 import { connectionObject, destinationObject, type Env } from "../env";
 import { findEvent } from "../history/find";
-import { givenKeys, type Key } from "../history/pages";
-import { type EventView, eventRecord, loadEvents } from "../history/records";
-import type { EventRecord } from "../model/history";
 import { Refusal } from "../model/refusal";
 import { isWaiting } from "../model/vocabulary";
 import { mapInParallel } from "../runtime/waiting";
+import { type EventKey, eventsAt } from "../store/records/find";
+import { dismissEvents } from "../store/records/replays";
+import type { EventView } from "../store/records/subjects";
+import { originOf } from "../store/records/types";
+import { routeStates } from "../store/routes";
 
 const PATIENCE_MS = 3000;
 
-const waits = (row: EventView): boolean => isWaiting(eventRecord(row).status);
+/** With its delivery's `seq`, by which it is found quickly. */
+const keyOf = (event: EventView): EventKey => ({ ...event, origin_seq: originOf(event) });
 
-/** Cancels those that are waiting, and returns all that exist as they now are. One in flight is left to finish. */
-export async function cancelEvents(env: Env, keys: Key[]): Promise<EventRecord[]> {
-  const waiting = (await loadEvents(env.DB, givenKeys(keys))).filter(waits);
-  await mapInParallel(
-    [...Map.groupBy(waiting, ({ owner }) => owner)],
-    async ([connectionId, rows]) => {
-      // A replay is in D1 before its destination has it.
-      if (rows.some((row) => row.parent_seq !== null))
-        await connectionObject(env, connectionId).catchUp(PATIENCE_MS);
-      const seqs = rows.map(({ seq }) => seq);
-      await destinationObject(env, rows[0]?.destination_id as string).cancel(connectionId, seqs);
-    },
+/** Cancels those that wait, and returns all as they now are. One in flight is left to finish. */
+export async function cancelEvents(env: Env, events: EventView[]): Promise<EventView[]> {
+  const waiting = Map.groupBy(
+    events.filter(({ status }) => isWaiting(status)),
+    ({ owner }) => owner,
   );
-  return (await loadEvents(env.DB, givenKeys(keys))).map(eventRecord);
+  const routeOf = await routeStates(env.DB, [...waiting.keys()]);
+  await mapInParallel([...waiting], async ([id, own]) => {
+    // A replay is in History before its destination has it.
+    if (own.some((event) => event.is_event_replay))
+      await connectionObject(env, id).catchUp(PATIENCE_MS);
+    await destinationObject(env, routeOf(id).destination_id).cancel(
+      id,
+      own.map(({ seq }) => seq),
+    );
+  });
+  return eventsAt(env, events.map(keyOf));
 }
 
-export async function cancelEvent(env: Env, id: string): Promise<EventRecord> {
-  const row = await findEvent(env, id);
-  const [event = eventRecord(row)] = waits(row) ? await cancelEvents(env, [row]) : [];
-  if (waits(row) && event.status === "CANCELLED") return event;
-  if (isWaiting(event.status))
-    throw new Refusal(
-      409,
-      "event_in_flight",
-      "The event is being sent. Try again once the attempt has ended.",
-    );
+export async function cancelEvent(env: Env, id: string): Promise<EventView> {
+  const before = await findEvent(env, id);
+  const [event = before] = isWaiting(before.status) ? await cancelEvents(env, [before]) : [];
+  if (isWaiting(before.status) && event.status === "CANCELLED") return event;
+  if (isWaiting(event.status)) {
+    const message = "The event is being sent. Try again once the attempt has ended.";
+    throw new Refusal(409, "event_in_flight", message);
+  }
   throw new Refusal(409, "event_finished", `The event has finished: it is ${event.status}.`);
+}
+
+/** Leaves a failure as it is, and out of `unresolved`. */
+export async function dismissEvent(env: Env, id: string): Promise<EventView> {
+  const event = await findEvent(env, id);
+  if (event.status !== "FAILED") {
+    const message = `Only a failure can be dismissed, and the event is ${event.status}.`;
+    throw new Refusal(409, "event_not_failed", message);
+  }
+  await dismissEvents(env, [event]);
+  return (await eventsAt(env, [keyOf(event)]))[0] ?? event;
 }

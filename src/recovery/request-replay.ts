@@ -7,37 +7,30 @@ import { sourceOf } from "../ingress/source-cache";
 import { wakeReaders } from "../ingress/wake";
 import { isoTime } from "../model/common";
 import { newRequestId } from "../model/ids";
+import type { Entry, Payload } from "../model/log-entry";
 import type { HeaderMap } from "../model/message";
 import type { RequestRetry, RequestRetryInput } from "../model/recovery";
 import { Refusal } from "../model/refusal";
 import type { RetryKind } from "../model/vocabulary";
-import { chunksOf } from "../runtime/chunks";
-import { erasedAmong, noneErased } from "../store/erasures";
-import type { RequestFacet } from "../store/facets";
+import { type Appended, append } from "../store/append";
+import { checkNoneErased, erasedAmong } from "../store/erasures";
 import type { Alongside } from "../store/idempotency";
-import {
-  APPEND_BYTES,
-  type Appended,
-  append,
-  detailOf,
-  type Entry,
-  type RequestDetail,
-  type RequestRow,
-  readRequests,
-} from "../store/log";
+import { formatFacet } from "../store/log-entries";
 import {
   BodyGone,
   bodyKey,
   headOf,
-  type Payload,
   type StoredHead,
   storePayload,
-  weightOf,
   withMessage,
 } from "../store/payloads";
+import { loadPayloads } from "../store/records/payloads";
+import type { RequestView } from "../store/records/subjects";
+import { type Key, originOf, type RequestDetail } from "../store/records/types";
+import { loadSources } from "../store/routes";
 import { unseal } from "../store/sealing";
-import { SOURCE_COLUMNS, type SourceRow } from "../store/source-settings";
-import { all, allOf, among, type Sql, sql } from "../store/sql";
+import type { SourceRow } from "../store/source-settings";
+import type { Sql } from "../store/sql";
 import { beingErased } from "./erase";
 
 export interface ReplayOptions {
@@ -45,33 +38,29 @@ export interface ReplayOptions {
   kind: RetryKind;
   operationId?: string;
   connectionIds?: string[];
+  newDeliveryId?: boolean;
+  /** Its connections have never had it, so it is deduplicated as if it had just arrived then. */
+  isBackfill?: boolean;
 }
 
 const gone = (): Refusal =>
   new Refusal(409, "payload_unavailable", "The request's body is not stored.");
 
-export async function loadSources(db: D1Database, ids: string[]): Promise<Map<string, SourceRow>> {
-  const rows = await all<SourceRow>(
-    db,
-    sql`SELECT ${SOURCE_COLUMNS} FROM sources WHERE id IN ${among([...new Set(ids)])}`,
-  );
-  return new Map(rows.map((row) => [row.id, row]));
-}
-
 /** Checks a rejected request against its source's present settings, as of the time it arrived. */
 function readmit(
   env: Env,
-  request: RequestRow & Payload,
+  request: RequestView,
+  payload: Payload,
   row: SourceRow,
   key: string,
 ): Promise<Payload> {
   const source = sourceOf(env, row);
   return withMessage(
     env,
-    request,
+    payload,
     async ({ body }, { method, path, query, hops, secret, credentials, headers: stored }) => {
       const headers = { ...stored, ...(credentials ? unseal<HeaderMap>(env, credentials) : {}) };
-      const url = detailOf(request).url ?? "";
+      const url = request.detail?.url ?? "";
       const inbound = { method, path, query, headers, body, url, receivedAt: request.ingested_at };
       const objection = checkMethod(source, method) ?? (await checkSender(env, source, inbound));
       if (objection)
@@ -81,7 +70,7 @@ function readmit(
           `The source still rejects this request: ${objection.message}.`,
         );
       const head: StoredHead = { method, path, query, headers: { ...stored }, hops, secret };
-      // What was a credential when it arrived stays out of the clear, whatever the source asks for now.
+      // What was a credential when it arrived stays hidden, whatever the source asks for now.
       for (const name of Object.keys(headers))
         if (headers[name] !== stored[name]) delete head.headers[name];
       markAdmitted(source, head);
@@ -90,10 +79,13 @@ function readmit(
   );
 }
 
-/** The log entry that replays a request, or a Refusal thrown. A large body is shared, not copied. */
+/**
+ * The log entry that replays a request, or a Refusal thrown. A large body is shared, not copied.
+ */
 export async function replayOf(
   env: Env,
-  request: RequestRow & Payload,
+  request: RequestView,
+  stored: Payload | null | undefined,
   source: SourceRow | undefined,
   options: ReplayOptions,
 ): Promise<Entry> {
@@ -101,73 +93,76 @@ export async function replayOf(
     throw new Refusal(409, "source_deleted", "The request's source is deleted.");
   if (source.disabled_at !== null)
     throw new Refusal(409, "source_disabled", "The request's source is disabled. Enable it first.");
-  if (headOf(request).form === "omitted") throw gone();
-  const [status] = JSON.parse(request.facet) as RequestFacet;
-  const { head, body, size, object_key } =
-    status === "accepted"
-      ? request
-      : await readmit(env, request, source, bodyKey(options.id)).catch((error) => {
-          throw error instanceof BodyGone ? gone() : error;
-        });
+  if (!stored || headOf(stored).form === "omitted") throw gone();
+  const wasRejected = request.status === "rejected";
+  const { head, body, size, object_key } = wasRejected
+    ? await readmit(env, request, stored, source, bodyKey(options.id)).catch((error) => {
+        throw error instanceof BodyGone ? gone() : error;
+      })
+    : stored;
   const payload = { head, body, size, object_key };
+  const verified = headOf(payload).verified === true;
   return {
     ...payload,
     id: options.id,
-    source_id: request.source_id,
-    facet: JSON.stringify([
-      "accepted",
-      headOf(payload).verified ? 1 : 0,
-      options.kind,
-    ] satisfies RequestFacet),
+    source_id: request.owner,
+    facet: formatFacet({ status: "accepted", verified, retry_kind: options.kind }),
     ingested_at: Date.now(),
-    origin_seq: request.origin_seq ?? request.seq,
+    origin_seq: originOf(request),
     operation_id: options.operationId,
     detail: JSON.stringify({
       parent_id: request.id,
       connection_ids: options.connectionIds,
+      received_at: wasRejected || options.isBackfill ? request.ingested_at : undefined,
+      new_delivery_id: options.newDeliveryId || request.detail?.new_delivery_id,
     } satisfies RequestDetail),
   };
 }
 
+export const originOfEntry = (entry: Entry): Key => ({
+  owner: entry.source_id,
+  seq: entry.origin_seq as number,
+});
+
+/** Narrows the replays that are about to be appended, and adds statements to their transaction. */
+export type Decision = (entries: Entry[]) => Promise<{ entries: Entry[]; statements: Sql[] }>;
+
 /**
- * Appends replays, if `condition` holds, except those whose originals are being erased. Nothing is
- * left of those, not even a body that was copied for them.
+ * Appends replays, except those whose originals are being erased. Nothing is left of those, not
+ * even a body that was copied for them. Safe to repeat.
  */
 export async function appendReplays(
   env: Env,
-  entries: Entry[],
-  condition?: Sql,
-  alongside: (isAppended: Sql) => Sql[] = () => [],
-): Promise<{ appended: Entry[]; readers: Appended["readers"] }> {
-  if (entries.length === 0) return { appended: [], readers: [] };
-  const origins = entries.map((entry) => entry.origin_seq as number);
-  const mayAppend = allOf(condition, noneErased(among(origins)));
-  const runs = chunksOf(entries, APPEND_BYTES, weightOf);
-  const { readers } = await append(env.DB, runs, mayAppend, alongside(mayAppend));
-  const erased = await erasedAmong(env.DB, origins);
-  if (erased.size === 0) return { appended: entries, readers };
-  const { gone = [], kept = [] } = Object.groupBy(entries, (entry) =>
-    erased.has(entry.origin_seq as number) ? "gone" : "kept",
-  );
-  await env.BUCKET.delete(gone.map(({ id }) => bodyKey(id)));
-  return appendReplays(env, kept, condition);
+  replays: Entry[],
+  decide: Decision,
+): Promise<{ erased: Entry[]; readers: Appended["readers"] }> {
+  let erased: Entry[] = [];
+  const { readers } = await append(env, replays, async (fresh) => {
+    const isErased = await erasedAmong(env.DB, replays.map(originOfEntry));
+    erased = replays.filter((entry) => isErased(originOfEntry(entry)));
+    const { entries, statements } = await decide(fresh.filter((entry) => !erased.includes(entry)));
+    return { entries, statements: [checkNoneErased(entries.map(originOfEntry)), ...statements] };
+  });
+  if (erased.length > 0) await env.BUCKET.delete(erased.map(({ id }) => bodyKey(id)));
+  return { erased, readers };
 }
 
 export async function retryRequest(
   env: Env,
   id: string,
-  { connection_ids }: RequestRetryInput,
+  { connection_ids, new_delivery_id }: RequestRetryInput,
   alongside: Alongside,
 ): Promise<RequestRetry> {
-  const { seq, owner } = await findRequest(env, id);
+  const request = await findRequest(env, id);
+  const { seq, owner } = request;
   const targets = connection_ids && (await replayTargets(env.DB, connection_ids, [owner]));
-  const { value: [request] = [] } = await readRequests(env, [seq]).next();
-  if (!request) throw gone();
+  const [payload] = await loadPayloads(env, [{ owner, request_seq: seq }]);
   const source = (await loadSources(env.DB, [owner])).get(owner);
-  const entry = await replayOf(env, request, source, {
+  const entry = await replayOf(env, request, payload, source, {
     id: newRequestId(Date.now()),
     kind: "single",
     connectionIds: targets?.map((connection) => connection.id),
+    newDeliveryId: new_delivery_id,
   });
   const answer: RequestRetry = {
     ok: true,
@@ -177,10 +172,11 @@ export async function retryRequest(
     source_id: owner,
     replayed_at: isoTime(entry.ingested_at),
   };
-  const { appended, readers } = await appendReplays(env, [entry], undefined, (isAppended) =>
-    alongside(sql`iif(${isAppended}, ${JSON.stringify(answer)}, NULL)`),
-  );
-  if (appended.length === 0) throw beingErased();
+  const { erased, readers } = await appendReplays(env, [entry], async (entries) => ({
+    entries,
+    statements: entries.length > 0 ? alongside(answer) : [],
+  }));
+  if (erased.length > 0) throw beingErased();
   await wakeReaders(env, readers);
   return answer;
 }

@@ -1,18 +1,18 @@
 // What a connection's next events are made from: entries of the log, and event replays.
 import type { Env } from "../env";
-import type { Job } from "../model/job";
+import type { EventPayload, Job } from "../model/job";
 import type { LoggedEntry, RoutingDetail } from "../model/log-entry";
-import type { RequestFacet } from "../store/facets";
-import { detailOf, readRequests } from "../store/log";
-import { UNROUTED } from "../store/outcomes";
-import type { Parcel } from "../store/parcels";
-import { RETRY_TRIGGERS } from "../store/routing";
+import { UNROUTED } from "../model/outcomes";
+import type { RetryKind, Trigger } from "../model/vocabulary";
+import { detailOf, parseFacet } from "../store/log-entries";
+import { loadPayloads } from "../store/records/payloads";
+import type { EventView } from "../store/records/subjects";
 import { type Epoch, type Epochs, epochOf } from "./epochs";
 
 /** An event to be. `parcel` is its request's payload. */
 export interface Candidate {
   job: Job;
-  parcel: Parcel;
+  parcel: EventPayload;
   /** From when a delay counts. An event replay has none, and is not delayed anew. */
   delayFrom?: number;
   /** The time of receipt by which it is deduplicated. A retry has none, and skips that rule. */
@@ -21,7 +21,9 @@ export interface Candidate {
   routed?: boolean;
 }
 
-const parcelOf = ({ id, head, body, size, object_key }: LoggedEntry): Parcel => ({
+const RETRY_TRIGGERS: Record<RetryKind, Trigger> = { single: "MANUAL", bulk: "BULK_RETRY" };
+
+const parcelOf = ({ id, head, body, size, object_key }: LoggedEntry): EventPayload => ({
   request_id: id,
   head,
   body,
@@ -33,9 +35,14 @@ function candidateOf(connectionId: string, entry: LoggedEntry, dedupAt?: number)
   const { seq, origin_seq, ingested_at } = entry;
   const job: Job = { connectionId, seq, requestSeq: seq, trigger: "INITIAL", attempts: [] };
   if (origin_seq) {
-    const kind = (JSON.parse(entry.facet) as RequestFacet)[2] ?? "single";
+    const kind = parseFacet(entry.facet).retry_kind ?? "single";
     job.trigger = RETRY_TRIGGERS[kind];
-    job.replay = { kind, originSeq: origin_seq, operationId: entry.operation_id ?? undefined };
+    job.replay = {
+      kind,
+      originSeq: origin_seq,
+      operationId: entry.operation_id ?? undefined,
+      newDeliveryId: detailOf(entry).new_delivery_id,
+    };
   }
   return { job, parcel: parcelOf(entry), delayFrom: ingested_at, dedupAt };
 }
@@ -71,20 +78,37 @@ export function nextRun(
 
 /** The first of these jobs with their requests, as many as one read gives. Empty if it is gone. */
 export async function withRequests(env: Env, jobs: Job[]): Promise<Candidate[]> {
-  const parcels = new Map<number, Parcel>();
-  const all = jobs.map((job) => job.requestSeq);
-  // A read goes in order of requests, so it may end before it reaches the first job's.
-  for (const seqs of [all, all.slice(0, 1)]) {
-    const { value: rows = [] } = await readRequests(env, seqs).next();
-    for (const row of rows) parcels.set(row.seq, parcelOf(row));
-    if (parcels.has(seqs[0] as number)) break;
-  }
+  const keys = jobs.map((job) => ({ owner: job.connectionId, request_seq: job.requestSeq }));
+  const parcels = await loadPayloads(env, keys);
   const candidates: Candidate[] = [];
-  for (const job of jobs) {
-    const parcel = parcels.get(job.requestSeq);
+  for (const [position, job] of jobs.entries()) {
+    const parcel = parcels[position];
     if (!parcel) break;
     const routed = job.payloadSeq !== UNROUTED;
     candidates.push({ job: routed ? job : { ...job, payloadSeq: undefined }, parcel, routed });
   }
   return candidates;
+}
+
+/** The job of an event that waits in History. */
+export function jobOf(event: EventView): Job {
+  const { retry_kind: kind, attempt_seqs: attempts } = event;
+  const last = { status: event.response_status ?? null, error: event.error_code ?? null };
+  return {
+    connectionId: event.owner,
+    seq: event.seq,
+    requestSeq: event.request_seq,
+    trigger: event.status === "HOLD" ? "UNPAUSE" : kind ? RETRY_TRIGGERS[kind] : "INITIAL",
+    attempts,
+    due: event.next_attempt_at,
+    payloadSeq: event.payload_seq,
+    last: attempts.length > 0 ? last : undefined,
+    replay: kind && {
+      kind,
+      originSeq: event.origin_seq as number,
+      parentSeq: event.parent_seq,
+      operationId: event.operation_id,
+      newDeliveryId: event.new_delivery_id,
+    },
+  };
 }

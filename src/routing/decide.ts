@@ -2,17 +2,18 @@
 // The batch ends early when it has read, produced or computed enough. None of those bounds is a
 // time, since the deployed clock stands still while code runs. Nothing is stored here but large
 // outputs, and nothing is final until the destination has taken the batch.
+
+import type { EventPayload } from "../model/job";
 import { type Arrival, type Ending, GONE, type Job } from "../model/job";
 import type { Body, Message } from "../model/message";
+import { UNROUTED } from "../model/outcomes";
 import { Refusal } from "../model/refusal";
 import { inflatedSize } from "../rules/body";
 import { envelopeOf } from "../rules/envelope";
 import type { ScriptResult } from "../rules/sandbox";
 import { MIB } from "../runtime/platform-limits";
-import type { ExecutionRow } from "../store/executions";
-import { UNROUTED } from "../store/outcomes";
-import type { Parcel } from "../store/parcels";
 import { BodyGone, type Marks, type Payload, type StoredHead, weightOf } from "../store/payloads";
+import type { Execution } from "../store/records/reports";
 import type { Candidate } from "./candidates";
 import type { Claim } from "./dedup-keys";
 import { type Plan, runSteps, type Transform } from "./plan";
@@ -21,7 +22,7 @@ import { type Plan, runSteps, type Transform } from "./plan";
 export interface Effects {
   /** Has the message in memory for as long as `use` runs. Without `withBody` that is empty. */
   open<Result>(
-    parcel: Parcel,
+    parcel: EventPayload,
     withBody: boolean,
     use: (message: Message, marks: Marks) => Promise<Result>,
   ): Promise<Result>;
@@ -49,15 +50,15 @@ export const BATCH_BOUNDS: Spending = {
 
 export interface Decisions {
   /** For the first candidates, and at least one. */
-  arrivals: Arrival<Parcel>[];
+  arrivals: Arrival<EventPayload>[];
   claims: Claim[];
-  executions: ExecutionRow[];
+  executions: Execution[];
   spent: Spending;
   /** It ended at a bound, so others should have a turn. */
   exhausted: boolean;
 }
 
-export const decisionsOf = (arrivals: Arrival<Parcel>[]): Decisions => ({
+export const decisionsOf = (arrivals: Arrival<EventPayload>[]): Decisions => ({
   arrivals,
   claims: [],
   executions: [],
@@ -66,12 +67,12 @@ export const decisionsOf = (arrivals: Arrival<Parcel>[]): Decisions => ({
 });
 
 /** Retrying such an event runs its rules again. */
-const failedUnrouted = (job: Job, ending: Ending): Arrival<Parcel> => ({
+const failedUnrouted = (job: Job, ending: Ending): Arrival<EventPayload> => ({
   job: { ...job, payloadSeq: UNROUTED },
   ending,
 });
 
-export const routingFailed = (job: Job, message: string): Arrival<Parcel> =>
+export const routingFailed = (job: Job, message: string): Arrival<EventPayload> =>
   failedUnrouted(job, { status: "FAILED", error: "ROUTING_FAILED", message });
 
 /** Storage or memory failed, which is no fault of the webhook: the batch is tried again. */
@@ -106,8 +107,6 @@ const isExhausted = (spent: Spending): boolean =>
   spent.steps >= BATCH_BOUNDS.steps ||
   spent.failures >= BATCH_BOUNDS.failures;
 
-const NO_OUTPUT = { head: null, body: null, size: 0, object_key: null };
-
 class Batch {
   readonly decisions = decisionsOf([]);
   /** This batch's claims by key, which storage does not have yet. */
@@ -118,9 +117,9 @@ class Batch {
     private readonly effects: Effects,
   ) {}
 
-  async decide(candidate: Candidate): Promise<Arrival<Parcel>> {
+  async decide(candidate: Candidate): Promise<Arrival<EventPayload>> {
     const { job, parcel } = candidate;
-    const fail = (error: unknown): Arrival<Parcel> => {
+    const fail = (error: unknown): Arrival<EventPayload> => {
       if (error instanceof Unavailable) throw error;
       if (error instanceof BodyGone) return failedUnrouted(job, GONE);
       return routingFailed(job, `The rules could not be applied: ${(error as Error).message}`);
@@ -134,7 +133,11 @@ class Batch {
       .catch(fail);
   }
 
-  async #apply(candidate: Candidate, message: Message, marks: Marks): Promise<Arrival<Parcel>> {
+  async #apply(
+    candidate: Candidate,
+    message: Message,
+    marks: Marks,
+  ): Promise<Arrival<EventPayload>> {
     const { plan } = this;
     const { dedupAt: at, delayFrom, routed } = candidate;
     const job = { ...candidate.job };
@@ -175,37 +178,40 @@ class Batch {
   }
 
   /** Runs one event's transformations, records each run, and keeps `output` at the latest. */
-  #transformFor(job: Job, output: { parcel: Parcel; marks: Marks; steps: number }): Transform {
+  #transformFor(
+    job: Job,
+    output: { parcel: EventPayload; marks: Marks; steps: number },
+  ): Transform {
     const { spent, executions } = this.decisions;
     return async (transformationId, input) => {
       const result = await this.effects.runScript(transformationId, input);
       const execution = {
         connection_id: job.connectionId,
         seq: job.seq,
-        step: output.steps++,
         transformation_id: transformationId,
         request_seq: job.requestSeq,
-        logs: JSON.stringify(result.logs),
+        logs: result.logs,
       };
+      const step = output.steps++;
       spent.steps += result.steps;
-      spent.producedBytes += execution.logs.length;
+      spent.producedBytes += JSON.stringify(result.logs).length;
       if (!result.ok) {
         spent.failures++;
-        executions.push({ ...execution, error: result.error, ...NO_OUTPUT });
+        executions.push({ ...execution, error: result.error, output: null });
         return result;
       }
       if (result.bodyChanged) output.marks.rewritten = true;
       const { body, ...head } = { ...result.message, ...output.marks };
       const { request_id, ...before } = output.parcel;
       // Named after the request, so that it is deleted with it.
-      const name = `${request_id}/${job.connectionId}/${job.seq}/${execution.step}`;
+      const name = `${request_id}/${job.connectionId}/${job.seq}/${step}`;
       const payload =
         before.object_key !== null && !result.bodyChanged
           ? { ...before, head: JSON.stringify(head) }
           : await this.effects.storeOutput(name, head, body);
       output.parcel = { ...payload, request_id };
       spent.producedBytes += Math.max(weightOf(payload), payload.size);
-      executions.push({ ...execution, error: null, ...payload });
+      executions.push({ ...execution, output: payload });
       return result;
     };
   }

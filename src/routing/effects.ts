@@ -1,12 +1,12 @@
 // The effects that `decide` has in a connection object: opening bodies, and running scripts.
 import type { Env } from "../env";
+import type { EventPayload } from "../model/job";
 import type { Body, Message } from "../model/message";
 import { inflatedSize } from "../rules/body";
 import type { Script, ScriptConnection, ScriptResult } from "../rules/sandbox";
 import { isolateMemory } from "../runtime/memory-budget";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { readConnectionNames } from "../store/connection-names";
-import type { Parcel } from "../store/parcels";
 import {
   bodyKey,
   COPIES,
@@ -75,7 +75,7 @@ export class RoutingEffects implements Effects {
   }
 
   open<Result>(
-    parcel: Parcel,
+    parcel: EventPayload,
     withBody: boolean,
     use: (message: Message, marks: Marks) => Promise<Result>,
   ): Promise<Result> {

@@ -7,7 +7,7 @@ export async function connectionsThatMayRun(
   env: Env,
   transformationId: string,
 ): Promise<{ name: string }[]> {
-  const behind = await connectionsBehind(env.DB);
+  const behind = await connectionsBehind(env);
   const answers = await mapInParallel(behind, ({ id }) =>
     connectionObject(env, id).mayRun(transformationId),
   );

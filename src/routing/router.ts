@@ -5,12 +5,13 @@
 import { destinationObject, type Env } from "../env";
 import { GONE, type Stream } from "../model/job";
 import type { Offer } from "../model/log-entry";
+import { UNROUTED } from "../model/outcomes";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
-import { writeExecutions } from "../store/executions";
-import { KeySet } from "../store/keys";
-import { UNROUTED } from "../store/outcomes";
-import { type RoutingSettings, readReplays, readRoutingSettings } from "../store/routing";
-import { nextRun, withRequests } from "./candidates";
+import { READ_ROWS } from "../store/log";
+import { eventsToHandOver } from "../store/records/replays";
+import { recordExecutions } from "../store/records/reports";
+import { type RoutingSettings, readRoutingSettings } from "../store/routing";
+import { jobOf, nextRun, withRequests } from "./candidates";
 import { type Decisions, decisionsOf } from "./decide";
 import { Decider } from "./decider";
 import { RoutingEffects } from "./effects";
@@ -153,7 +154,11 @@ export class Router {
     const { progress } = this.storage;
     this.#mayHaveReplays = false;
     const jobs = await this.budget.call(
-      readReplays(this.env.DB, this.id, progress.replayed, progress.adoptThrough),
+      eventsToHandOver(this.env, this.id, {
+        after: progress.replayed,
+        adoptThrough: progress.adoptThrough,
+        limit: READ_ROWS,
+      }).then((events) => events.map(jobOf)),
     );
     const [first] = jobs;
     if (!first) {
@@ -210,7 +215,6 @@ export class Router {
     );
     const handed = this.#handed[stream];
     const rows = executions.filter(({ seq }) => seq > handed);
-    const events = new KeySet(rows.map(({ seq }) => ({ connectionId: this.id, seq })));
-    await this.budget.call(writeExecutions(this.env.DB, events, rows));
+    await this.budget.call(recordExecutions(this.env, rows));
   }
 }

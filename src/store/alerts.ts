@@ -1,12 +1,15 @@
 // At most one alert of a type is open for a subject. `announced` is false from each change of its
 // status until that change is in the log as a webhook.
+
+import type { Env } from "../env";
 import type { AlertType } from "../model/alerts";
 import type { PageInput } from "../model/common";
 import { ALERTS_SOURCE_ID, newId } from "../model/ids";
-import { type Appended, append, type Entry } from "./log";
+import type { Entry } from "../model/log-entry";
+import { type Appended, append } from "./append";
+import { type Rows, readPage } from "./keyset";
 import type { alerts } from "./schema";
-import { all, among, batch, each, rowsOf, type Sql, sql } from "./sql";
-import { pageOfTable } from "./table-pages";
+import { all, allOf, among, batch, each, first, rowsOf, run, type Sql, sql } from "./sql";
 
 export type AlertRow = typeof alerts.$inferSelect;
 
@@ -27,11 +30,13 @@ const ANNOUNCED_AT_ONCE = 200;
 export const readAlerts = (
   db: D1Database,
   query: PageInput & { status?: string; type?: string[] },
-): Promise<{ rows: AlertRow[]; next: string | null }> =>
-  pageOfTable<AlertRow>(db, "alerts", "opened_at", query, [
+): Promise<Rows<AlertRow>> => {
+  const where = allOf(
     query.status !== undefined && sql`(resolved_at IS NULL) = ${Number(query.status === "open")}`,
     query.type && sql`type IN ${among(query.type)}`,
-  ]);
+  );
+  return readPage(db, { table: "alerts", time: "opened_at", where }, query);
+};
 
 export const openAlerts = (db: D1Database): Promise<AlertRow[]> =>
   all(db, sql`SELECT * FROM alerts INDEXED BY alerts_open WHERE resolved_at IS NULL`);
@@ -60,21 +65,23 @@ export async function saveAlerts(
   return rowsOf<AlertRow>(results.at(-1));
 }
 
-/** Marks the alerts, and logs their webhooks if anything is connected to the built-in source. */
-export function announceAlerts(
-  db: D1Database,
+/** Logs the alerts' webhooks, if anything is connected to the built-in source. Safe to repeat. */
+export async function announceAlerts(
+  env: Env,
   rows: AlertRow[],
   webhooks: Entry[],
-): Promise<Appended> {
-  const states = each(rows.map(({ id, resolved_at }) => [id, resolved_at]));
-  const unchanged = sql`${rows.length} = (SELECT count(*) FROM ${states} state CROSS JOIN alerts a
-    ON a.id = state.value ->> 0 AND a.resolved_at IS state.value ->> 1 AND NOT a.announced)`;
-  const isRouted = sql`EXISTS (SELECT 1 FROM connections
-    WHERE source_id = ${ALERTS_SOURCE_ID} AND deleted_at IS NULL)`;
-  return append(db, [webhooks], sql`${unchanged} AND ${isRouted}`, [
-    sql`UPDATE alerts SET announced = 1
-      WHERE id IN ${among(rows.map(({ id }) => id))} AND ${unchanged}`,
-  ]);
+): Promise<Appended["readers"]> {
+  const isRouted = await first(
+    env.DB,
+    sql`SELECT 1 FROM connections WHERE source_id = ${ALERTS_SOURCE_ID} AND deleted_at IS NULL`,
+  );
+  const readers = isRouted ? (await append(env, webhooks)).readers : [];
+  await run(
+    env.DB,
+    sql`UPDATE alerts SET announced = 1 FROM ${each(rows.map((row) => [row.id, row.resolved_at]))}
+      WHERE alerts.id = value ->> 0 AND resolved_at IS value ->> 1`,
+  );
+  return readers;
 }
 
 export const expireAlerts = (before: number): Sql =>

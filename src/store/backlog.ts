@@ -1,74 +1,112 @@
+// What connections have yet to finish: waiting events, and requests that are yet to become events.
+import type { Env } from "../env";
 import { seqToMs } from "../model/ids";
-import { IS_WAITING } from "./facets";
-import { EVENTS, perLane, withLanes } from "./lanes";
-import { UNROUTED_REQUESTS } from "./routing";
-import { all, among, type Sql, sql } from "./sql";
-import { sumOf, tally } from "./tally";
+import { WAITING_STATUSES } from "../model/vocabulary";
+import { latestSeq } from "./append";
+import { overlaps } from "./chunks/locate";
+import { type Candidate, openCandidates } from "./records/list";
+import { retrying } from "./records/retrying";
+import { ENTRY, facetCondition, summaryEntries } from "./records/selection";
+import type { FacetFilter } from "./records/subjects";
+import { allOf, among, batch, raw, rowsOf, type Sql, sql } from "./sql";
 
-/** Of events, and of requests that are yet to become events. */
-export async function countWaiting(db: D1Database, connectionIds: string[]): Promise<number> {
-  const waiting = await waitingByConnection(db, sql`id IN ${among(connectionIds)}`);
-  return waiting.reduce((sum, { count }) => sum + count, 0);
-}
+/** Whether a connection `n` has requests left to route, as far as D1 has been told. */
+export const IS_BEHIND = sql`n.routed_seq < min(${latestSeq(raw("n.source_id"))},
+  iif(coalesce(n.disabled_at, n.deleted_at) IS NULL, 9e15, n.changed_seq))`;
 
-/** A connection's unfinished events, and the requests that it has yet to route. */
 export interface Waiting {
   connection_id: string;
   source_id: string;
   destination_id: string;
   count: number;
   held: number;
+  /** The part of `count` that has no event yet. */
+  unrouted: number;
   oldestAt: number;
   /** Of its delay rule. */
   delay: number;
 }
 
-/** Counting further would hold up ingress. */
-const MAX_UNROUTED = 10_000;
-
-/** For each of the connections that has any. `owners` is a condition on the connections table. */
-export async function waitingByConnection(db: D1Database, owners?: Sql): Promise<Waiting[]> {
-  const parts = [...(await unrouted(db, owners)), ...(await unfinished(db, owners))];
-  return [...Map.groupBy(parts, (part) => part.connection_id).values()].map((own) => ({
-    ...(own[0] as Waiting),
-    count: own.reduce((sum, { count }) => sum + count, 0),
-    held: own.reduce((sum, { held }) => sum + held, 0),
-    oldestAt: Math.min(...own.map(({ oldestAt }) => oldestAt)),
-  }));
+export interface ConnectionChoice {
+  connectionIds?: string[];
+  destinationId?: string;
 }
 
-function unrouted(db: D1Database, owners: Sql = sql`true`): Promise<Waiting[]> {
-  const next = sql`(SELECT r.seq FROM ${UNROUTED_REQUESTS} LIMIT ${MAX_UNROUTED}) u
-    WHERE NOT EXISTS (SELECT 1 FROM events WHERE connection_id = c.id AND seq = u.seq)`;
-  return all<Waiting>(
-    db,
-    sql`WITH behind AS MATERIALIZED (
-        SELECT c.id, (SELECT json_array(count(*), min(u.seq) / 1000) FROM ${next}) AS found
-        FROM connections c WHERE coalesce(c.disabled_at, c.deleted_at) IS NULL AND ${owners})
-      SELECT id AS connection_id, source_id, destination_id, found ->> 0 AS count,
-        iif(paused_at IS NULL, 0, found ->> 0) AS held, found ->> 1 AS oldestAt,
-        (SELECT total(value ->> 'delay') FROM json_each(rules)) AS delay
-      FROM behind JOIN connections USING (id) WHERE found ->> 0 > 0`,
-  );
-}
+const CONNECTION = raw(`n.id AS connection_id, n.source_id, n.destination_id,
+  (SELECT total(value ->> 'delay') FROM json_each(n.rules)) AS delay`);
+const ACCEPTED: FacetFilter<"requests">[] = [{ status: ["accepted"] }];
 
-async function unfinished(db: D1Database, owners?: Sql): Promise<Waiting[]> {
-  const filter = { ledger: EVENTS, owners, facets: IS_WAITING };
-  const rows = await all<Omit<Waiting, "count" | "held" | "oldestAt"> & { oldest: number }>(
-    db,
-    sql`${withLanes(filter)} SELECT c.id AS connection_id, c.source_id, c.destination_id, min(${perLane(filter, "min(t.seq)")}) AS oldest,
-        (SELECT total(value ->> 'delay') FROM json_each(c.rules)) AS delay
-      FROM lanes CROSS JOIN connections c ON c.id = lanes.owner GROUP BY c.id`,
+const eventsWith = (status: FacetFilter<"events">["status"]): Sql =>
+  sql`sum((SELECT total(${ENTRY.n}) FROM ${summaryEntries("events")}
+    WHERE ${facetCondition({ subject: "events", facets: [{ status }] }, ENTRY.facet)}))`;
+
+type Row = Omit<Waiting, "oldestAt" | "unrouted"> & { oldest: number | null };
+type BehindRow = Row & { routed_seq: number; paused: number; partial: string | null };
+
+async function read(
+  env: Env,
+  { connectionIds, destinationId }: ConnectionChoice,
+): Promise<Waiting[]> {
+  const chosen = allOf(
+    connectionIds && sql`n.id IN ${among(connectionIds)}`,
+    destinationId !== undefined && sql`n.destination_id = ${destinationId}`,
   );
-  if (rows.length === 0) return [];
-  const busy = sql`id IN ${among(rows.map((row) => row.connection_id))}`;
-  const tallies = Map.groupBy(
-    await tally(db, { ...filter, owners: busy }, {}, "owner"),
-    ({ bucket }) => bucket,
+  const isWhole = raw("c.first_key > n.routed_seq");
+  const accepted = sql`(SELECT total(${ENTRY.n}) FROM ${summaryEntries("requests")}
+    WHERE ${facetCondition({ subject: "requests", facets: ACCEPTED }, ENTRY.facet)})`;
+  const [unfinished, behind] = await batch(env.DB, [
+    sql`SELECT ${CONNECTION}, min(c.waiting_since) AS oldest, ${eventsWith(WAITING_STATUSES)} AS count,
+        ${eventsWith(["HOLD"])} AS held
+      FROM connections n CROSS JOIN chunks c ON c.id IN (
+        SELECT id FROM chunks INDEXED BY chunks_recent WHERE collection = 'deliveries' AND owner = n.id
+          AND object_key IS NULL AND waiting_since IS NOT NULL
+        UNION ALL SELECT id FROM chunks INDEXED BY chunks_waiting WHERE owner = n.id
+          AND object_key IS NOT NULL AND waiting_since IS NOT NULL)
+      WHERE ${chosen} GROUP BY n.id`,
+    // The chunk that the cursor is in has to be opened; the summaries count the others.
+    sql`SELECT ${CONNECTION}, n.routed_seq, n.paused_at IS NOT NULL AS paused,
+        total(iif(${isWhole}, ${accepted}, 0)) AS count, min(iif(${isWhole}, c.first_key, NULL)) AS oldest,
+        min(iif(${isWhole}, NULL, c.last_key)) AS partial
+      FROM connections n CROSS JOIN chunks c INDEXED BY chunks_key
+        ON ${overlaps(raw("'requests'"), raw("n.source_id"), raw("n.routed_seq + 1"), raw("9e15"))}
+      WHERE ${chosen} AND coalesce(n.disabled_at, n.deleted_at) IS NULL GROUP BY n.id`,
+  ]);
+
+  const lagging = rowsOf<BehindRow>(behind);
+  const partial = lagging
+    .filter((row) => row.partial !== null)
+    .map((row): Candidate & { row: Row } => {
+      const range = { owner: row.source_id, from: row.routed_seq + 1, to: Number(row.partial) };
+      return { ...range, id: 0, version: 0, object_key: null, row };
+    });
+  await openCandidates(
+    env,
+    { subject: "requests", facets: ACCEPTED },
+    partial,
+    (views, { row }) => {
+      row.count += views.length;
+      row.oldest = views[0]?.seq ?? row.oldest;
+    },
   );
-  return rows.map(({ oldest, ...row }) => {
-    const own = tallies.get(row.connection_id) ?? [];
-    const held = own.filter(({ facet }) => JSON.parse(facet)[0] === "HOLD");
-    return { ...row, count: sumOf(own), held: sumOf(held), oldestAt: seqToMs(oldest) };
+  const parts = [
+    ...rowsOf<Row>(unfinished).map((row) => ({ ...row, unrouted: 0 })),
+    ...lagging.map((row) => ({ ...row, held: row.paused * row.count, unrouted: row.count })),
+  ].filter(({ count }) => count > 0);
+  return [...Map.groupBy(parts, (part) => part.connection_id).values()].map((own) => {
+    const { connection_id, source_id, destination_id, delay } = own[0] as Row;
+    const sum = (name: "count" | "held" | "unrouted"): number =>
+      own.reduce((n, part) => n + part[name], 0);
+    const oldestAt = seqToMs(Math.min(...own.map(({ oldest }) => oldest as number)));
+    const counts = { count: sum("count"), held: sum("held"), unrouted: sum("unrouted") };
+    return { connection_id, source_id, destination_id, delay, oldestAt, ...counts };
   });
+}
+
+/** For each of the connections that has anything waiting. */
+export const waitingByConnection = (env: Env, choice: ConnectionChoice = {}): Promise<Waiting[]> =>
+  retrying(env, () => read(env, choice));
+
+export async function countWaiting(env: Env, connectionIds: string[]): Promise<number> {
+  const waiting = await waitingByConnection(env, { connectionIds });
+  return waiting.reduce((sum, { count }) => sum + count, 0);
 }

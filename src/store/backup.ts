@@ -1,17 +1,44 @@
-import { type BackupTable, type Cell, type Row, SLICE_ROWS, type Slice } from "../model/backup";
+import type { Env } from "../env";
+import {
+  type BackupTable,
+  type Cell,
+  isRecordTable,
+  RECORD_TABLES,
+  type RecordTable,
+  type Row,
+  type Slice,
+} from "../model/backup";
 import { shownFilter } from "../model/recovery";
 import { Refusal } from "../model/refusal";
+import { END_OF_TIME } from "./records/selection";
+import { exportRecords } from "./records/transfer";
 import { all, allOf, batch, joinSql, raw, rowsOf, type Sql, sql } from "./sql";
 
+/** Microseconds by which the database's clock may be ahead. */
+const CLOCK_SKEW = 2e6;
+const SLICE_ROWS = 500;
 /** A slice passes this only when its one row does. */
 const SLICE_BYTES = 2 ** 20;
 
-/** Derived, or about this instance and not its data. */
-export const isPortableState = (key: Cell | undefined): boolean =>
-  !/^(counted_.*|generation|restoring.*)$/.test(`${key}`);
+/** Keys that start like this are about an instance's storage, and not about its data. */
+const LOCAL_STATE = [
+  "generation",
+  "restoring",
+  "search_key",
+  "next_document",
+  "erasures",
+  "log_floor",
+  "checked_body",
+  "counted_",
+  "retention",
+  "stash",
+];
+
+export const isPortable = (table: BackupTable, row: Row): boolean =>
+  table !== "state" || !LOCAL_STATE.some((start) => `${row.key}`.startsWith(start));
 
 /** An erasure that is still being planned holds its search text, which no backup may. */
-export const portable = (table: BackupTable, row: Row): Row =>
+export const withoutErasedText = (table: BackupTable, row: Row): Row =>
   table === "bulk_operations" && typeof row.filter === "string"
     ? { ...row, filter: JSON.stringify(shownFilter(`${row.type}`, row.filter)) }
     : row;
@@ -28,7 +55,7 @@ interface Shape {
   defaults: Map<string, Sql>;
 }
 
-export async function shapeOf(db: D1Database, table: BackupTable): Promise<Shape> {
+export async function shapeOf(db: D1Database, table: string): Promise<Shape> {
   const info = await all<{ name: string; pk: number; notnull: number; dflt_value: string | null }>(
     db,
     raw(`PRAGMA table_info(${table})`),
@@ -80,8 +107,39 @@ function keyIdsIn(table: BackupTable, rows: Row[]): string[] {
   return [...new Set(sealed.map((value) => value.slice(0, value.indexOf("."))))];
 }
 
-/** The next rows by primary key, few enough in number and bytes that D1's one thread is soon free again. */
-export async function readSlice(
+/** What is added to an owner's records after their first slice was read need not be waited for. */
+async function readRecordSlice(
+  env: Env,
+  table: RecordTable,
+  after: string | undefined,
+): Promise<Slice> {
+  const fields = ["owner", "seq", "through"];
+  const [owner, seq, through] =
+    after === undefined ? ["", 0, Date.now() * 1000] : decodeCursor(fields, after);
+  const rows = await exportRecords(env, RECORD_TABLES[table], {
+    owner: `${owner}`,
+    seq: Number(seq),
+  });
+  const last = rows.at(-1);
+  if (!last) return { rows, key_ids: [], next: null };
+  const isPastEnd = last.seq > Number(through) + CLOCK_SKEW;
+  const place = {
+    owner: last.owner,
+    seq: isPastEnd ? END_OF_TIME : last.seq,
+    through: Number(through),
+  };
+  return { rows, key_ids: [], next: encodeCursor(fields, place) };
+}
+
+export const readSlice = (
+  env: Env,
+  table: BackupTable,
+  after: string | undefined,
+): Promise<Slice> =>
+  isRecordTable(table) ? readRecordSlice(env, table, after) : readTableSlice(env.DB, table, after);
+
+/** The next rows by primary key, so few in number and bytes that D1's one thread is soon free. */
+async function readTableSlice(
   db: D1Database,
   table: BackupTable,
   after: string | undefined,
@@ -94,7 +152,8 @@ export async function readSlice(
   const size = raw(columns.map((name) => `ifnull(octet_length("${name}"), 0)`).join(" + "));
   const candidates = sql`(SELECT ${order}, ${size} AS row_bytes ${rest} LIMIT ${SLICE_ROWS})`;
   const fitting = sql`(SELECT max(1, count(*))
-    FROM (SELECT sum(row_bytes) OVER (ORDER BY ${order}) AS total FROM ${candidates}) WHERE total <= ${SLICE_BYTES})`;
+    FROM (SELECT sum(row_bytes) OVER (ORDER BY ${order}) AS total FROM ${candidates})
+    WHERE total <= ${SLICE_BYTES})`;
   const [slice, ahead] = await batch(db, [
     sql`SELECT * ${rest} LIMIT ${fitting}`,
     sql`SELECT count(*) AS n FROM (SELECT 1 ${rest} LIMIT ${SLICE_ROWS + 1})`,
@@ -103,9 +162,9 @@ export async function readSlice(
   const last = read.at(-1);
   // Waiting for an empty slice would never end on a table that keeps growing.
   const isLast = read.length === rowsOf<{ n: number }>(ahead)[0]?.n;
-  const rows = table === "state" ? read.filter((row) => isPortableState(row.key)) : read;
+  const rows = read.filter((row) => isPortable(table, row));
   return {
-    rows: rows.map((row) => portable(table, row)),
+    rows: rows.map((row) => withoutErasedText(table, row)),
     key_ids: keyIdsIn(table, rows),
     next: last && !isLast ? encodeCursor(key, last) : null,
   };

@@ -1,6 +1,6 @@
 // A bulk operation is one row, and the keys that it covers are rows of `bulk_slices`. Planning adds
 // slices, and running uses them up from the front. Every write is conditional on the state that
-// its caller read, so two invocations on one operation never do or count an item twice.
+// its caller read, so two invocations on one operation never count an item twice.
 import type { PageInput } from "../model/common";
 import {
   type BulkType,
@@ -9,15 +9,29 @@ import {
   MAX_FAILED_ITEMS,
   SEARCH_KEYS,
 } from "../model/recovery";
+import { check } from "./chunks/conflict";
 import type { Alongside } from "./idempotency";
+import { type Rows, readPage } from "./keyset";
 import type { bulkOperations } from "./schema";
-import { all, among, batch, CLOCK, each, first, raw, rowsOf, run, type Sql, sql } from "./sql";
-import { pageOfTable } from "./table-pages";
+import {
+  all,
+  allOf,
+  among,
+  batch,
+  CLOCK,
+  each,
+  first,
+  raw,
+  rowsOf,
+  run,
+  type Sql,
+  sql,
+} from "./sql";
 
 export type OperationRow = typeof bulkOperations.$inferSelect;
 
-/** A record's owner (a source or connection) and `seq`. */
-export type ItemKey = [owner: string, seq: number];
+/** A record's source or connection, its `seq`, and its original request's. */
+export type ItemKey = [owner: string, seq: number, origin_seq?: number];
 
 const SEARCH_PATHS = SEARCH_KEYS.map((key) => `'$.${key}', '${ERASED_TEXT}'`);
 const WITHOUT_SEARCH = raw(`json_replace(filter, ${SEARCH_PATHS.join(", ")})`);
@@ -31,21 +45,27 @@ export const readOperations = (
   db: D1Database,
   { types, ongoing }: { types: readonly BulkType[]; ongoing?: boolean },
   page: PageInput,
-): Promise<{ rows: OperationRow[]; next: string | null }> =>
-  pageOfTable<OperationRow>(db, "bulk_operations", "created_at", page, [
+): Promise<Rows<OperationRow>> => {
+  const where = allOf(
     sql`type IN ${among(types)}`,
     ongoing !== undefined && sql`(finished_at IS NULL) = ${Number(ongoing)}`,
-  ]);
+  );
+  return readPage(db, { table: "bulk_operations", where }, page);
+};
+
+export type NewOperation = Pick<OperationRow, "id" | "type" | "filter" | "new_delivery_id">;
 
 export async function insertOperation(
   db: D1Database,
-  { id, type, filter }: Pick<OperationRow, "id" | "type" | "filter">,
+  { id, type, filter, new_delivery_id }: NewOperation,
   alongside: Alongside,
 ): Promise<OperationRow> {
   const [inserted] = await batch(db, [
-    sql`INSERT INTO bulk_operations (id, type, status, filter, created_at, advanced_at)
-      VALUES (${id}, ${type}, 'PLANNED', ${filter}, ${CLOCK} / 1000, ${Date.now()}) RETURNING *`,
-    ...alongside(sql`${JSON.stringify({ id })}`),
+    sql`INSERT INTO bulk_operations
+        (id, type, status, filter, new_delivery_id, created_at, advanced_at)
+      VALUES (${id}, ${type}, 'PLANNED', ${filter}, ${new_delivery_id},
+        ${CLOCK} / 1000, ${Date.now()}) RETURNING *`,
+    ...alongside({ id }),
   ]);
   return rowsOf<OperationRow>(inserted)[0] as OperationRow;
 }
@@ -89,8 +109,12 @@ const atSameStep = (operation: OperationRow): Sql =>
     = ${operation.total_count - operation.done_count - operation.failed_count}`;
 
 /** A condition: the operation has been neither cancelled nor taken further since it was read. */
-export const isCurrent = (operation: OperationRow): Sql =>
+const isCurrent = (operation: OperationRow): Sql =>
   sql`EXISTS (SELECT 1 FROM bulk_operations WHERE ${atSameStep(operation)})`;
+
+/** For the transaction that makes its replays: none is made once it has been cancelled. */
+export const checkRunning = ({ id }: OperationRow): Sql =>
+  check(sql`EXISTS (SELECT 1 FROM bulk_operations WHERE id = ${id} AND status = 'RUNNING')`);
 
 const frontSlice = (operation: OperationRow): Sql =>
   sql`operation_id = ${operation.id} AND number = ${operation.done_slices}
@@ -106,10 +130,8 @@ export async function nextItems(
 }
 
 export interface StepResult {
-  /** Run in the transaction that counts the step. */
-  writes?: Sql[];
   /** Items that are neither done nor failed were skipped, and leave the total. */
-  done: number | Sql;
+  done: number;
   failures: FailedItem[];
 }
 
@@ -118,21 +140,20 @@ export async function commitStep(
   db: D1Database,
   operation: OperationRow,
   { taken, rest, stalls }: { taken: number; rest: ItemKey[]; stalls: number },
-  { writes = [], done, failures }: StepResult,
+  { done, failures }: StepResult,
 ): Promise<OperationRow | null> {
   const named = [...JSON.parse(operation.failed_items), ...failures].slice(0, MAX_FAILED_ITEMS);
   const results = await batch(db, [
-    ...writes,
     rest.length > 0
       ? sql`UPDATE bulk_slices SET items = ${JSON.stringify(rest)} WHERE ${frontSlice(operation)}`
       : sql`DELETE FROM bulk_slices WHERE ${frontSlice(operation)}`,
     sql`UPDATE bulk_operations SET done_slices = done_slices + ${Number(rest.length === 0)},
-        done_count = done_count + counted.done, failed_count = failed_count + ${failures.length},
-        total_count = total_count - (${taken - failures.length} - counted.done),
+        done_count = done_count + ${done}, failed_count = failed_count + ${failures.length},
+        total_count = total_count - ${taken - failures.length - done},
         failure_message = coalesce(${failures.at(-1)?.message ?? null}, failure_message),
         failed_items = ${JSON.stringify(named)}, advanced_at = ${Date.now()},
         stalls = ${stalls}, last_error = NULL
-      FROM (SELECT ${done} AS done) counted WHERE ${atSameStep(operation)} RETURNING *`,
+      WHERE ${atSameStep(operation)} RETURNING *`,
   ]);
   return rowsOf<OperationRow>(results.at(-1))[0] ?? null;
 }
@@ -153,6 +174,15 @@ export async function finishOperation(
   ]);
   return rowsOf<OperationRow>(update)[0] ?? null;
 }
+
+/** Has an operation that has run through look for items again, when upkeep next takes it up. */
+export async function planAgain(db: D1Database, operation: OperationRow): Promise<void> {
+  await run(db, sql`UPDATE bulk_operations SET status = 'PLANNED' WHERE ${atSameStep(operation)}`);
+}
+
+/** For the transaction that starts to withdraw its replays. */
+export const markWithdrawn = (id: string): Sql =>
+  sql`UPDATE bulk_operations SET status = 'CANCELLED' WHERE id = ${id} AND status = 'COMPLETED'`;
 
 /** For the transaction of a restore or a rebuild. */
 export const cancelAllOperations = (now: number): Sql[] => [
@@ -191,12 +221,13 @@ export const unfinishedOperations = (db: D1Database): Promise<OperationRow[]> =>
     sql`SELECT * FROM bulk_operations WHERE finished_at IS NULL ORDER BY created_at LIMIT 100`,
   );
 
-/** Those that gave up, or left items undone. A cancel that came too late is no failure. */
+/** Those that gave up, or left items undone. Coming too late to cancel is no failure. */
 export const operationsFailedSince = (db: D1Database, since: number): Promise<OperationRow[]> =>
   all(
     db,
     sql`SELECT * FROM bulk_operations WHERE finished_at >= ${since} AND (status = 'FAILED'
-      OR (status = 'COMPLETED' AND failed_count > 0 AND type != 'event_bulk_cancel')) LIMIT 100`,
+      OR (status = 'COMPLETED' AND failed_count > 0
+        AND type NOT IN ('event_bulk_cancel', 'event_bulk_dismiss'))) LIMIT 100`,
   );
 
 export const expireOperations = (before: number): Sql =>

@@ -10,11 +10,8 @@ export interface IdempotencyKey {
   fingerprint: string;
 }
 
-/**
- * Statements for the transaction of a change. `result` is an SQL expression for what the change
- * made, as JSON, and is NULL if it made nothing.
- */
-export type Alongside = (result: Sql) => Sql[];
+/** Statements for the transaction of a change, given what the change makes. */
+export type Alongside = (result: object) => Sql[];
 
 export const readIdempotencyKey = (
   db: D1Database,
@@ -26,11 +23,10 @@ export const readIdempotencyKey = (
       WHERE id = ${id} AND created_at >= ${Date.now() - KEPT_MS}`,
   );
 
-export const spendIdempotencyKey = ({ id, fingerprint }: IdempotencyKey, result: Sql): Sql[] => [
+export const spendIdempotencyKey = ({ id, fingerprint }: IdempotencyKey, result: object): Sql[] => [
   sql`DELETE FROM idempotency_keys WHERE id = ${id} AND created_at < ${Date.now() - KEPT_MS}`,
   sql`INSERT INTO idempotency_keys (id, fingerprint, result, created_at)
-    SELECT ${id}, ${fingerprint}, made, ${Date.now()} FROM (SELECT ${result} AS made)
-    WHERE made IS NOT NULL`,
+    VALUES (${id}, ${fingerprint}, ${JSON.stringify(result)}, ${Date.now()})`,
 ];
 
 export async function amendIdempotentResult(

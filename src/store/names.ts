@@ -52,7 +52,8 @@ export async function liveRecords(
   const [sources, destinations, connections] = await batch(db, [
     sql`SELECT id, name, disabled_at FROM sources ${live}`,
     sql`SELECT * FROM destinations ${live}`,
-    sql`SELECT id, name, disabled_at, paused_at, source_id, destination_id FROM connections ${live}`,
+    sql`SELECT id, name, disabled_at, paused_at, source_id, destination_id
+      FROM connections ${live}`,
   ]);
   return {
     sources: rowsOf(sources),

@@ -1,37 +1,58 @@
 import type { Env } from "../env";
-import type { BackupTable, Cell, RestoreInput, Row } from "../model/backup";
+import {
+  type BackupTable,
+  type Cell,
+  FORMAT1_TABLES,
+  isRecordTable,
+  RECORD_TABLES,
+  type RecordTable,
+  type RestoreInput,
+  type Row,
+  recordRowsSchema,
+} from "../model/backup";
 import { ALERTS_SOURCE_ID } from "../model/ids";
+import { parseInput } from "../model/issues";
 import { Refusal } from "../model/refusal";
-import { appliedMigrations, list, nameList, portable, shapeOf, tuple } from "./backup";
+import {
+  appliedMigrations,
+  isPortable,
+  list,
+  nameList,
+  shapeOf,
+  tuple,
+  withoutErasedText,
+} from "./backup";
 import { upgradeRow } from "./backup-upgrades";
 import { cancelAllOperations } from "./bulk-operations";
+import { importRecords } from "./records/transfer";
 import { currentSealPrefix } from "./sealing";
+import { reindex } from "./search/indexing";
 import { batch, first, raw, rowsOf, run, type Sql, sql } from "./sql";
-import { readState, setState, stateValue } from "./state";
+import { readState, setState } from "./state";
 
 const MAX_PARAMETERS = 100;
 
-const HAS_REQUEST = "EXISTS (SELECT 1 FROM requests WHERE seq = incoming.request_seq)";
+const HAS_REQUEST = "EXISTS (SELECT 1 FROM format1_requests WHERE seq = incoming.request_seq)";
 
 /** Leaves out what retention or a delivery overtook while a live instance was being read. */
 const KEEP_IF: Partial<Record<BackupTable, string>> = {
   events: HAS_REQUEST,
   executions: HAS_REQUEST,
-  attempts: `EXISTS (SELECT 1 FROM events, json_each(events.attempts) AS listed
-    WHERE events.connection_id = incoming.connection_id AND events.seq = incoming.event_seq
+  attempts: `EXISTS (SELECT 1 FROM format1_events e, json_each(e.attempts) AS listed
+    WHERE e.connection_id = incoming.connection_id AND e.seq = incoming.event_seq
       AND listed.value = incoming.seq)`,
 };
 
 async function checkEmpty(db: D1Database): Promise<void> {
   const used = await first<{ used: number }>(
     db,
-    sql`SELECT EXISTS (SELECT 1 FROM sources WHERE id != ${ALERTS_SOURCE_ID}) OR EXISTS (SELECT 1 FROM destinations)
-      OR EXISTS (SELECT 1 FROM transformations) AS used`,
+    sql`SELECT EXISTS (SELECT 1 FROM sources WHERE id != ${ALERTS_SOURCE_ID})
+      OR EXISTS (SELECT 1 FROM destinations) OR EXISTS (SELECT 1 FROM transformations) AS used`,
   );
   if (!used?.used) return;
   const message =
-    "This instance has, or has had, sources, destinations or transformations, and a restore needs an empty one. " +
-    "Deploy a new tenant, or name a new data folder.";
+    "This instance has, or has had, sources, destinations or transformations, " +
+    "and a restore needs an empty one. Deploy a new tenant, or name a new data folder.";
   throw new Refusal(409, "not_empty", message);
 }
 
@@ -55,7 +76,8 @@ function checkKeys(env: Env, { key_ids }: RestoreInput): void {
   const prefixes = keys.map((key) => currentSealPrefix({ FASTHOOK_ENCRYPTION_KEY: key }));
   const lacking = key_ids.filter((id) => !prefixes.includes(`${id}.`));
   if (lacking.length === 0) return;
-  const message = `The backup's secrets are sealed with key ${lacking.join(" and ")}, which this instance lacks.`;
+  const ids = lacking.join(" and ");
+  const message = `The backup's secrets are sealed with key ${ids}, which this instance lacks.`;
   throw new Refusal(409, "encryption_key_missing", message);
 }
 
@@ -126,30 +148,43 @@ function onConflict(table: BackupTable, key: string[]): Sql {
   return sql`(${nameList(key)}) DO NOTHING`;
 }
 
-/** Safe to repeat. Values are bound one by one: as JSON, escaping could take a body past D1's longest string. */
-export async function loadSlice(
-  db: D1Database,
-  table: BackupTable,
-  rows: Row[],
-  now: number,
-): Promise<void> {
-  const { columns, key, defaults } = await shapeOf(db, table);
+async function loadRecords(env: Env, table: RecordTable, given: Row[]): Promise<void> {
+  const rows = parseInput(recordRowsSchema, given, ["rows"]);
+  const sources = new Map(rows.map(({ owner, source_id }) => [owner, source_id]));
+  await importRecords(env, RECORD_TABLES[table], rows, (owner) => sources.get(owner) as string);
+  await run(env.DB, restoreAdvanced(Date.now()));
+}
+
+/** Safe to repeat. */
+export const loadSlice = (env: Env, table: BackupTable, rows: Row[]): Promise<void> =>
+  isRecordTable(table) ? loadRecords(env, table, rows) : loadRows(env.DB, table, rows);
+
+/** Values are bound one by one: as JSON, escaping could take a body past D1's longest string. */
+async function loadRows(db: D1Database, table: BackupTable, rows: Row[]): Promise<void> {
+  const now = Date.now();
+  const target = FORMAT1_TABLES.some((name) => name === table) ? `format1_${table}` : table;
+  const { columns, key, defaults } = await shapeOf(db, target);
   const missing = (await readState<string[]>(db, "restoring_without")) ?? [];
   const names = nameList(columns);
   const tuples = rows
-    .map((row) => halted(table, portable(table, upgradeRow(table, row, missing)), now))
+    .filter((row) => isPortable(table, row))
+    .map((row) => halted(table, withoutErasedText(table, upgradeRow(table, row, missing)), now))
     .map((row) => tuple(cellsOf(table, columns, row, missing.length > 0 ? defaults : undefined)));
   const rowsPerStatement = Math.floor(MAX_PARAMETERS / columns.length);
   const statements: Sql[] = [];
   while (tuples.length > 0) {
-    statements.push(sql`WITH incoming (${names}) AS (VALUES ${list(tuples.splice(0, rowsPerStatement))})
-      INSERT INTO ${raw(table)} (${names}) SELECT * FROM incoming WHERE ${raw(KEEP_IF[table] ?? "1")}
-      ON CONFLICT ${onConflict(table, key)}`);
+    const values = list(tuples.splice(0, rowsPerStatement));
+    statements.push(sql`WITH incoming (${names}) AS (VALUES ${values})
+      INSERT INTO ${raw(target)} (${names}) SELECT * FROM incoming
+      WHERE ${raw(KEEP_IF[table] ?? "1")} ON CONFLICT ${onConflict(table, key)}`);
   }
   await batch(db, [...statements, restoreAdvanced(now)]);
 }
 
-/** In one transaction: stops all sending and has every object rebuild from D1. Returns how many connections wait. */
+/**
+ * In one transaction: stops all sending and has every object rebuild from D1. Returns how many
+ * connections wait.
+ */
 async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<number> {
   const results = await batch(db, [
     ...also,
@@ -164,21 +199,12 @@ async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<n
   return rowsOf<{ n: number }>(results.at(-1))[0]?.n ?? 0;
 }
 
-/** Packing may have gone on after `state` was read, and would trip over its own packs. */
-const SKIP_PACKED = setState(
-  "packed_through",
-  sql`max(CAST(coalesce(${stateValue("packed_through")}, 0) AS INTEGER), (SELECT coalesce(max(last_seq), 0) FROM packs))`,
-);
-
-/** What upkeep counted of the half-loaded tables is dropped, and counted anew. */
-export const activateRestore = (db: D1Database, now: number): Promise<number> =>
-  startOver(
-    db,
-    now,
-    SKIP_PACKED,
-    sql`DELETE FROM counts`,
-    sql`DELETE FROM state WHERE key GLOB 'counted_*'`,
-  );
+/** A backup of format 1 may have brought packs and exports, which upkeep then takes in. */
+export async function activateRestore(db: D1Database, now: number): Promise<number> {
+  const missing = (await readState<string[]>(db, "restoring_without")) ?? [];
+  const isFormat1 = missing.some((name) => name.endsWith("_chunks.sql"));
+  return startOver(db, now, ...(isFormat1 ? [setState("packed_through", raw("0"))] : []));
+}
 
 export async function endRestore(db: D1Database): Promise<void> {
   await run(db, sql`DELETE FROM state WHERE key GLOB 'restoring*'`);
@@ -187,5 +213,5 @@ export async function endRestore(db: D1Database): Promise<void> {
 /** For after D1 alone was wound back. */
 export async function rebuild(db: D1Database, now: number): Promise<number> {
   await unfinishedRestore(db);
-  return startOver(db, now);
+  return startOver(db, now, ...reindex());
 }

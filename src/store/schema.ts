@@ -14,6 +14,9 @@ import type { Scope } from "../model/keys";
 import type { BulkStatus, BulkType } from "../model/recovery";
 import type { DestinationConfig, DestinationType, SourceConfig } from "../model/settings";
 
+export * from "./chunks/schema";
+export * from "./format1/schema";
+
 const named = () => ({
   id: text().primaryKey(),
   name: text().notNull(),
@@ -80,6 +83,8 @@ export const connections = sqliteTable(
     routed_seq: integer().notNull(),
     /** Every event replay up to here has reached the destination object. */
     replayed_seq: integer().notNull().default(0),
+    /** The `seq` of its latest event replay. */
+    replay_head: integer().notNull().default(0),
   },
   (table) => [
     uniqueIndex("connections_name").on(table.source_id, table.name).where(notDeleted),
@@ -161,144 +166,6 @@ export const audit = sqliteTable(
 /** Single values: see state.ts. */
 export const state = sqliteTable("state", { key: text().primaryKey(), value: text().notNull() });
 
-/** See payloads.ts. */
-const payload = () => ({
-  size: integer().notNull(),
-  object_key: text(),
-  head: text(),
-  body: text(),
-});
-
-const isReplay = sql`origin_seq IS NOT NULL`;
-const fromBulk = sql`operation_id IS NOT NULL`;
-
-/** The log. A row never changes, except that its payload may move to a pack. */
-export const requests = sqliteTable(
-  "requests",
-  {
-    seq: integer().primaryKey(),
-    id: text().notNull().unique(),
-    source_id: text().notNull(),
-    facet: text().notNull(),
-    ingested_at: integer().notNull(),
-    /** For a replay: the first request of its line of replays. */
-    origin_seq: integer(),
-    operation_id: text(),
-    /** A RequestDetail: what only rejections and replays have. */
-    detail: text(),
-    pack: text(),
-    ...payload(),
-  },
-  (table) => [
-    index("requests_lane").on(table.source_id, table.facet, table.seq),
-    index("requests_origin").on(table.origin_seq).where(isReplay),
-    index("requests_operation")
-      .on(table.operation_id, table.source_id, table.facet, table.seq)
-      .where(fromBulk),
-  ],
-);
-
-/** An event takes its request's `seq`, which is even. An event replay gets an odd one. */
-export const events = sqliteTable(
-  "events",
-  {
-    connection_id: text().notNull(),
-    seq: integer().notNull(),
-    facet: text().notNull(),
-    request_seq: integer().notNull(),
-    /** The `seq` of each attempt, as a JSON array. */
-    attempts: text().notNull(),
-    /** The destination object's clock in microseconds; a write never replaces a later one. */
-    stamp: integer().notNull(),
-    next_attempt_at: integer(),
-    failure_message: text(),
-    duplicate_of_seq: integer(),
-    /** Set when what is sent is the output of the executions with this `seq`; 0 while the rules have yet to run. */
-    payload_seq: integer(),
-    /** For a replay of an event or request: the original request. With the connection, it names the delivery. */
-    origin_seq: integer(),
-    parent_seq: integer(),
-    operation_id: text(),
-  },
-  (table) => [
-    primaryKey({ columns: [table.connection_id, table.seq] }),
-    index("events_lane").on(table.connection_id, table.facet, table.seq),
-    index("events_origin").on(table.connection_id, table.origin_seq).where(isReplay),
-    index("events_operation")
-      .on(table.operation_id, table.connection_id, table.facet, table.seq)
-      .where(fromBulk),
-  ],
-);
-
-export const attempts = sqliteTable(
-  "attempts",
-  {
-    connection_id: text().notNull(),
-    facet: text().notNull(),
-    seq: integer().notNull(),
-    event_seq: integer().notNull(),
-    number: integer().notNull(),
-    latency: integer().notNull(),
-    /** The latency's histogram slot. */
-    slot: integer().notNull(),
-    response_status: integer(),
-    error_code: text(),
-    method: text().notNull(),
-    url: text().notNull(),
-    /** The reply, or without one, why. */
-    body: text(),
-  },
-  (table) => [primaryKey({ columns: [table.connection_id, table.facet, table.seq] })],
-);
-
-/** One run of a transformation, and its output. `seq` is the event's. */
-export const executions = sqliteTable(
-  "executions",
-  {
-    connection_id: text().notNull(),
-    seq: integer().notNull(),
-    step: integer().notNull(),
-    transformation_id: text().notNull(),
-    request_seq: integer().notNull(),
-    error: text(),
-    logs: text().notNull(),
-    ...payload(),
-  },
-  (table) => [
-    primaryKey({ columns: [table.connection_id, table.seq, table.step] }),
-    index("executions_transformation").on(table.transformation_id, table.seq),
-  ],
-);
-
-/** See counts.ts. */
-export const counts = sqliteTable(
-  "counts",
-  {
-    ledger: text().notNull(),
-    grain: integer().notNull(),
-    owner: text().notNull(),
-    bucket: integer().notNull(),
-    facet: text().notNull(),
-    slot: integer().notNull(),
-    n: integer().notNull(),
-  },
-  (table) => [
-    primaryKey({
-      columns: [table.ledger, table.grain, table.owner, table.bucket, table.facet, table.slot],
-    }),
-  ],
-);
-
-/** An R2 object that holds the payloads of the requests from `first_seq` to `last_seq`. */
-export const packs = sqliteTable("packs", {
-  first_seq: integer().primaryKey(),
-  last_seq: integer().notNull(),
-  key: text().notNull(),
-});
-
-/** R2 objects, or byte ranges of packs, that D1 no longer refers to and that are still to be wiped. */
-export const litter = sqliteTable("litter", { place: text().primaryKey() });
-
 /** Events that failed for good, by when they failed, for as long as alerts look back. */
 export const failures = sqliteTable(
   "failures",
@@ -377,10 +244,15 @@ export const bulkSlices = sqliteTable(
 );
 
 /** Original requests whose erasure has begun. Nothing may replay them any more. */
-export const erasures = sqliteTable("erasures", {
-  request_seq: integer().primaryKey(),
-  created_at: integer().notNull(),
-});
+export const erasures = sqliteTable(
+  "erasures",
+  {
+    source_id: text().notNull(),
+    request_seq: integer().notNull(),
+    created_at: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.source_id, table.request_seq] })],
+);
 
 /** Calls that came with an Idempotency-Key, and what each made. */
 export const idempotencyKeys = sqliteTable("idempotency_keys", {

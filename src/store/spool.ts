@@ -7,10 +7,10 @@ import type { Accepted, Entry } from "../model/log-entry";
 import { chunksOf } from "../runtime/chunks";
 import { MIB } from "../runtime/platform-limits";
 import { mapInParallel } from "../runtime/waiting";
-import type { RequestFacet } from "./facets";
-import { APPEND_BYTES, append } from "./log";
+import { append } from "./append";
+import { formatFacet } from "./log-entries";
 import { claimNonces, NONCE_REUSED } from "./nonces";
-import { headOf, weightOf } from "./payloads";
+import { headOf } from "./payloads";
 import { run, sql } from "./sql";
 
 const OBJECTS_PER_STEP = 100;
@@ -85,7 +85,7 @@ export async function drainStep(env: Env, orderedSourceId?: string): Promise<Dra
   const read = async (key: string): Promise<Accepted[]> =>
     (await (await env.BUCKET.get(key))?.json<Accepted[]>()) ?? [];
   const entries = await entriesOf(env, (await mapInParallel(keys, read, READS_AT_ONCE)).flat());
-  const { readers } = await append(env.DB, chunksOf(entries, APPEND_BYTES, weightOf));
+  const { readers } = await append(env, entries);
   await env.BUCKET.delete(keys);
   return { state: "moved", connectionIds: readers.map(({ connectionId }) => connectionId) };
 }
@@ -102,7 +102,7 @@ async function entriesOf(env: Env, batch: Accepted[]): Promise<Entry[]> {
     if (!unclaimed || !reused.has(unclaimed)) return { ...entry, detail: '{"spooled":true}' };
     return {
       ...entry,
-      facet: JSON.stringify(["rejected", 0, null] satisfies RequestFacet),
+      facet: formatFacet({ status: "rejected", verified: false }),
       head: JSON.stringify({ ...headOf(entry), verified: undefined }),
       detail: JSON.stringify(NONCE_REUSED),
     };

@@ -12,14 +12,25 @@ export type StateKey =
   /** When the restore last loaded anything. */
   | "restoring_at"
   | "alert_settings"
-  | "retention"
+  /** While either is there, R2 may hold packs or exports of format 1. */
   | "packed_through"
   | "exported_through"
-  | "stash"
-  | `counted_${"requests" | "events" | "attempts"}`;
+  /** No request gets a `seq` up to this one any more. */
+  | "log_floor"
+  /** How many erasures there have been. */
+  | "erasures"
+  /** The search index's key, and the number of its next document. */
+  | "search_key"
+  | "next_document"
+  /** The last body that was checked for having a request. */
+  | "checked_body";
 
 /** The stored JSON text, or NULL. */
 export const stateValue = (key: StateKey): Sql => sql`(SELECT value FROM state WHERE key = ${key})`;
+
+/** A stored whole number, or 0. */
+export const stateNumber = (key: StateKey): Sql =>
+  sql`CAST(coalesce(${stateValue(key)}, 0) AS INTEGER)`;
 
 /** `json` is an SQL expression for the JSON text. */
 export const setState = (key: StateKey, json: Sql): Sql =>

@@ -7,13 +7,18 @@ import { resumeStalledOperation } from "../recovery/bulk-run";
 import { expireSmallRows } from "../store/expiry";
 import { expireAuditLog } from "../store/settings/audit";
 import { resealSettings } from "../store/settings/reseal";
+import {
+  applyRetention,
+  archiveChunks,
+  convertFormat1,
+  deleteObjects,
+  indexChunks,
+} from "./history-chores";
+import { deleteOrphanedBodies } from "./orphaned-bodies";
 import { pushSettings } from "./publish";
-import { applyRetention } from "./retention";
-import { rollUp } from "./roll-up";
 import type { Chores } from "./schedule";
 import { drainSpoolIfAny } from "./spool-drain";
 import { wakeStalledRouting } from "./stalled-routing";
-import { guardStorage } from "./storage";
 
 /** For what keeps a webhook waiting. */
 const OFTEN = 20_000;
@@ -24,10 +29,14 @@ export const CHORES: Chores = {
   spool: { everyMs: OFTEN, run: async (env) => void (await drainSpoolIfAny(env)) },
   routing: { everyMs: OFTEN, run: wakeStalledRouting },
   bulk: { everyMs: OFTEN, run: resumeStalledOperation },
-  counts: { everyMs: MINUTE, run: (env) => rollUp(env.DB) },
+  conversion: { everyMs: OFTEN, run: convertFormat1 },
+  archive: { everyMs: OFTEN, run: archiveChunks },
+  index: { everyMs: OFTEN, run: indexChunks },
   alerts: { everyMs: MINUTE, run: reviewAlerts },
   retention: { everyMs: MINUTE, run: applyRetention },
-  storage: { everyMs: MINUTE, run: guardStorage },
+  deletes: { everyMs: MINUTE, run: deleteObjects },
+  // Seldom, because R2 bills per list.
+  bodies: { everyMs: 60 * MINUTE, run: deleteOrphanedBodies },
   expiry: { everyMs: MINUTE, run: (env) => expireSmallRows(env.DB, retentionMs(env)) },
   secrets: { everyMs: MINUTE, run: async (env) => void (await resealSettings(env)) },
   audit: { everyMs: MINUTE, run: expireAuditLog },

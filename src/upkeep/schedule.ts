@@ -1,6 +1,6 @@
-// When each chore runs. The timetable holds each chore's next time. A slice runs those that are due,
-// one after another, under one budget of subrequests. Every chore is bounded and safe to repeat, and
-// one that fails, hangs or ends the isolate does not keep the others from their turn.
+// When each chore runs. The timetable holds each chore's next time. A slice runs those that are
+// due, one after another, under one budget of subrequests. Every chore is bounded and safe to
+// repeat, and one that fails, hangs or ends the isolate does not keep the others from their turn.
 import type { Env } from "../env";
 import { logError } from "../log";
 import { SubrequestBudget } from "../runtime/subrequest-budget";

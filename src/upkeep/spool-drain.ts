@@ -21,6 +21,7 @@ export async function requireEmptySpool(env: Env): Promise<void> {
   throw new Refusal(
     503,
     "spool_not_empty",
-    "Webhooks that were accepted earlier may still be waiting in R2, and would miss this connection. Nothing was changed. Pause it, or try again shortly.",
+    "Webhooks that were accepted earlier may still be waiting in R2, " +
+      "and would miss this connection. Nothing was changed. Pause it, or try again shortly.",
   );
 }

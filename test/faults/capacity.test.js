@@ -91,23 +91,23 @@ test("storage stays flat under steady load, and waiting events keep their bodies
   }
 }, 120_000);
 
-test("held events whose bodies were packed into R2 go out whole", async () => {
+test("held events whose bodies were archived go out whole", async () => {
   const instance = await guardedInstance({
     variables: { D1_SIZE_LIMIT_BYTES: "4000000" },
     tickMs: 300,
   });
   const route = await createRoute(instance, { behave: () => ({ afterMs: 100 }) });
-  // Keeps the database past half of its limit, so that every tick packs what is old enough.
+  // Keeps the database past half of its limit, so that every tick archives what is old enough.
   await instance.sql("CREATE TABLE ballast AS SELECT zeroblob(1e6) UNION ALL SELECT zeroblob(1e6)");
   await instance.api("POST", `/connections/${route.connection.id}/pause`);
   const bodies = range(150).map((n) => ({ n }));
   for (const body of bodies) await Promise.all([route.post(body), sleep(40)]);
   await until(
-    "all are packed",
+    "all are archived",
     async () =>
       (
         await instance.sql(
-          "SELECT 1 FROM requests WHERE pack IS NULL AND source_id = ?",
+          "SELECT 1 FROM chunks WHERE object_key IS NULL AND owner = ?",
           route.source.id,
         )
       ).length === 0,

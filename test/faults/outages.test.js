@@ -67,7 +67,9 @@ test("results are kept while D1 is down, through a restart, and nothing is sent 
   await until("all are answered", () => route.received().length === 4);
   const { tally } = await instance.collect();
   await untilSeen(instance, "delivery.record_failed", (tally["delivery.record_failed"] ?? 0) + 2);
-  expect(await instance.sql("SELECT * FROM attempts")).toEqual([]);
+  expect(
+    await instance.sql("SELECT * FROM chunks WHERE summary -> 'attempts' IS NOT NULL"),
+  ).toEqual([]);
 
   await instance.restart();
   const events = await route.events("SUCCESSFUL", 4);

@@ -1,6 +1,8 @@
 // What is on disk, for the promises that the API cannot show.
+
 import { listDurableObjectIds, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
+import { gunzipSync } from "node:zlib";
 
 const TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'";
 
@@ -11,8 +13,10 @@ async function* everything() {
   for (const { name } of (await env.DB.prepare(TABLES).all()).results) {
     yield [`D1 ${name}`, JSON.stringify(await env.DB.prepare(`SELECT * FROM ${name}`).raw())];
   }
-  for (const key of await objectKeys())
-    yield [`R2 ${key.split("/")[0]}`, key + (await (await env.BUCKET.get(key))?.text())];
+  for (const key of await objectKeys()) {
+    const bytes = Buffer.from((await (await env.BUCKET.get(key))?.arrayBuffer()) ?? []);
+    yield [`R2 ${key.split("/")[0]}`, key + (key.endsWith(".gz") ? gunzipSync(bytes) : bytes)];
+  }
   for (const [table, binding] of [
     ["connections", "CONNECTIONS"],
     ["destinations", "DESTINATIONS"],

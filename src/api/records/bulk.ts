@@ -5,58 +5,91 @@ import {
   BULK_TYPES,
   type BulkOperation,
   type BulkSubject,
-  type BulkType,
+  backfillInput,
   bulkListInput,
   bulkOperationSchema,
   eventBulkInput,
   requestBulkInput,
 } from "../../model/recovery";
+import { backfillFilter } from "../../recovery/backfill";
 import { type BulkFilter, type BulkInput, filterOf } from "../../recovery/bulk-filter";
-import { createOperation, dryRun } from "../../recovery/bulk-plan";
+import { type BulkOrder, createOperation, dryRun } from "../../recovery/bulk-plan";
 import {
   cancelOperation,
   findOperation,
   listOperations,
-  operationRecord,
+  newOperationRecord,
 } from "../../recovery/bulk-records";
 import { runOperation } from "../../recovery/bulk-run";
 import { amendIdempotentResult } from "../../store/idempotency";
+import { CONNECTIONS } from "../../store/settings/kinds";
+import { requireRow } from "../../store/settings/read";
 import { requireScope } from "../auth/identify";
 import { type Call, IN_HANDLER, json, type Route, route } from "../route";
-import { idempotencyKeyOf, once } from "./idempotency";
+import { idempotencyKeyOf, ONCE_HEADERS, once } from "./idempotency";
 
-/** The filter is read only for a new operation: a name in it may be gone when a call is repeated. */
+function runInBackground({ env, waitUntil }: Call, id: string): void {
+  const failed = (error: unknown): void =>
+    logError("bulk.interrupted", error, { operation_id: id });
+  waitUntil(runOperation(env, id).catch(failed));
+}
+
+/**
+ * The filter is read only for a new operation: a name in it may be gone when a call is repeated.
+ */
 async function startOperation(
   call: Call,
   subject: BulkSubject,
-  type: BulkType,
+  order: Omit<BulkOrder, "filter">,
   readFilter: () => Promise<BulkFilter>,
 ): Promise<BulkOperation> {
-  const { env, waitUntil } = call;
-  const started = await once<{ id: string }>(call, `${type}.started`, async (alongside) => {
-    const operation = await createOperation(env, type, await readFilter(), alongside);
-    waitUntil(
-      runOperation(env, operation.id).catch((error) =>
-        logError("bulk.interrupted", error, { operation_id: operation.id }),
-      ),
+  const { env } = call;
+  const started = await once<{ id: string }>(call, `${order.type}.started`, async (alongside) => {
+    const operation = await createOperation(
+      env,
+      { ...order, filter: await readFilter() },
+      alongside,
     );
-    const record = operationRecord(operation);
+    runInBackground(call, operation.id);
+    const record = newOperationRecord(operation);
     const key = idempotencyKeyOf(call);
     // Without its filter, whose search text a later erasure could not reach there.
     if (key) await amendIdempotentResult(env.DB, key, { ...record, filter: undefined });
     return record;
   });
   if ("filter" in started) return started as BulkOperation;
-  return { ...(await findOperation(env.DB, subject, started.id)), ...started };
+  return { ...(await findOperation(env, subject, started.id)), ...started };
 }
+
+const backfillRoute = route({
+  method: "POST",
+  path: "/connections/:id/backfill",
+  summary: "Route to a connection the requests that it has not had; with dry_run, count them",
+  scope: "control:execute",
+  audit: IN_HANDLER,
+  headers: ONCE_HEADERS,
+  body: backfillInput,
+  response: bulkOperationSchema,
+  status: 201,
+  async handler(call) {
+    const { env, params } = call;
+    const { dry_run, ...span } = call.body;
+    const type = "connection_backfill";
+    const readFilter = async (): Promise<BulkFilter> =>
+      backfillFilter(env, (await requireRow(env.DB, CONNECTIONS, params.id)).id, span);
+    if (dry_run) return json(await dryRun(env, { type, filter: await readFilter() }));
+    return startOperation(call, "requests", { type }, readFilter);
+  },
+});
 
 const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] => [
   route({
     method: "POST",
     path: `/${subject}/bulk_operations`,
-    summary: `Start a bulk operation on the ${subject} that a filter matches; with dry_run, answer 200 {total_count}`,
+    summary: `Act on all ${subject} that a filter matches; with dry_run, count them`,
     scope: "control:execute",
     audit: IN_HANDLER,
+    headers: ONCE_HEADERS,
     body: input,
     response: bulkOperationSchema,
     status: 201,
@@ -64,8 +97,14 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
       const { env, caller, body } = call;
       const type = body.type ?? BULK_TYPES[subject][0];
       if (type === "request_bulk_erase") requireScope(caller, "control:write", "Erasing requests");
-      if (body.dry_run) return json(await dryRun(env, type, await filterOf(env.DB, type, body)));
-      return startOperation(call, subject, type, () => filterOf(env.DB, type, body));
+      const readFilter = (): Promise<BulkFilter> => filterOf(env.DB, type, body);
+      if (body.dry_run) return json(await dryRun(env, { type, filter: await readFilter() }));
+      return startOperation(
+        call,
+        subject,
+        { type, newDeliveryId: body.new_delivery_id },
+        readFilter,
+      );
     },
   }),
   route({
@@ -75,7 +114,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     scope: "control:read",
     query: bulkListInput,
     response: pageSchema(bulkOperationSchema),
-    handler: ({ env, query }) => listOperations(env.DB, subject, query),
+    handler: ({ env, query }) => listOperations(env, subject, query),
   }),
   route({
     method: "GET",
@@ -83,20 +122,25 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     summary: "Get a bulk operation",
     scope: "control:read",
     response: bulkOperationSchema,
-    handler: ({ env, params }) => findOperation(env.DB, subject, params.id),
+    handler: ({ env, params }) => findOperation(env, subject, params.id),
   }),
   route({
     method: "POST",
     path: `/${subject}/bulk_operations/:id/cancel`,
-    summary: "Stop a bulk operation; what it has handed on goes ahead",
+    summary: "Stop a bulk operation, and withdraw those of its replays that wait",
     scope: "control:execute",
     audit: "bulk_operation.cancelled",
     response: bulkOperationSchema,
-    handler: ({ env, params }) => cancelOperation(env.DB, subject, params.id),
+    async handler(call) {
+      const withdrawal = await cancelOperation(call.env, subject, call.params.id);
+      if (withdrawal) runInBackground(call, withdrawal.id);
+      return findOperation(call.env, subject, call.params.id);
+    },
   }),
 ];
 
 export const bulkRoutes: Route[] = [
   ...routesOf("requests", requestBulkInput),
   ...routesOf("events", eventBulkInput),
+  backfillRoute,
 ];

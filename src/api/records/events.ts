@@ -1,26 +1,24 @@
 import { findAttempt, findEvent } from "../../history/find";
-import { count, listAttempts, listEvents, parcelKeyOf } from "../../history/lists";
+import { count, listAttempts, listEvents } from "../../history/lists";
 import { withIds } from "../../history/names";
-import { attemptRecord, eventRecord } from "../../history/records";
+import { attemptRecords, eventRecords, payloadKeyOf } from "../../history/records";
 import { selectAttempts, selectEvents } from "../../history/selection";
 import { dataOf } from "../../history/viewer";
 import { pageSchema } from "../../model/common";
 import {
+  type AttemptRecord,
   attemptListInput,
   attemptSchema,
   countSchema,
   dataPageInput,
+  type EventRecord,
   eventFilterSchema,
   eventListInput,
   eventPageSchema,
   eventSchema,
 } from "../../model/history";
-import { eventRetryInput, eventRetrySchema } from "../../model/recovery";
-import { cancelEvent } from "../../recovery/cancel";
-import { eventRetryRecord, retryEvent } from "../../recovery/event-replay";
-import { IN_HANDLER, type Route, route } from "../route";
+import { type Route, route } from "../route";
 import { download } from "./download";
-import { once } from "./idempotency";
 
 export const eventRoutes: Route[] = [
   route({
@@ -31,7 +29,7 @@ export const eventRoutes: Route[] = [
     query: eventListInput,
     response: eventPageSchema,
     handler: async ({ env, query }) =>
-      listEvents(env, await selectEvents(env.DB, await withIds(env.DB, query)), query),
+      listEvents(env, await selectEvents(env, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",
@@ -41,7 +39,7 @@ export const eventRoutes: Route[] = [
     query: eventFilterSchema,
     response: countSchema,
     handler: async ({ env, query }) =>
-      count(env, await selectEvents(env.DB, await withIds(env.DB, query))),
+      count(env, await selectEvents(env, await withIds(env.DB, query))),
   }),
   route({
     method: "GET",
@@ -52,8 +50,8 @@ export const eventRoutes: Route[] = [
     response: eventSchema,
     async handler({ env, params }) {
       const row = await findEvent(env, params.id);
-      const [data] = await dataOf(env, [parcelKeyOf(row)], "whole");
-      return { ...eventRecord(row), data };
+      const [data] = await dataOf(env, [payloadKeyOf(row)], "whole");
+      return { ...((await eventRecords(env, [row]))[0] as EventRecord), data };
     },
   }),
   route({
@@ -62,33 +60,7 @@ export const eventRoutes: Route[] = [
     summary: "Download the body that an event sends",
     scope: "control:read",
     handler: async ({ env, params }) =>
-      download(env, params.id, parcelKeyOf(await findEvent(env, params.id))),
-  }),
-  route({
-    method: "POST",
-    path: "/events/:id/retry",
-    summary: "Send an event again, as a new event",
-    scope: "control:execute",
-    audit: IN_HANDLER,
-    body: eventRetryInput,
-    response: eventRetrySchema,
-    status: 202,
-    async handler(call) {
-      const { id } = call.params;
-      return eventRetryRecord(
-        id,
-        await once(call, "event.retried", (also) => retryEvent(call.env, id, also)),
-      );
-    },
-  }),
-  route({
-    method: ["POST", "PUT"],
-    path: "/events/:id/cancel",
-    summary: "Cancel a waiting or held event",
-    scope: "control:execute",
-    audit: "event.cancelled",
-    response: eventSchema,
-    handler: ({ env, params }) => cancelEvent(env, params.id),
+      download(env, params.id, payloadKeyOf(await findEvent(env, params.id))),
   }),
   route({
     method: "GET",
@@ -98,7 +70,7 @@ export const eventRoutes: Route[] = [
     query: attemptListInput,
     response: pageSchema(attemptSchema),
     handler: async ({ env, query }) =>
-      listAttempts(env, await selectAttempts(env.DB, await withIds(env.DB, query)), query),
+      listAttempts(env, await selectAttempts(env, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",
@@ -106,6 +78,7 @@ export const eventRoutes: Route[] = [
     summary: "Get an attempt",
     scope: "control:read",
     response: attemptSchema,
-    handler: async ({ env, params }) => attemptRecord(await findAttempt(env, params.id)),
+    handler: async ({ env, params }) =>
+      (await attemptRecords(env, [await findAttempt(env, params.id)]))[0] as AttemptRecord,
   }),
 ];

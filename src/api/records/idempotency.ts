@@ -9,13 +9,18 @@ import {
   readIdempotencyKey,
   spendIdempotencyKey,
 } from "../../store/idempotency";
-import { logIfMade } from "../../store/settings/audit";
+import { logMade } from "../../store/settings/audit";
 import { entryFor } from "../audit/actions";
 import type { Call } from "../route";
 
 type KeyedCall = Pick<Call, "env" | "request" | "url" | "caller" | "rawBody">;
 
 const MAX_KEY_LENGTH = 255;
+
+/** For the declaration of a route that uses `once`. */
+export const ONCE_HEADERS = {
+  "Idempotency-Key": "For 24 hours, a call with the same key gets the first answer again",
+};
 
 const hash = (...parts: unknown[]): string =>
   createHash("sha256").update(stringifyJson(parts)).digest("base64url");
@@ -46,7 +51,7 @@ export async function once<Result>(
   work: (alongside: Alongside) => Promise<Result>,
 ): Promise<Result> {
   const key = idempotencyKeyOf(call);
-  const log: Alongside = (result) => [logIfMade(entryFor(action, call), result)];
+  const log: Alongside = (result) => [logMade(entryFor(action, call), result)];
   if (!key) return work(log);
   const resultOf = (spent: { fingerprint: string; result: string }): Result => {
     if (spent.fingerprint === key.fingerprint) return JSON.parse(spent.result);

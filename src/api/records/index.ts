@@ -3,6 +3,7 @@ import { tunnelRoute } from "../tunnel";
 import { bulkRoutes } from "./bulk";
 import { eventRoutes } from "./events";
 import { monitoringRoutes } from "./monitoring";
+import { recoveryRoutes } from "./recovery";
 import { requestRoutes } from "./requests";
 import { routingRoutes } from "./routing";
 
@@ -11,6 +12,7 @@ export const recordRoutes: Route[] = [
   ...bulkRoutes,
   ...requestRoutes,
   ...eventRoutes,
+  ...recoveryRoutes,
   ...monitoringRoutes,
   ...routingRoutes,
   tunnelRoute,

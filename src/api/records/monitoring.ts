@@ -29,7 +29,7 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.requests,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectRequests(env.DB, await withIds(env.DB, query)), query),
+      metricsOf(env, await selectRequests(env, await withIds(env.DB, query)), query),
   }),
   route({
     ...reading,
@@ -38,7 +38,7 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.events,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectEvents(env.DB, await withIds(env.DB, query), "too"), query),
+      metricsOf(env, await selectEvents(env, await withIds(env.DB, query), "too"), query),
   }),
   route({
     ...reading,
@@ -47,14 +47,14 @@ export const monitoringRoutes: Route[] = [
     query: metricsInputs.attempts,
     response: metricsSchema,
     handler: async ({ env, query }) =>
-      metricsOf(env.DB, await selectAttempts(env.DB, await withIds(env.DB, query)), query),
+      metricsOf(env, await selectAttempts(env, await withIds(env.DB, query)), query),
   }),
   route({
     ...reading,
     path: "/metrics/prometheus",
     summary: "Get metrics in Prometheus's text format",
     handler: async ({ env }) =>
-      new Response(await prometheusText(env.DB), {
+      new Response(await prometheusText(env), {
         headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
       }),
   }),

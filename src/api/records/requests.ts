@@ -2,7 +2,7 @@ import { z } from "zod";
 import { findRequest } from "../../history/find";
 import { count, listEvents, listRequests } from "../../history/lists";
 import { withIds } from "../../history/names";
-import { ignoredEventRecord, requestRecord } from "../../history/records";
+import { ignoredEventRecord, payloadKeyOf, requestRecords } from "../../history/records";
 import { selectEvents, selectRequests } from "../../history/selection";
 import { traceRequest } from "../../history/trace";
 import { dataOf } from "../../history/viewer";
@@ -11,18 +11,15 @@ import {
   dataPageInput,
   eventPageSchema,
   ignoredEventSchema,
+  type RequestRecord,
   requestFilterSchema,
   requestListInput,
   requestPageSchema,
   requestSchema,
   traceSchema,
 } from "../../model/history";
-import { requestRetryInput, requestRetrySchema } from "../../model/recovery";
-import { eraseRequests } from "../../recovery/erase";
-import { retryRequest } from "../../recovery/request-replay";
-import { IN_HANDLER, type Route, route } from "../route";
+import { type Route, route } from "../route";
 import { download } from "./download";
-import { once } from "./idempotency";
 
 export const requestRoutes: Route[] = [
   route({
@@ -33,7 +30,7 @@ export const requestRoutes: Route[] = [
     query: requestListInput,
     response: requestPageSchema,
     handler: async ({ env, query }) =>
-      listRequests(env, await selectRequests(env.DB, await withIds(env.DB, query)), query),
+      listRequests(env, await selectRequests(env, await withIds(env.DB, query)), query),
   }),
   route({
     method: "GET",
@@ -43,7 +40,7 @@ export const requestRoutes: Route[] = [
     query: requestFilterSchema,
     response: countSchema,
     handler: async ({ env, query }) =>
-      count(env, await selectRequests(env.DB, await withIds(env.DB, query))),
+      count(env, await selectRequests(env, await withIds(env.DB, query))),
   }),
   route({
     method: "GET",
@@ -54,8 +51,11 @@ export const requestRoutes: Route[] = [
     response: requestSchema,
     async handler({ env, params }) {
       const row = await findRequest(env, params.id);
-      const [data] = await dataOf(env, [["", row.seq, null]], "whole");
-      return { ...requestRecord(row), data };
+      const [[record], [data]] = await Promise.all([
+        requestRecords(env, [row]),
+        dataOf(env, [payloadKeyOf(row)], "whole"),
+      ]);
+      return { ...(record as RequestRecord), data };
     },
   }),
   route({
@@ -64,8 +64,7 @@ export const requestRoutes: Route[] = [
     summary: "Download a request's body",
     scope: "control:read",
     async handler({ env, params }) {
-      const { id, seq } = await findRequest(env, params.id);
-      return download(env, id, ["", seq, null]);
+      return download(env, params.id, payloadKeyOf(await findRequest(env, params.id)));
     },
   }),
   route({
@@ -77,7 +76,7 @@ export const requestRoutes: Route[] = [
     response: eventPageSchema,
     async handler({ env, params, query }) {
       const { id } = await findRequest(env, params.id);
-      return listEvents(env, await selectEvents(env.DB, { request_id: [id] }), query);
+      return listEvents(env, await selectEvents(env, { request_id: [id] }), query);
     },
   }),
   route({
@@ -91,7 +90,7 @@ export const requestRoutes: Route[] = [
       const { id } = await findRequest(env, params.id);
       const page = await listEvents(
         env,
-        await selectEvents(env.DB, { request_id: [id] }, "only"),
+        await selectEvents(env, { request_id: [id], ignored: true }),
         query,
       );
       return { ...page, models: page.models.map(ignoredEventRecord) };
@@ -104,32 +103,5 @@ export const requestRoutes: Route[] = [
     scope: "control:read",
     response: traceSchema,
     handler: ({ env, params }) => traceRequest(env, params.id),
-  }),
-  route({
-    method: "POST",
-    path: "/requests/:id/retry",
-    summary: "Route a request again, under the current rules",
-    scope: "control:execute",
-    audit: IN_HANDLER,
-    body: requestRetryInput,
-    response: requestRetrySchema,
-    status: 202,
-    handler: (call) =>
-      once(call, "request.retried", (also) =>
-        retryRequest(call.env, call.params.id, call.body, also),
-      ),
-  }),
-  route({
-    method: "DELETE",
-    path: "/requests/:id",
-    summary: "Erase a request, its replays and all that came of them",
-    scope: "control:write",
-    audit: "request.erased",
-    response: z.object({ id: z.string(), deleted: z.literal(true) }),
-    async handler({ env, params }) {
-      const { id, seq } = await findRequest(env, params.id);
-      await eraseRequests(env, [seq]);
-      return { id, deleted: true as const };
-    },
   }),
 ];

@@ -1,13 +1,13 @@
 // What routes have seen, for trying rules on real input.
 import { findExecution, listExecutions } from "../../history/executions";
+import { payloadKeyOf } from "../../history/records";
 import { dataOf } from "../../history/viewer";
 import { isoTime, pageInput, pageSchema } from "../../model/common";
 import { executionSchema, latestInputSchema } from "../../model/history";
 import { seqToMs } from "../../model/ids";
-import { ACCEPTED_FACETS } from "../../store/facets";
+import { latestRequest } from "../../store/records/find";
 import { CONNECTIONS, TRANSFORMATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
-import { first, sql } from "../../store/sql";
 import { type Route, route } from "../route";
 
 export const routingRoutes: Route[] = [
@@ -19,12 +19,8 @@ export const routingRoutes: Route[] = [
     response: latestInputSchema,
     async handler({ env, params }) {
       const { id, source_id } = await requireRow(env.DB, CONNECTIONS, params.id);
-      const latest = await first<{ id: string; seq: number }>(
-        env.DB,
-        sql`SELECT id, seq FROM requests
-          WHERE seq = (SELECT max(seq) FROM requests WHERE source_id = ${source_id} AND facet IN ${ACCEPTED_FACETS})`,
-      );
-      const [data] = await dataOf(env, latest ? [["", latest.seq, null]] : [], "whole");
+      const latest = await latestRequest(env, source_id);
+      const [data] = await dataOf(env, latest ? [payloadKeyOf(latest)] : [], "whole");
       if (!latest || !data) return { connection_id: id, latest_input: null };
       const { method, path, parsed_query: query, headers, body } = data;
       const input = { method, path, query, headers, body };

@@ -117,7 +117,7 @@ async function remove(
   else await requireEmptySpool(env);
   if (!force) {
     await catchUp(env, row);
-    const waiting = await countWaiting(env.DB, [row.id]);
+    const waiting = await countWaiting(env, [row.id]);
     if (waiting > 0) {
       const message = `The connection "${row.name}" has ${waiting} waiting event${waiting > 1 ? "s" : ""}. Let them finish, or pass force=true to cancel them.`;
       throw new Refusal(409, "events_waiting", message);

@@ -1,4 +1,5 @@
-// A backup is a folder: manifest.json, a gzipped file of JSON lines per part, and objects/ named by checksum.
+// A backup is a folder: manifest.json, a gzipped file of JSON lines per part, and objects/ named by
+// checksum.
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";

@@ -5,31 +5,21 @@ import {
   BACKUP_TABLES,
   type BackupPart,
   type BackupTable,
-  type Instance,
+  BODY_PREFIX,
   type Manifest,
-  type ObjectList,
   type ObjectRecord,
-  PAYLOAD_PREFIXES,
   type Row,
-  type Slice,
   SPOOL_PREFIX,
 } from "../../model/backup";
-import { ApiError, type Client, withQuery } from "../client";
+import { ApiError, type Client } from "../client";
 import { Archive } from "./archive";
-import { LatePacks } from "./late-packs";
 import { mapObjects, patiently } from "./transfer";
-
-function nullIfNotFound(error: unknown): null {
-  if (error instanceof ApiError && error.code === "not_found") return null;
-  throw error;
-}
 
 /** Reads one instance, part by part. */
 class Reader {
   readonly keyIds = new Set<string>();
   /** Per connection, how far it had routed when it was read. */
   private readonly routed = new Map<unknown, number>();
-  private readonly latePacks = new LatePacks();
 
   constructor(
     private readonly client: Client,
@@ -40,58 +30,64 @@ class Reader {
     let after: string | undefined;
     do {
       const slice = await patiently(() =>
-        this.client.get<Slice>(`/backup/tables/${table}`, { after }),
-      ).catch(nullIfNotFound);
-      // The instance runs an older version, without this table.
-      if (!slice) return;
+        this.client.GET("/backup/tables/{table}", { params: { table }, query: { after } }),
+      );
       for (const id of slice.key_ids) this.keyIds.add(id);
       if (table === "connections")
         for (const row of slice.rows) this.routed.set(row.id, Number(row.routed_seq));
-      if (table === "state") this.latePacks.noteState(slice.rows);
-      if (table === "requests") this.latePacks.noteRequests(slice.rows);
-      yield ["events", "executions"].includes(table)
-        ? slice.rows.filter((row) => this.wasRouted(row))
-        : slice.rows;
+      yield slice.rows.flatMap((row) => this.routedPart(table, row));
       after = slice.next ?? undefined;
     } while (after);
   }
 
-  /** A restored connection routes later requests anew. An odd `seq` is an event replay, which has no request to route. */
-  private wasRouted({ connection_id, seq }: Row): boolean {
-    const routed = this.routed.get(connection_id);
-    return routed !== undefined && (Number(seq) <= routed || Number(seq) % 2 === 1);
+  /**
+   * A restored connection routes anew what lay beyond its cursor, so what came of that is left out.
+   * An odd `seq` is an event replay, which has no request to route.
+   */
+  private routedPart(table: BackupTable, row: Row): Row[] {
+    const routed = this.routed.get(row.owner);
+    const wasRouted = ({ seq }: Row): boolean =>
+      routed !== undefined && (Number(seq) <= routed || Number(seq) % 2 === 1);
+    if (table === "execution_records") return [row].filter(wasRouted);
+    if (table !== "delivery_records") return [row];
+    const delivery: { events: Row[] } = JSON.parse(`${row.record}`);
+    const events = delivery.events.filter(wasRouted);
+    return events.length > 0 ? [{ ...row, record: JSON.stringify({ ...delivery, events }) }] : [];
   }
 
-  async *objects(prefixes: readonly string[]): AsyncGenerator<ObjectRecord[]> {
-    for (const prefix of prefixes) {
-      let cursor: string | undefined;
-      do {
-        const page = await patiently(() =>
-          this.client.get<ObjectList>("/backup/objects", { prefix, cursor }),
-        );
-        const keys = page.keys.filter((key) => !this.latePacks.isUnused(key));
-        yield (await mapObjects(keys, (key) => this.copy(key))).filter((record) => record !== null);
-        cursor = page.next ?? undefined;
-      } while (cursor);
-    }
+  async *objects(prefix: string): AsyncGenerator<ObjectRecord[]> {
+    let cursor: string | undefined;
+    do {
+      const page = await patiently(() =>
+        this.client.GET("/backup/objects", { query: { prefix, cursor } }),
+      );
+      const records = await mapObjects(page.keys, (key) => this.copy(key));
+      yield records.filter((record) => record !== null);
+      cursor = page.next ?? undefined;
+    } while (cursor);
   }
 
   /** Null if it has gone since the listing: moved from the spool to the log, expired or erased. */
   private async copy(key: string): Promise<ObjectRecord | null> {
     try {
       const { body } = await patiently(() =>
-        this.client.raw("GET", withQuery("/backup/object", { key })),
+        this.client.send("GET", "/backup/object", { query: { key } }),
       );
-      return await this.archive.writeObject(key, this.latePacks.withoutUnusedLines(key, body));
+      return await this.archive.writeObject(key, body);
     } catch (error) {
-      return nullIfNotFound(error);
+      if (error instanceof ApiError && error.code === "not_found") return null;
+      throw error;
     }
   }
 }
 
 export async function backUp(client: Client, folder?: string): Promise<void> {
   const started_at = new Date().toISOString();
-  const instance = await client.get<Instance>("/backup");
+  const instance = await client.GET("/backup");
+  if (instance.format !== BACKUP_FORMAT)
+    throw new Error(
+      `Back this instance up with its own version, fasthook-edge@${instance.version}.`,
+    );
   const archive = new Archive(folder ?? `fasthook-backup-${started_at.replace(/[-:]|\.\d+/g, "")}`);
   await archive.create();
 
@@ -101,11 +97,11 @@ export async function backUp(client: Client, folder?: string): Promise<void> {
     parts[part] = await archive.writePart(part, batches);
     if (parts[part].count > 0) console.log(`${part}: ${parts[part].count}`);
   };
-  // A webhook moves from the spool to `requests`, and its body from there to a pack. Reading in that order misses none.
-  await copy("spool", reader.objects([SPOOL_PREFIX]));
+  // A webhook moves from the spool to the log, so reading in that order misses none.
+  await copy("spool", reader.objects(SPOOL_PREFIX));
   for (const table of BACKUP_TABLES) await copy(table, reader.rows(table));
-  await copy("objects", reader.objects(PAYLOAD_PREFIXES));
-  if (!isDeepStrictEqual(instance, await patiently(() => client.get<Instance>("/backup")))) {
+  await copy("objects", reader.objects(BODY_PREFIX));
+  if (!isDeepStrictEqual(instance, await patiently(() => client.GET("/backup")))) {
     throw new Error(
       `The instance was upgraded during the backup. Delete ${archive.folder} and run it again.`,
     );
@@ -113,10 +109,10 @@ export async function backUp(client: Client, folder?: string): Promise<void> {
 
   const key_ids = [...reader.keyIds];
   archive.writeManifest({
-    format: BACKUP_FORMAT,
     id: randomUUID(),
     started_at,
     ...instance,
+    format: BACKUP_FORMAT,
     key_ids,
     parts,
   });

@@ -7,13 +7,16 @@ import { readLocalInstance } from "../profiles";
 import { lockDataDir } from "../serve/lock";
 import { makeDataDir, type RuntimeConfig, startRuntime } from "../serve/runtime";
 import { ENCRYPTION_KEY_FILE, encryptionKey, tuningVariables } from "../serve/variables";
-import type { OpenInstance, Purpose } from "./instance";
+import type { OpenInstance, Purpose } from "./open-instance";
 
 const API_ONLY_ENTRY = `import worker from "./worker.js";
 export * from "./worker.js";
 export default { fetch: (...args) => worker.fetch(...args), queue() {}, scheduled() {} };`;
 
-/** No upkeep: its retention could delete records, not knowing the RETENTION_DAYS that `serve` is given. */
+/**
+ * No upkeep: its retention could delete records, not knowing the RETENTION_DAYS that `serve` is
+ * given.
+ */
 function apiOnly({ workers: [gateway, ...others], ...shared }: RuntimeConfig): RuntimeConfig {
   const { modules, modulesRoot } = gateway as { modules: object[]; modulesRoot: string };
   const entry = {
@@ -42,7 +45,8 @@ function runningClient(dataDir: string): Client {
     return new Client({ url, apiKey: readFileSync(keyFile, "utf8").trim(), keySource: keyFile });
   }
   throw new Error(
-    `A fasthook is running on ${dataDir}. Stop it, or pass its --url and --api-key in place of --data.`,
+    `A fasthook is running on ${dataDir}. ` +
+      "Stop it, or pass its --url and --api-key in place of --data.",
   );
 }
 
@@ -54,7 +58,9 @@ export async function withDataFolder(
   if (purpose !== "create" && !existsSync(join(dataDir, "d1")))
     throw new Error(`${dataDir} is not a data folder.`);
   makeDataDir(dataDir);
-  const keyAdvice = `Write it in ${join(dataDir, ENCRYPTION_KEY_FILE)}, unless you set the variable, and restart any \`serve\` there.`;
+  const keyAdvice =
+    `Write it in ${join(dataDir, ENCRYPTION_KEY_FILE)}, unless you set the variable, ` +
+    "and restart any `serve` there.";
   if (await isInUse(dataDir)) return use({ client: runningClient(dataDir), keyAdvice });
 
   const apiKey = randomUUID();

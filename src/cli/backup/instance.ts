@@ -2,26 +2,22 @@ import type { Command } from "commander";
 import { Client } from "../client";
 import { readProfiles } from "../profiles";
 import { clientFor, type GlobalOptions } from "../target";
-
-/** "create" also takes a data folder that does not exist yet. */
-export type Purpose = "read" | "change" | "create";
-
-export interface OpenInstance {
-  client: Client;
-  /** How to give this instance a further encryption key, where that is known. */
-  keyAdvice?: string;
-}
+import type { OpenInstance, Purpose } from "./open-instance";
 
 /** Unlike with --profile, no variable in the environment can point this at another instance. */
 function tenantInstance(tenant: string): OpenInstance {
   const profile = readProfiles().get(tenant);
   if (!profile) {
-    const advice = `Run \`fasthook deploy ${tenant}\` or \`fasthook login --profile ${tenant}\`, or name a folder with --data.`;
+    const advice =
+      `Run \`fasthook deploy ${tenant}\` or \`fasthook login --profile ${tenant}\`, ` +
+      "or name a folder with --data.";
     throw new Error(`There is no profile "${tenant}". ${advice}`);
   }
   return {
     client: new Client({ ...profile, keySource: `the profile "${tenant}"` }),
-    keyAdvice: `Set it with \`npx wrangler secret put FASTHOOK_ENCRYPTION_KEY --name fasthook-${tenant}\`, and in your own copy.`,
+    keyAdvice:
+      "Set it with `npx wrangler secret put FASTHOOK_ENCRYPTION_KEY " +
+      `--name fasthook-${tenant}\`, and in your own copy.`,
   };
 }
 

@@ -11,7 +11,13 @@ export async function patiently<Result>(call: () => Promise<Result>): Promise<Re
     try {
       return await call();
     } catch (error) {
-      if (error instanceof ApiError && error.status < 500 && error.status !== 429) throw error;
+      if (
+        error instanceof ApiError &&
+        error.status > 0 &&
+        error.status < 500 &&
+        error.status !== 429
+      )
+        throw error;
       await sleep(wait);
     }
   }

@@ -4,7 +4,7 @@ import { isJsonObject, type JsonObject } from "../../model/json";
 import type { BulkOperation, BulkSubject, DryRun } from "../../model/recovery";
 import { type Client, pathSegment } from "../client";
 import { addFlags } from "../filters";
-import { FLAGS } from "../flags.static";
+import { FLAGS, type Flag } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
 import { counted, print, wantsTables, warn } from "../terminal/output";
 import { endpoint, group, runs } from "./define";
@@ -17,8 +17,50 @@ const isDryRun = ({ dry_run }: JsonObject): boolean =>
 /** Flags join the filter in whichever of the two shapes the body has. */
 function withFlags(body: JsonObject, flags: Record<string, string>): JsonObject {
   if (!isJsonObject(body.filter)) return { ...body, ...flags };
-  const { type = body.type, dry_run = body.dry_run, ...filter } = flags;
-  return { ...body, type, dry_run, filter: { ...body.filter, ...filter } } as JsonObject;
+  const { type, dry_run, new_delivery_id, ...filter } = flags;
+  const beside = Object.entries({ type, dry_run, new_delivery_id }).filter(([, value]) => value);
+  return {
+    ...body,
+    ...Object.fromEntries(beside),
+    filter: { ...body.filter, ...filter },
+  } as JsonObject;
+}
+
+interface OnceCall {
+  body: JsonObject;
+  headers?: Record<string, string>;
+  params?: Record<string, string>;
+}
+
+/** For a call that takes an Idempotency-Key. Returns the function that reads the options. */
+export function addOnceOptions(command: Command, flags: Flag[]): () => Promise<OnceCall> {
+  addBodyOptions(command).option(
+    "--idempotency-key <key>",
+    "do it once, however often this is run",
+  );
+  const given = addFlags(command, flags);
+  return async () => {
+    const key: string | undefined = command.opts().idempotencyKey;
+    const headers = key === undefined ? undefined : { "idempotency-key": key };
+    return { body: withFlags(await readBody(command), given()), headers };
+  };
+}
+
+export const addWatchOption = (command: Command): Command =>
+  command.option("--watch", "wait for it to finish");
+
+export async function startOperation(
+  command: Command,
+  client: Client,
+  subject: BulkSubject,
+  path: string,
+  call: OnceCall,
+): Promise<unknown> {
+  if (command.opts().watch && isDryRun(call.body))
+    throw new Error("A dry run starts nothing to watch. Pass --dry-run or --watch.");
+  const started = await client.request<{ id: string }>("POST", path, call);
+  if (!command.opts().watch) return started;
+  return watch(command, client, `/${subject}/bulk_operations/${started.id}`);
 }
 
 /** A script that has no terminal to answer on goes ahead. */
@@ -49,9 +91,8 @@ async function watch(
   }
   if (views) print(process.stdout.isTTY ? "" : views.progressBar(operation));
   if (operation.status === "FAILED" || operation.failed_count > 0) {
-    warn(
-      `${operation.failed_count} of ${operation.total_count} failed. ${operation.failure_message ?? ""}`,
-    );
+    const { failed_count, total_count, failure_message } = operation;
+    warn(`${failed_count} of ${total_count} failed. ${failure_message ?? ""}`);
     process.exitCode = 1;
   }
   return views ? undefined : operation;
@@ -76,21 +117,15 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
     view: "bulkOperations",
   });
 
-  const create = addBodyOptions(
+  const create = addWatchOption(
     bulk.command("create").description("Start one: a retry, unless --type says otherwise"),
   );
-  create.option("--watch", "wait for it to finish");
   if (subject === "requests") create.option("--yes", "erase without asking");
-  const given = addFlags(create, FLAGS[subject].bulk);
+  const given = addOnceOptions(create, FLAGS[subject].bulk);
   runs(create, async (client) => {
-    const body = withFlags(await readBody(create), given());
-    if (create.opts().watch && isDryRun(body))
-      throw new Error("A dry run starts nothing to watch. Pass --dry-run or --watch.");
-    if (!create.opts().yes) await confirmErasure(client, path, body);
-    const started = await client.request<{ id?: string }>("POST", path, { body });
-    return create.opts().watch && started.id
-      ? watch(create, client, `${path}/${started.id}`)
-      : started;
+    const call = await given();
+    if (!create.opts().yes) await confirmErasure(client, path, call.body);
+    return startOperation(create, client, subject, path, call);
   });
 
   endpoint(bulk, "get <id>", "Show one", { path: `${path}/*` });
@@ -98,7 +133,7 @@ export function addBulkCommands(parent: Command, subject: BulkSubject): void {
     .command("watch <id>")
     .description("Wait for it to finish; exits 1 if any item failed");
   runs(watcher, (client, id) => watch(watcher, client, `${path}/${pathSegment(id)}`));
-  endpoint(bulk, "cancel <id>", "Stop its remaining items", {
+  endpoint(bulk, "cancel <id>", "Stop it, and withdraw the replays that wait", {
     method: "POST",
     path: `${path}/*/cancel`,
   });

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
 import type { BulkSubject } from "../../model/recovery";
 import { examples } from "../arguments";
-import { addFlags } from "../filters";
 import { FLAGS } from "../flags.static";
-import { addBodyOptions, readBody } from "../input";
 import { printBytes } from "../terminal/output";
 import { addBulkCommands } from "./bulk";
 import { endpoint, group, runs } from "./define";
+import { addRetry } from "./replays";
 import { addTail } from "./tail";
 
 function addReadCommands(parent: Command, subject: BulkSubject): void {
@@ -57,16 +56,7 @@ function registerRequests(program: Command): void {
     view: "trace",
   });
 
-  const retry = addBodyOptions(
-    requests.command("retry <id>").description("Route it again, under the current rules"),
-  );
-  const given = addFlags(retry, FLAGS.requestRetry);
-  runs(retry, async (client, id) =>
-    client.POST("/requests/{id}/retry", {
-      params: { id },
-      body: { ...(await readBody(retry)), ...given() },
-    }),
-  );
+  addRetry(requests, "requests", "Route it again, under the current rules");
   endpoint(requests, "delete <id>", "Erase it, and all that came of it", {
     method: "DELETE",
     path: "/requests/*",
@@ -84,9 +74,10 @@ function registerEvents(program: Command): void {
     "events retry evt_...",
   );
   addReadCommands(events, "events");
-  endpoint(events, "retry <id>", "Send it again, as a new event", {
+  addRetry(events, "events", "Send it again, as a new event");
+  endpoint(events, "dismiss <id>", "Take a failure out of the unresolved ones", {
     method: "POST",
-    path: "/events/*/retry",
+    path: "/events/*/dismiss",
   });
   endpoint(events, "cancel <id>", "End a waiting or held event", {
     method: "POST",
@@ -97,6 +88,10 @@ function registerEvents(program: Command): void {
 }
 
 export function registerHistory(program: Command): void {
+  endpoint(program, "status", "Show each connection's health, backlog and unresolved failures", {
+    path: "/status",
+    view: "status",
+  });
   registerRequests(program);
   registerEvents(program);
 

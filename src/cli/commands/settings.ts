@@ -7,6 +7,7 @@ import { addBodyOptions, readBody, readText } from "../input";
 import { endpoint, group, runs } from "./define";
 import { addDisable } from "./disable";
 import { noteDroppedRules } from "./dropped-rules";
+import { addBackfill } from "./replays";
 
 type Kind = "sources" | "destinations" | "connections" | "transformations";
 
@@ -143,6 +144,7 @@ function registerConnections(program: Command): void {
     method: "POST",
     path: "/connections/*/unpause",
   });
+  addBackfill(connections);
   endpoint(connections, "latest-input <id>", "Show the last request it saw", {
     path: "/connections/*/latest-input",
   });

@@ -16,6 +16,7 @@ import { isJsonObject, type Json, stringifyJson } from "../../model/json";
 import type { ApiKey, Member } from "../../model/keys";
 import type { BulkOperation } from "../../model/recovery";
 import type { Source } from "../../model/sources";
+import type { Status } from "../../model/status";
 import type { Transformation } from "../../model/transformations";
 import type { Client } from "../client";
 import { resultOf } from "./event-lines";
@@ -127,7 +128,33 @@ export const bulkOperations = list<BulkOperation>({
   TOTAL: (row) => row.total_count,
   DONE: (row) => row.done_count,
   FAILED: (row) => row.failed_count,
+  DELIVERED: (row) => row.delivered_count ?? "",
+  WAITING: (row) => row.waiting_count ?? "",
+  UNDELIVERED: (row) => row.undelivered_count ?? "",
 });
+
+export async function status(
+  { connections, retention, converting }: Status,
+  client: Client,
+): Promise<string> {
+  const all = await client.listAll("/connections");
+  const names = new Map(all.map(({ id, name }) => [id, name]));
+  const routes = table(connections, {
+    CONNECTION: (row) => names.get(row.connection_id) ?? row.connection_id,
+    HEALTH: (row) => row.health,
+    WAITING: (row) => row.backlog,
+    UNRESOLVED: (row) => row.unresolved,
+  });
+  const holds = retention.held_by.map(({ reason, id }) =>
+    safeLine(`Retention waits for ${reason} ${id}.`),
+  );
+  const notes = converting
+    ? ["Records of 0.1.0 are being converted, and are not all counted."]
+    : [];
+  return [connections.length > 0 ? routes : "There are no connections.", ...holds, ...notes].join(
+    "\n",
+  );
+}
 
 export const alerts = list<Alert>({
   OPENED: (row) => shortTime(row.opened_at),

@@ -15,6 +15,8 @@ export const BULK_KINDS: Record<
 > = {
   event_bulk_retry: { subject: "events", verb: "Retry", noun: "event", past: "replayed" },
   event_bulk_cancel: { subject: "events", verb: "Cancel", noun: "event", past: "cancelled" },
+  event_bulk_dismiss: { subject: "events", verb: "Dismiss", noun: "failure", past: "dismissed" },
+  connection_backfill: { subject: "requests", verb: "Backfill", noun: "request", past: "routed" },
   request_bulk_retry: { subject: "requests", verb: "Retry", noun: "request", past: "replayed" },
   request_bulk_erase: { subject: "requests", verb: "Erase", noun: "request", past: "erased" },
 };

@@ -4,7 +4,6 @@ import type { Connection } from "../../model/connections";
 import { hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
 import { ChangesLink } from "../audit/changes-link";
-import { DestinationStopped } from "../destinations/pause";
 import { formatFigure, HealthBadge, type RouteStatus, useStatus } from "../health/health";
 import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
 import { DeleteButton, PauseButton, PowerButton } from "../resources/controls";
@@ -15,7 +14,7 @@ import { ConnectionForm } from "./connection-form";
 const PARENT: [string, string] = ["Connections", "/connections"];
 
 function Stopped({ connection }: { connection: Connection }): ReactNode {
-  const { disabled_at, paused_at } = connection;
+  const { disabled_at, paused_at, destination } = connection;
   if (disabled_at) {
     return (
       <Notice tone="warn">
@@ -23,6 +22,8 @@ function Stopped({ connection }: { connection: Connection }): ReactNode {
       </Notice>
     );
   }
+  if (destination.disabled_at)
+    return <Notice tone="warn">Its destination is disabled, so its events fail.</Notice>;
   return (
     paused_at && (
       <Notice tone="hold">
@@ -77,7 +78,6 @@ function ConnectionView({ connection }: { connection: Connection }): ReactNode {
       actions={actions}
     >
       <Stopped connection={connection} />
-      <DestinationStopped destination={connection.destination} />
       <EventLinks connection_id={connection.id} status={status} />
       <ConnectionForm id={connection.id} />
     </Page>

@@ -6,16 +6,11 @@ interface Kind {
   note?: string;
   /** Where it delivers: keys of `config`. */
   fields: FieldSpec[];
-  /** It makes HTTP requests, and so has their settings and authentication. */
-  isHttp?: true;
-  batches?: true;
 }
 
 export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   HTTP: {
     label: "HTTP",
-    isHttp: true,
-    batches: true,
     fields: [
       {
         name: "url",
@@ -27,7 +22,6 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   },
   CLI: {
     label: "Tunnel to your machine",
-    isHttp: true,
     note: "Events wait until you run fasthook tunnel.",
     fields: [],
   },
@@ -38,7 +32,6 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   },
   MOCK_API: {
     label: "Mock API",
-    isHttp: true,
     note: "The gateway answers 200 itself, and sends nothing.",
     fields: [],
   },

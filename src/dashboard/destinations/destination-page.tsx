@@ -24,7 +24,6 @@ import { RangePicker } from "../ui/range-picker";
 import { type Column, Table } from "../ui/table";
 import { rateOf, targetOf } from "./destination-table";
 import { LatestAttempts } from "./latest-attempts";
-import { DestinationPauseButton, DestinationStopped } from "./pause";
 
 function Charts({ destination_id }: { destination_id: string }): ReactNode {
   const [range, setRange] = useRange();
@@ -89,7 +88,6 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
       <FormButton of={destination}>
         {(close) => <DestinationDialog id={destination.id} onClose={close} />}
       </FormButton>
-      <DestinationPauseButton destination={destination} />
       <BulkButtons subject="events" filter={{ destination_id }} />
     </>
   );
@@ -102,7 +100,6 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
       actions={actions}
     >
       <Problem error={instance.error} />
-      <DestinationStopped destination={destination} />
       <div className="tiles">
         <Figure label="Backlog" value={status.backlog} note={onHold(status.held)} href={waiting} />
         <Figure

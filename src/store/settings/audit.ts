@@ -55,13 +55,10 @@ function rowOf(entry: NewAuditEntry, confirmed: boolean): { id: string } {
 export const logIfChanged = (entry: NewAuditEntry): Sql =>
   sql`${insertInto("audit", rowOf(entry, true))} WHERE changes() > 0`;
 
-/**
- * Logs a change unless `made`, the JSON of what it made, is NULL. An entry without a resource takes
- * the `id` in that.
- */
-export function logIfMade(entry: NewAuditEntry, made: Sql): Sql {
-  const row = { ...rowOf(entry, true), resource_id: entry.resource_id ?? sql`made ->> 'id'` };
-  return sql`${insertInto("audit", row)} FROM (SELECT ${made} AS made) WHERE made IS NOT NULL`;
+/** Logs a change. An entry without a resource takes the id of what the change made. */
+export function logMade(entry: NewAuditEntry, made: { id?: string }): Sql {
+  const resource_id = entry.resource_id ?? made.id ?? null;
+  return insertInto("audit", rowOf({ ...entry, resource_id }, true));
 }
 
 /** Gives the id of an entry that is then confirmed, or discarded if nothing was done. */

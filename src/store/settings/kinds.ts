@@ -1,5 +1,6 @@
 // Sources, destinations, connections and transformations are read and written by the same
 // functions. Each takes one of these descriptions, which callers pass along without looking inside.
+import { logHead } from "../append";
 import type { connections, destinations, sources, transformations } from "../schema";
 import { raw, type Sql, sql } from "../sql";
 import { bumpConnectionsOfSource, bumpConnectionsOfTransformation } from "./dependents";
@@ -24,7 +25,8 @@ export interface Kind<Row extends NamedRow> {
   alongside?(id: string, changes: Partial<Row>): Sql[];
 }
 
-export const LOG_HEAD = sql`(SELECT coalesce(max(seq), 0) FROM requests)`;
+/** For an UPDATE of a connection. */
+export const LOG_HEAD = logHead(raw("connections.source_id"));
 const NOT_DELETED = sql`deleted_at IS NULL`;
 
 // These two give NULL, which the column refuses, if what they refer to has just been deleted.
@@ -65,14 +67,14 @@ export const CONNECTIONS: Kind<ConnectionRow> = {
     // The ends are only ever written at creation.
     ...(changes.source_id && {
       source_id: idIfLive("sources", changes.source_id),
-      routed_seq: LOG_HEAD,
+      routed_seq: logHead(sql`${changes.source_id}`),
     }),
     ...(changes.destination_id && {
       destination_id: idIfLive("destinations", changes.destination_id),
     }),
     ...(changes.rules && { rules: rulesIfRunnable(changes.rules) }),
     ...(["rules", "disabled_at", "deleted_at"].some((column) => column in changes) && {
-      changed_seq: LOG_HEAD,
+      changed_seq: changes.source_id ? logHead(sql`${changes.source_id}`) : LOG_HEAD,
     }),
   }),
 };

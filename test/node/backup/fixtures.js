@@ -22,7 +22,9 @@ export const count = async (instance, query) =>
 export const countBecomes = (instance, query, n) =>
   eventually(async () => expect(await count(instance, query)).toBe(n));
 
-/** A machine and a receiver for the calling test file. The receiver refuses the paths in its `down`. */
+/**
+ * A machine and a receiver for the calling test file. The receiver refuses the paths in its `down`.
+ */
 export function useMachine() {
   vi.setConfig({ testTimeout: 180_000, hookTimeout: 180_000 });
   const machine = new Machine();

@@ -60,7 +60,10 @@ export class Machine {
     return { url, key, stop, request, call, get: (path) => call("GET", path) };
   }
 
-  /** A server on loopback. `answer` gets the request with its `body`, and returns the status and body. */
+  /**
+   * A server on loopback. `answer` gets the request with its `body`, and returns the status and
+   * body.
+   */
   async listen(answer) {
     const server = createServer(async (request, response) => {
       const [status, body] = await answer(Object.assign(request, { body: await buffer(request) }));

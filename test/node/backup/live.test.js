@@ -1,14 +1,12 @@
 // Backups of an instance that changes while it is read.
-import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { SLICE_ROWS } from "../../../src/model/backup";
 import { count, countBecomes, eventually, send, succeeded, useMachine } from "./fixtures.js";
 
 const { machine, receiver, addRoute, folderWithKeyOf } = useMachine();
 const bodiesAt = (path) =>
   receiver.calls.filter((call) => call.path === path).map(({ body }) => `${body}`);
 
-test("with traffic between every two reads, all that was acknowledged before is delivered exactly once", async () => {
+test("with traffic between all reads, what was acknowledged before is sent once", async () => {
   const busy = await machine.serve("busy");
   const [flowing, held] = [await addRoute(busy, "flowing"), await addRoute(busy, "waiting")];
   await busy.call("POST", `/connections/${held.id}/pause`);
@@ -62,42 +60,38 @@ test("a webhook that is still in the spool is delivered after a restore", async 
   expect(bodiesAt("/spooled")).toContain("second");
 });
 
-test("a body that is packed during a backup is in it once, so that an erasure finds it", async () => {
-  const packing = await machine.serve("packing");
-  const route = await addRoute(packing, "packed");
-  await packing.call("POST", `/connections/${route.id}/pause`);
-  const bodies = Array.from({ length: 600 }, (_, n) => `<body ${n}>`);
-  for (let n = 0; n < bodies.length; n += 50)
-    await Promise.all(
-      bodies.slice(n, n + 50).map((body) => send(packing, route, body, "text/plain")),
-    );
+test("records that are archived during a backup are in it once", async () => {
+  const merging = await machine.serve("merging");
+  const route = await addRoute(merging, "merged");
+  await merging.call("POST", `/connections/${route.id}/pause`);
+  const bodies = Array.from({ length: 60 }, (_, n) => `${n}`.padEnd(40_000));
+  await Promise.all(bodies.map((body) => send(merging, route, body, "text/plain")));
+  await countBecomes(merging, "status=hold", bodies.length);
 
-  // Between the two slices of `requests`, so that the first is read from D1 and the second refers to a pack.
-  const url = await machine.proxy(packing, async (request) => {
-    if (!request.url.includes("/tables/requests?after=")) return;
-    await packing.stop();
-    Object.assign(packing, await machine.serve("packing", { D1_SIZE_LIMIT_BYTES: "1" }));
+  // Between two slices of requests, so that the first is read from D1 and the others from R2.
+  let isArchived = false;
+  const url = await machine.proxy(merging, async (request) => {
+    if (isArchived || !request.url.includes("/tables/request_records?after=")) return;
+    await merging.stop();
+    Object.assign(merging, await machine.serve("merging", { D1_SIZE_LIMIT_BYTES: "4000000" }));
     await eventually(async () => {
-      const { rows } = await packing.get(request.url.slice("/v1".length));
-      expect(rows.filter(({ pack }) => pack === null)).toEqual([]);
+      const metrics = await (await merging.request("GET", "/metrics/prometheus")).text();
+      expect(Number(/^fasthook_database_size_bytes (\d+)/m.exec(metrics)[1])).toBeLessThan(1.5e6);
     });
+    isArchived = true;
   });
-  expect(
-    await machine.run(`backup --url ${url} --api-key ${packing.key} --to packed`),
-  ).toMatchObject(succeeded);
-  await packing.stop();
-  const objects = readdirSync(machine.path("packed/objects"), { recursive: true }).filter(
-    (name) => name.length > 2,
-  );
-  const packs = objects
-    .map((name) => readFileSync(machine.path("packed/objects", name), "utf8"))
-    .join("");
-  expect(bodies.filter((body) => packs.includes(body))).toHaveLength(bodies.length - SLICE_ROWS);
+  const backup = await machine.run(`backup --url ${url} --api-key ${merging.key} --to merged`);
+  expect(backup).toMatchObject({
+    ...succeeded,
+    stdout: expect.stringContaining("request_records: 60"),
+  });
+  expect(isArchived).toBe(true);
+  await merging.stop();
 
-  folderWithKeyOf("packing", "unpacking");
-  expect(await machine.run("restore --data unpacking --from packed")).toMatchObject(succeeded);
-  const restored = await machine.serve("unpacking");
+  folderWithKeyOf("merging", "unmerged");
+  expect(await machine.run("restore --data unmerged --from merged")).toMatchObject(succeeded);
+  const restored = await machine.serve("unmerged");
   await restored.call("POST", `/connections/${route.id}/unpause`);
   await countBecomes(restored, "status=successful", bodies.length);
-  expect(bodiesAt("/packed").sort()).toEqual(bodies.sort());
+  expect(bodiesAt("/merged").sort()).toEqual(bodies.sort());
 });

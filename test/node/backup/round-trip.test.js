@@ -12,7 +12,7 @@ import {
 import { resolve } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BACKUP_TABLES } from "../../../src/model/backup";
+import { BACKUP_TABLES, FORMAT1_TABLES, isRecordTable } from "../../../src/model/backup";
 import { countBecomes, refused, send, succeeded, TOKEN, useMachine } from "./fixtures.js";
 
 const { machine, receiver, addRoute, folderWithKeyOf } = useMachine();
@@ -40,7 +40,15 @@ test("every table is backed up, or derived", () => {
     .sort()
     .at(-1);
   const { tables } = JSON.parse(readFileSync(resolve(folder, snapshot), "utf8"));
-  expect([...BACKUP_TABLES, "counts"].sort()).toEqual(Object.keys(tables).sort());
+  const ofRecords = [
+    "chunks",
+    "totals",
+    "request_replays",
+    ...FORMAT1_TABLES.map((name) => `format1_${name}`),
+  ];
+  const ofWorkInHand = ["bulk_slices", "erasures", "pending_deletes"];
+  const copied = BACKUP_TABLES.filter((table) => !isRecordTable(table));
+  expect([...copied, ...ofRecords, ...ofWorkInHand].sort()).toEqual(Object.keys(tables).sort());
 });
 
 describe("an instance with finished, held and retrying events", () => {
@@ -101,7 +109,7 @@ describe("an instance with finished, held and retrying events", () => {
       expect((await original.request(method, path, undefined, readKey)).status).toBe(403);
     }
     await expect(original.get("/backup/tables/sqlite_master")).rejects.toThrow("404");
-    await expect(original.get("/backup/tables/events?after=nonsense")).rejects.toThrow(
+    await expect(original.get("/backup/tables/request_records?after=nonsense")).rejects.toThrow(
       "invalid_cursor",
     );
     await expect(original.get("/backup/object?key=sources/x")).rejects.toThrow("400");
@@ -111,11 +119,9 @@ describe("an instance with finished, held and retrying events", () => {
   });
 
   test("a slice is bounded by bytes", async () => {
-    const { rows, next } = await original.get("/backup/tables/requests");
-    expect(next).not.toBeNull();
-    expect(rows.reduce((sum, { body }) => sum + (body?.length ?? 0), 0)).toBeLessThanOrEqual(
-      2 ** 20,
-    );
+    const { rows } = await original.get("/backup/tables/request_records");
+    expect(rows.length).toBeLessThan(before.requests.length);
+    expect(JSON.stringify(rows).length).toBeLessThan(3 * 2 ** 20);
   });
 
   test("a running folder is backed up to private files that hold no secret", async () => {
@@ -191,7 +197,7 @@ describe("an instance with finished, held and retrying events", () => {
     await restored.stop();
   }
 
-  test("a new folder takes the backup once it has the key, comes up paused, and then delivers", async () => {
+  test("a new folder takes the backup once it has the key, and comes up paused", async () => {
     expect(await machine.run("restore --data copy --from stopped")).toMatchObject(
       refused("copy/encryption-key"),
     );
@@ -206,7 +212,7 @@ describe("an instance with finished, held and retrying events", () => {
   test("a restore into a tenant that fails midway is finished by the same command", async () => {
     folderWithKeyOf("original", "tenant");
     const tenant = await machine.serve("tenant");
-    const faults = { "tables/events": [503, ""], finish: [400, ""] };
+    const faults = { "tables/delivery_records": [503, ""], finish: [400, ""] };
     const url = await machine.proxy(tenant, (request) => {
       const name = Object.keys(faults).find((name) => request.url.endsWith(name));
       const fault = faults[name];
@@ -256,7 +262,7 @@ describe("an instance with finished, held and retrying events", () => {
     const bytes = gzipSync(`${JSON.stringify(narrower)}\n`);
     writeFileSync(file("connections.jsonl.gz"), bytes);
     manifest.parts.connections.sha256 = digest(bytes);
-    manifest.migrations.pop();
+    manifest.migrations.splice(2);
     delete manifest.parts.nonces;
     writeFileSync(file("manifest.json"), JSON.stringify(manifest));
     folderWithKeyOf("original", "upgraded");
@@ -276,12 +282,14 @@ describe("an instance with finished, held and retrying events", () => {
     await expectPausedThenDelivered(rebuilt);
   });
 
-  test("a restore drops orphaned records, cancels unfinished bulk operations and does not pack twice", async () => {
+  test("a restore drops orphaned records, and cancels unfinished bulk operations", async () => {
     const bare = await machine.serve("bare");
     const rowsOf = async (table) => (await bare.get(`/backup/tables/${table}`)).rows;
-    await bare.call("PUT", "/restores/one", { ...(await bare.get("/backup")), key_ids: [] });
-    for (const table of ["events", "executions", "attempts"]) {
-      const rows = JSON.parse(gunzipSync(readFileSync(machine.path(`live/${table}.jsonl.gz`))));
+    const { format: _format, ...instance } = await bare.get("/backup");
+    await bare.call("PUT", "/restores/one", { ...instance, key_ids: [] });
+    for (const table of ["delivery_records", "execution_records"]) {
+      const stored = JSON.parse(gunzipSync(readFileSync(machine.path(`live/${table}.jsonl.gz`))));
+      const rows = stored.map((row) => ({ ...row, source_id: "src_gone" }));
       await bare.call("PUT", `/restores/one/tables/${table}`, { rows });
       expect(await rowsOf(table)).toEqual([]);
     }
@@ -316,15 +324,5 @@ describe("an instance with finished, held and retrying events", () => {
     expect(await rowsOf("bulk_operations")).toMatchObject([
       { status: "CANCELLED", finished_at: expect.any(Number) },
     ]);
-
-    await bare.call("PUT", "/restores/one/tables/packs", {
-      rows: [{ first_seq: 2, last_seq: 8, key: "packs/2" }],
-    });
-    await bare.call("PUT", "/restores/one/tables/bulk_slices", {
-      rows: [{ operation_id: "bch_1", number: 0, items: "[]" }],
-    });
-    await bare.call("POST", "/restores/one/finish");
-    expect(await rowsOf("bulk_slices")).toEqual([]);
-    expect(await rowsOf("state")).toContainEqual({ key: "packed_through", value: "8" });
   });
 });

@@ -150,3 +150,26 @@ test.each([
     { reason: "deduplicate" },
   ]);
 });
+
+test("a failure is retried once and dismissed, and a new connection is backfilled", async () => {
+  const { source, connection, post, events } = await gateway.route({ status: 500 });
+  await post({ n: 1 });
+  const [failed] = await events("FAILED", 1);
+  const retry = `events retry ${failed.id} --new-delivery-id --idempotency-key once`;
+  const { replay_event_id: replay } = await gateway.json(retry);
+  expect(await gateway.json(retry)).toMatchObject({ replay_event_id: replay });
+  expect((await events("FAILED", 2))[0]).toMatchObject({ id: replay, delivery_id: replay });
+  expect((await gateway.run("status --output table")).out).toMatch(
+    new RegExp(`${connection.name} +failing +0 +1`),
+  );
+  expect(await gateway.json(`events dismiss ${replay}`)).toMatchObject({ dismissed: true });
+
+  const { destination, receiver } = await gateway.route();
+  const ends = { source_id: source.id, destination_id: destination.id };
+  const { name } = await gateway.api("POST", "/connections", ends);
+  expect(await gateway.json(`connections backfill ${name} --from now-1h --watch`)).toMatchObject({
+    status: "COMPLETED",
+    done_count: 1,
+  });
+  await until(() => receiver.calls.length === 1);
+});

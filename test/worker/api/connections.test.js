@@ -15,7 +15,8 @@ import {
 } from "./client";
 
 const transformBy = ({ name }) => [{ type: "transform", transformation_id: name }];
-const logHead = () => env.DB.prepare("SELECT max(seq) AS seq FROM requests").first("seq");
+const logHead = ({ id }) =>
+  env.DB.prepare("SELECT max(last_key) AS seq FROM chunks WHERE owner = ?").bind(id).first("seq");
 
 test("ends and transformations can be given by name, and are stored by id", async () => {
   const [source, destination, transformation] = [
@@ -89,7 +90,7 @@ test("creation and changes to routing are marked with the log's head, and other 
   const source = await newSource();
   await send(source);
   const { id } = await newConnection({ source_id: source.id });
-  let mark = await logHead();
+  let mark = await logHead(source);
   expect(await storedRow("connections", id)).toMatchObject({ changed_seq: mark, routed_seq: mark });
   for (const [change, marks] of [
     [{ paused_at: "now", description: "x", rules: [] }, false],
@@ -98,7 +99,7 @@ test("creation and changes to routing are marked with the log's head, and other 
   ]) {
     await send(source);
     await api("PATCH", `/connections/${id}`, change);
-    if (marks) mark = await logHead();
+    if (marks) mark = await logHead(source);
     const row = await storedRow("connections", id);
     expect([row.changed_seq, row.synced_version]).toEqual([mark, row.version]);
   }

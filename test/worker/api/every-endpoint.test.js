@@ -111,6 +111,7 @@ const BODIES = {
   "/sources/:id/rotate_secret": () => ({ secret: "second" }),
   "/requests/bulk_operations": () => ({ from: "now-1s" }),
   "/events/bulk_operations": () => ({ from: "now-1s" }),
+  "/connections/:id/backfill": () => ({ from: "now-1s" }),
   "/members": () => ({ email: newEmail(), scopes: ["control:read"] }),
   "/members/:id": () => ({ scopes: ["audit:read"] }),
   "/project-api-keys": () => ({ name: uniqueName(), scopes: ["control:read"] }),

@@ -14,7 +14,7 @@ import {
   retryRequest,
   sendEach,
 } from "../../support/gateway";
-import { rollUp } from "../../support/upkeep";
+import { archiveAll } from "../../support/upkeep";
 import { until } from "../../support/waiting";
 
 const is = (status) => (record) => record.status === status;
@@ -185,14 +185,14 @@ test("Prometheus's text has typed samples that agree with the records, and names
 });
 
 describe("metrics and counts agree with the records", () => {
-  test("before upkeep has rolled them up", expectAgreement);
+  test("while they are in D1", expectAgreement);
 
-  test("after it has", async () => {
-    await rollUp();
+  test("once they are archived", async () => {
+    await archiveAll();
     await expectAgreement();
   });
 
-  test("after records that were rolled up have changed", async () => {
+  test("after records that were archived have changed", async () => {
     const [first, second, third] = await main.events("FAILED", 3);
     await main.receiver.script();
     await retryEvent(first);

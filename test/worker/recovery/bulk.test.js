@@ -56,9 +56,13 @@ test.each([
     queued_count: 0,
     done_count: 12,
     failed_count: 0,
-    cancelable: false,
   });
   await route.events("SUCCESSFUL", 13);
+  expect(await get(`/events/bulk_operations/${operation.id}`)).toMatchObject({
+    delivered_count: 12,
+    waiting_count: 0,
+    cancelable: false,
+  });
   expect(triggersOf((await replayed()).slice(1))).toEqual(Array(12).fill("BULK_RETRY"));
   const replays = await list("/events", { batch_operation_id: operation.id });
   expect(replays).toMatchObject(
@@ -105,7 +109,7 @@ test.each([
   expect((await call("POST", "/events/bulk_operations", body)).status).toBe(400),
 );
 
-test("an event and its replays count as one delivery, and an operation never takes up its own replays", async () => {
+test("an operation replays a delivery once, and never takes up its own replays", async () => {
   const { route, own, failed } = await afterOutage(3, { replies: [{ status: 500 }] });
   for (const event of await route.events("FAILED", 3)) await retryEvent(event);
   await route.events("FAILED", 6);
@@ -128,7 +132,7 @@ test("two operations at once do not send a failed delivery twice", async () => {
   expect(await replayed()).toHaveLength(20);
 });
 
-test("an operation of several slices repeats no item when its ticket arrives more than once", async () => {
+test("an operation of several slices repeats no item when its ticket repeats", async () => {
   const { own, replayed } = await afterOutage(1100);
   const operation = await startBulk("events", own);
   await Promise.all(range(3).map(() => runOperation(env, operation.id)));
@@ -140,7 +144,7 @@ test("an operation of several slices repeats no item when its ticket arrives mor
   expect(numbersOf(await replayed()).sort((a, b) => a - b)).toEqual(range(1100));
 });
 
-test("an operation that has stalled is taken up by upkeep, and covers only what matched when it was made", async () => {
+test("upkeep takes up a stalled operation, which covers only what matched at first", async () => {
   const { route, failed } = await afterOutage(3, { replies: [{ status: 500, times: 4 }] });
   const operation = await stalledBulkRetry(failed);
   await route.send({ n: 3 });

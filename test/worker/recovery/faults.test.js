@@ -288,7 +288,7 @@ test("health follows the last attempt and what is unresolved", async () => {
     ];
   };
   const both = (fields) => [fields, fields];
-  expect(await own()).toMatchObject(both({ health: "healthy", last_attempt_at: null }));
+  expect(await own()).toMatchObject(both({ health: "healthy" }));
   await route.send();
   const failed = await route.event("FAILED");
   expect(await own()).toMatchObject(both({ health: "failing", unresolved: 1 }));
@@ -303,6 +303,6 @@ test("health follows the last attempt and what is unresolved", async () => {
   await route.events("HOLD", 2);
   expect(await own()).toMatchObject([
     { health: "paused", backlog: 2, held: 2 },
-    { live: { backlog: 2 } },
+    { health: "paused", live: { backlog: 2 } },
   ]);
 });

@@ -125,7 +125,7 @@ describe.concurrent("retrying an event", () => {
     await route.receiver.received(2);
     await route.receiver.recover();
     await route.events("FAILED", 2);
-    expect(await unresolved()).toEqual([event.id, replayId]);
+    expect(await unresolved()).toEqual([replayId]);
     await retryEvent({ id: replayId });
     await route.event("SUCCESSFUL");
     expect(await unresolved()).toEqual([]);

@@ -43,7 +43,7 @@ const becomes = async (status, type, subject) =>
 const alertsRoute = async (settings) =>
   newRoute({ source: await get("/sources/src_alerts"), ...settings });
 
-test("an incident is one alert, which opens at its threshold, resolves by itself, and is routed both times", async () => {
+test("an incident is one alert, which is routed as it opens and as it resolves", async () => {
   await watch({ failed_events: 3 });
   const pager = await alertsRoute();
   const route = await newRoute({ replies: [{ status: 500 }] });
@@ -136,7 +136,7 @@ test("requests_rejected names the source", async () => {
   expect(await becomes("open", "requests_rejected", source)).toMatchObject({ count: 2 });
 });
 
-test("rejected requests past a source's budget are counted and not stored, and an alert says so", async () => {
+test("rejections past a source's budget are only counted, and an alert says so", async () => {
   await watch({ rejected_requests: 1000 });
   const [source, other] = [
     await newSource(keyedSource("key-of-sender")),

@@ -20,7 +20,7 @@ import {
   WITHOUT_INGEST,
 } from "../../support/gateway";
 import { objectKeys, placesHolding } from "../../support/storage";
-import { rollUp, stalledBulkRetry, tick, tickUntil } from "../../support/upkeep";
+import { archiveAll, stalledBulkRetry, tick, tickUntil } from "../../support/upkeep";
 import { QUIET_MS, sleep, until } from "../../support/waiting";
 
 const NO_RETENTION = { RETENTION_DAYS: "0.000001" };
@@ -29,14 +29,6 @@ const large = (text) => text + " ".repeat(200_000);
 const databaseSize = async () => (await env.DB.prepare("SELECT 1").run()).meta.size_after;
 const bodyOf = async (id) => (await call("GET", `/requests/${id}/raw_body`)).text;
 const exists = async (id) => (await call("GET", `/requests/${id}`)).status === 200;
-
-/** Ticks, with the database at 60% of its limit, until a text has left D1. */
-async function pack(text) {
-  const variables = { D1_SIZE_LIMIT_BYTES: `${Math.round((await databaseSize()) / 0.6)}` };
-  const read = () =>
-    env.DB.prepare("SELECT count(*) AS n FROM requests WHERE instr(body, ?)").bind(text).first("n");
-  await tickUntil(read, (rows) => rows === 0, variables);
-}
 
 describe("retention", () => {
   test("removes finished records with their bodies, and keeps what an unfinished event needs", async () => {
@@ -53,7 +45,7 @@ describe("retention", () => {
     await retryEvent(await done.event("FAILED"));
     await retryRequest(first);
     await Promise.all([done.events("SUCCESSFUL", 3), held.events("HOLD", 2)]);
-    await rollUp();
+    await archiveAll();
     expect(await count("/requests")).toBe(6);
 
     await tickUntil(
@@ -84,6 +76,30 @@ describe("retention", () => {
     ]);
     await held.send("afterwards");
     await held.event("SUCCESSFUL");
+  });
+
+  test("takes a waiting event's archived neighbours, and leaves no totals behind", async () => {
+    const route = await newRoute({
+      rules: [{ type: "retry", count: 1, interval: 3_600_000 }],
+      replies: [{ when: "waits", status: 500 }],
+    });
+    const [, kept] = await sendEach(route.source, ["neighbour-1", "waits", "neighbour-2"]);
+    await route.events("SUCCESSFUL", 2);
+    await until(route.attempts, ({ length }) => length === 3);
+    await archiveAll();
+    await tickUntil(
+      () => placesHolding("neighbour-"),
+      ({ length }) => length === 0,
+      NO_RETENTION,
+    );
+    expect(await bodyOf(kept)).toBe("waits");
+    await api("POST", `/events/${(await route.event("SCHEDULED")).id}/cancel`);
+    await tickUntil(
+      () => objectKeys("archive/"),
+      ({ length }) => length === 0,
+      NO_RETENTION,
+    );
+    expect((await env.DB.prepare("SELECT * FROM totals").all()).results).toEqual([]);
   });
 
   test("keeps a request that a connection has yet to see", async () => {
@@ -159,7 +175,7 @@ describe("erasing", () => {
     const replay = await retryRequest(id);
     await Promise.all([echoing.events("SUCCESSFUL", 4), waiting.events("SCHEDULED,QUEUED", 3)]);
     expect(await placesHolding("erase-me")).toEqual(
-      expect.arrayContaining(["D1 requests", "D1 attempts", "D1 executions", "R2 bodies"]),
+      expect.arrayContaining(["D1 chunks", "R2 bodies"]),
     );
 
     expect(await api("DELETE", `/requests/${id}`)).toEqual({ id, deleted: true });
@@ -209,30 +225,33 @@ describe("erasing", () => {
 });
 
 describe("as D1 fills", () => {
-  test("bodies move to packs in R2, where they can be read, found, sent, replayed and erased", async () => {
+  test("records move to R2, where they can be read, found, sent, replayed and erased", async () => {
     const route = await newRoute();
     await route.turn("pause");
-    const bodies = range(30).map((n) => `packed-${n}-é😀\n${"x".repeat(20_000)}`);
+    const bodies = range(30).map((n) => `archived-${n}-é😀\n${"x".repeat(20_000)}`);
     const ids = await sendEach(route.source, bodies);
     const binary = await route.send(Buffer.from([255, 0]));
-    const last = await route.send("packed-last");
-    await rollUp();
-    await sleep(2000);
-    const before = await databaseSize();
-    await pack("packed-");
+    const last = await route.send("archived-last");
+    await route.events("HOLD", 32);
+    const [before, objects] = [await databaseSize(), await objectKeys("archive/")];
+    await archiveAll();
     expect(before - (await databaseSize())).toBeGreaterThan(500_000);
-    expect((await objectKeys("packs/")).length).toBeLessThan(5);
+    expect(
+      (await objectKeys("archive/requests/")).filter(
+        (key) => !objects.includes(key) && key.includes(route.source.id),
+      ).length,
+    ).toBeLessThan(5);
 
     expect(await Promise.all(ids.map(bodyOf))).toEqual(bodies);
     expect([...(await call("GET", `/requests/${binary}/raw_body`)).bytes]).toEqual([255, 0]);
-    expect(await list("/requests", { q: "packed-17-" })).toMatchObject([{ id: ids[17] }]);
+    expect(await list("/requests", { q: "archived-17-" })).toMatchObject([{ id: ids[17] }]);
     await api("DELETE", `/requests/${ids[3]}`);
-    expect(await placesHolding("packed-3-")).toEqual([]);
+    expect(await placesHolding("archived-3-")).toEqual([]);
     await route.turn("unpause");
     await retryRequest(last);
     const texts = (await route.receiver.received(32)).map(({ text }) => text);
     expect(texts).toEqual(expect.arrayContaining(bodies.toSpliced(3, 1)));
-    expect(texts.filter((text) => text === "packed-last")).toHaveLength(2);
+    expect(texts.filter((text) => text === "archived-last")).toHaveLength(2);
   });
 
   test("an alert opens at 70% of the limit, and resolves when there is room", async () => {
@@ -247,30 +266,27 @@ describe("as D1 fills", () => {
     ]);
   });
 
-  test("successful and ignored records are exported, and failed and waiting ones stay", async () => {
-    const route = await newRoute({
-      rules: [{ type: "filter", path: "/" }],
-      replies: [{ when: "failed", status: 500 }],
-    });
-    const staying = [await route.send("failed-body")];
-    const ignored = await route.send("ignored-body", { path: "/other" });
-    const [small] = await sendEach(route.source, ["exported-small", large("exported-large")]);
-    await route.events("SUCCESSFUL", 2);
-    await route.turn("pause");
-    staying.push(await route.send("held-body"));
-    const left = () => list("/requests", { source_id: route.source.id });
-    expect(
-      (await tickUntil(left, ({ length }) => length === 2, NO_ROOM)).map(({ id }) => id),
-    ).toEqual(staying);
-    expect(await Promise.all(staying.map(bodyOf))).toEqual(["failed-body", "held-body"]);
-    for (const text of ["exported-small", "exported-large", "ignored-body", small, ignored]) {
-      expect(await placesHolding(text), text).toContain("R2 exports");
-    }
-    await tickUntil(
-      () => objectKeys("exports/"),
-      ({ length }) => length === 0,
-      NO_RETENTION,
-    );
+  test("a failure in the archive can be retried, and its delivery shows the result", async () => {
+    const route = await newRoute({ replies: [{ status: 500, times: 1 }] });
+    const id = await route.send("failed-body");
+    const failed = await route.event("FAILED");
+    await archiveAll();
+    expect(await placesHolding("failed-body")).toEqual(["R2 archive"]);
+    await retryEvent(failed);
+    await route.event("SUCCESSFUL");
+    expect((await get(`/requests/${id}/trace`)).events).toMatchObject([
+      { id: failed.id, unresolved: false, recovered: true },
+      { retry_parent_event_id: failed.id, data: { body: "failed-body" } },
+    ]);
+  });
+
+  test("many rejected requests with long queries are archived like any others", async () => {
+    const route = await newRoute();
+    const refused = { method: "OPTIONS", path: `/?q=${"x".repeat(3000)}`, bindings: {} };
+    for (const _ of range(12))
+      await Promise.all(range(100).map(() => post(route.source, undefined, refused)));
+    await archiveAll();
+    expect(await count("/requests", { source_id: route.source.id, status: "rejected" })).toBe(1200);
   });
 
   test("last of all ingress spools, and drops nothing", async () => {

@@ -1,0 +1,74 @@
+// What has become of the replays that bulk operations made. It is counted from History each time,
+// so it follows them for as long as they are stored.
+import type { Env } from "../env";
+import { makesReplays } from "../model/recovery";
+import { isWaiting } from "../model/vocabulary";
+import { mapInParallel } from "../runtime/waiting";
+import { type OperationRow, readOperation } from "../store/bulk-operations";
+import { tally } from "../store/records/tally";
+import { routesBehind } from "../store/routes";
+import { isOfEvents } from "./bulk-filter";
+
+/** Of events. Those that a rule ignored are in none. */
+export interface ReplayCounts {
+  delivered: number;
+  waiting: number;
+  undelivered: number;
+}
+
+/** For the difference between the Worker's clock and the database's. */
+const CLOCK_SKEW_MS = 2000;
+
+/** An entry per operation and connection: request replays that have yet to become events. */
+async function unroutedReplays(
+  env: Env,
+  operations: OperationRow[],
+): Promise<{ id: string; n: number }[]> {
+  if (operations.length === 0) return [];
+  const end = Math.max(...operations.map(({ finished_at }) => finished_at ?? Date.now()));
+  const behind = await routesBehind(env.DB, end + CLOCK_SKEW_MS);
+  const tallies = await mapInParallel(behind, async ({ id, source_id, routed_seq, closed }) => {
+    const own = operations.filter(
+      ({ filter }) => JSON.parse(filter).connection_ids?.includes(id) ?? true,
+    );
+    if (own.length === 0 || closed?.startsWith("connection")) return [];
+    const facets = [{ operation_id: own.map((operation) => operation.id) }];
+    return tally(
+      env,
+      { subject: "requests", owners: [source_id], from: routed_seq + 1, facets },
+      "all",
+    );
+  });
+  return tallies.flat().map(({ facet, n }) => ({ id: facet.operation_id as string, n }));
+}
+
+/** By id, for those of the operations that make replays. */
+export async function replayCounts(
+  env: Env,
+  all: OperationRow[],
+): Promise<Map<string, ReplayCounts>> {
+  const operations = all.filter(({ type }) => makesReplays(type));
+  const counts = new Map(
+    operations.map(({ id }) => [id, { delivered: 0, waiting: 0, undelivered: 0 }]),
+  );
+  if (operations.length === 0) return counts;
+  const of = (id?: string): ReplayCounts => counts.get(id as string) as ReplayCounts;
+  // These first: one that is routed between the two reads must not be missed by both.
+  const ofRequests = operations.filter(({ type }) => !isOfEvents(type));
+  for (const { id, n } of await unroutedReplays(env, ofRequests)) of(id).waiting += n;
+  const facets = [{ operation_id: [...counts.keys()], ignored_reason: [undefined] }];
+  for (const { facet, n } of await tally(env, { subject: "events", facets }, "all")) {
+    const ended = facet.status === "SUCCESSFUL" ? "delivered" : "undelivered";
+    of(facet.operation_id)[isWaiting(facet.status) ? "waiting" : ended] += n;
+  }
+  return counts;
+}
+
+export async function anyReplayWaits(env: Env, operationIds: string[]): Promise<boolean> {
+  const rows = await mapInParallel(operationIds, (id) => readOperation(env.DB, id));
+  const counts = await replayCounts(
+    env,
+    rows.filter((row) => row !== null),
+  );
+  return [...counts.values()].some(({ waiting }) => waiting > 0);
+}

@@ -1,0 +1,55 @@
+// An archived chunk is one or two objects of gzipped JSON lines. They never change: a change makes
+// new ones, under a new key.
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { Env } from "../../env";
+import { logError } from "../../log";
+import { randomText } from "../../model/ids";
+import type { Collection } from "../records/subjects";
+import { first, sql } from "../sql";
+import { type ChunkRow, type Draft, type Item, parseItems } from "./chunk";
+import { Conflict } from "./conflict";
+import { deleteUnlessKept } from "./pending-deletes";
+
+const RECORDS = ".records.jsonl.gz";
+const PAYLOADS = ".payloads.jsonl.gz";
+
+/** The chunk's objects, given the key of the first. */
+export const objectsOf = (key: string, hasPayloads: boolean): string[] =>
+  hasPayloads ? [key, key.replace(RECORDS, PAYLOADS)] : [key];
+
+/** Writes a draft to R2. Its objects are deleted again unless a transaction stores it soon. */
+export async function archive(env: Env, draft: Draft): Promise<Draft> {
+  const { collection, owner, first_key, records, payloads } = draft;
+  const date = new Date(first_key / 1000).toISOString().slice(0, 10);
+  const name = `archive/${collection}/${date}/${owner}/${first_key}-${randomText(8)}`;
+  const keys = objectsOf(name + RECORDS, payloads !== null);
+  await deleteUnlessKept(env.DB, keys);
+  for (const [position, key] of keys.entries()) {
+    const text = (position === 0 ? records : payloads) as string;
+    await env.BUCKET.put(key, gzipSync(text, { level: 1 }));
+  }
+  return { ...draft, object_key: name + RECORDS, records: null, payloads: null };
+}
+
+async function textOf(env: Env, key: string): Promise<string | null> {
+  const object = await env.BUCKET.get(key);
+  return object && gunzipSync(await object.bytes()).toString();
+}
+
+/** A chunk's records, wherever it lies. A row from D1 must have been read with what is wanted. */
+export async function itemsOf<C extends Collection>(
+  env: Env,
+  chunk: Pick<ChunkRow, "id" | "version" | "object_key" | "records" | "payloads">,
+  withPayloads: boolean,
+): Promise<Item<C>[]> {
+  const { id, version, object_key } = chunk;
+  if (object_key === null) return parseItems(chunk.records as string, chunk.payloads);
+  const texts: (string | null)[] = [];
+  for (const key of objectsOf(object_key, withPayloads)) texts.push(await textOf(env, key));
+  if (!texts.includes(null)) return parseItems(texts[0] as string, texts[1]);
+  const row = sql`SELECT 1 FROM chunks WHERE id = ${id} AND version = ${version}`;
+  if (!(await first(env.DB, row))) throw new Conflict("The chunk was replaced meanwhile");
+  // Deleted from the bucket by hand, or D1 was rewound. The rest of History must stay readable.
+  logError("history.object_missing", new Error("An archived chunk is gone"), { key: object_key });
+  return [];
+}

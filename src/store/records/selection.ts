@@ -1,0 +1,83 @@
+import { MINUTE } from "../chunks/chunk";
+import type { KeyRange } from "../chunks/locate";
+import { allOf, among, raw, type Sql, sql } from "../sql";
+import { type FacetFilter, facetFields, matchesFacet, type Subject, type Views } from "./subjects";
+import type { Key } from "./types";
+
+/** Which records a list, a count or a bulk operation is about. */
+export interface Selection<S extends Subject> {
+  subject: S;
+  /** Sources for requests, else connections. Without it, all. */
+  owners?: string[];
+  /** All of them must hold. */
+  facets?: FacetFilter<S>[];
+  /** `seq`s: `from` is included and `to` is not. */
+  from?: number;
+  to?: number;
+  /** Only these stored records, and of their views only those that pass. */
+  only?: { keys: Key[]; passes?(view: Views[S]): boolean };
+  /** Only the stored records with keys in these ranges. Counts do not take it. */
+  ranges?: KeyRange[];
+}
+
+/** Far enough, and still exact. */
+export const END_OF_TIME = 9e15;
+
+/** A selection's bounds for times in milliseconds. */
+export const during = (from?: number, to?: number): { from?: number; to?: number } => ({
+  from: from === undefined ? from : Math.max(0, Math.min(from * 1000, END_OF_TIME)),
+  to: to === undefined ? to : Math.max(0, Math.min(to * 1000, END_OF_TIME)),
+});
+
+/** The one test of a view, wherever it was read from. */
+export function isSelected<S extends Subject>(selection: Selection<S>, view: Views[S]): boolean {
+  const { subject, owners, facets = [], from = 0, to = END_OF_TIME, only } = selection;
+  return (
+    view.seq >= from &&
+    view.seq < to &&
+    (owners?.includes(view.owner) ?? true) &&
+    matchesFacet(subject, facets, view) &&
+    (only?.passes?.(view) ?? true)
+  );
+}
+
+/** The same test of an encoded facet, with which SQL passes over chunks that have no match. */
+export const facetCondition = <S extends Subject>(
+  { subject, facets = [] }: Selection<S>,
+  facet: Sql,
+): Sql =>
+  allOf(
+    ...facets.flatMap((filter) =>
+      facetFields(subject).map((field, position) => {
+        const texts = filter[field]?.map((value) => JSON.stringify(value ?? null));
+        return texts && sql`(${facet} -> ${raw(`${position}`)}) IN ${among(texts)}`;
+      }),
+    ),
+  );
+
+/** Of an entry `e` of a chunk's summary. */
+export const ENTRY = {
+  start: raw(`((e.value ->> 0) * ${MINUTE})`),
+  facet: raw("(e.value ->> 1)"),
+  n: raw("(e.value ->> 2)"),
+};
+
+/** For FROM: the entries `e` of the summary of chunk `c`. */
+export const summaryEntries = (subject: Subject): Sql =>
+  raw(`json_each(c.summary, '$.${subject}') e`);
+
+/** Whether the entry `e` may count selected views. */
+export function entryMatches<S extends Subject>(selection: Selection<S>): Sql {
+  const { from = 0, to = END_OF_TIME } = selection;
+  return sql`${ENTRY.start} > ${from - MINUTE} AND ${ENTRY.start} < ${to}
+    AND ${facetCondition(selection, ENTRY.facet)}`;
+}
+
+/** Whether the chunk `c` may hold selected views, going by its owner and times alone. */
+export function chunkMatches<S extends Subject>(selection: Selection<S>): Sql {
+  const { owners, from = 0, to = END_OF_TIME } = selection;
+  return allOf(
+    sql`c.last_seq >= ${from} AND c.first_seq < ${to}`,
+    owners && sql`c.owner IN ${among(owners)}`,
+  );
+}

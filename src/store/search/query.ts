@@ -1,0 +1,68 @@
+// Narrows a search to the chunks that may hold some values. It never leaves one out wrongly: all
+// that are in D1, or were not in the index when the search began, are opened too.
+import type { Env } from "../../env";
+import { mapInParallel } from "../../runtime/waiting";
+import type { KeyRange } from "../chunks/locate";
+import { all, among, first, raw, type Sql, sql } from "../sql";
+import { stateNumber, stateValue } from "../state";
+import { indexObject, partOf, termsOf } from "./terms";
+
+/** A value in more chunks than this is so common that a plain scan fills a page at once. */
+const MAX_DOCUMENTS = 2000;
+const MAX_TERMS = 16;
+
+/** The documents that may hold the values, and the number from which all do. Null means any. */
+export type Hits = { documents: number[]; unseenFrom: number } | null;
+
+export async function searchIndex(env: Env, values: string[]): Promise<Hits> {
+  const documents = (condition: string): Sql =>
+    raw(`FROM chunks INDEXED BY chunks_document WHERE document IS NOT NULL AND ${condition}`);
+  const state = (await first<{
+    key: string | null;
+    next: number;
+    oldest: number | null;
+    unindexed: string;
+  }>(
+    env.DB,
+    sql`SELECT ${stateValue("search_key")} ->> '$' AS key, ${stateNumber("next_document")} AS next,
+      (SELECT min(document) ${documents("indexed = 1")}) AS oldest,
+      (SELECT json_group_array(document) FROM (
+        SELECT document ${documents("indexed IN (0, 2)")} LIMIT ${MAX_DOCUMENTS + 1})) AS unindexed`,
+  )) as { key: string | null; next: number; oldest: number | null; unindexed: string };
+  const { key, next, oldest } = state;
+  const found: (number[] | null)[] = [JSON.parse(state.unindexed)];
+  if (key !== null && oldest !== null) {
+    const terms = termsOf(key, values.slice(0, MAX_TERMS));
+    const parts = Array.from(
+      { length: partOf(next - 1) - partOf(oldest) + 1 },
+      (_, n) => partOf(oldest) + n,
+    );
+    const find = async (part: number) => indexObject(env, key, part).find(terms, MAX_DOCUMENTS);
+    found.push(...(await mapInParallel(parts, find)));
+  }
+  const hits = found.flatMap((own) => own ?? []);
+  return found.includes(null) || hits.length > MAX_DOCUMENTS
+    ? null
+    : { documents: hits, unseenFrom: next };
+}
+
+/** A condition on an archived chunk of requests, `c`. */
+export const mayHold = (hits: Hits): Sql =>
+  hits
+    ? sql`(c.document IN ${among(hits.documents)} OR c.document >= ${hits.unseenFrom})`
+    : sql`true`;
+
+/** Where in the log the requests that hold all of these values can be; undefined for anywhere. */
+export async function rangesHolding(env: Env, values: string[]): Promise<KeyRange[] | undefined> {
+  const hits = values.length > 0 ? await searchIndex(env, values) : null;
+  if (!hits) return undefined;
+  const select = (index: string, condition: Sql): Sql =>
+    sql`SELECT owner, first_key AS "from", last_key AS "to" FROM chunks INDEXED BY ${raw(index)} WHERE ${condition}`;
+  const archived = sql`document IS NOT NULL AND indexed IN (0, 1, 2)`;
+  return all<KeyRange>(
+    env.DB,
+    sql`${select("chunks_recent", sql`collection = 'requests' AND object_key IS NULL`)}
+      UNION ALL ${select("chunks_document", sql`${archived} AND document IN ${among(hits.documents)}`)}
+      UNION ALL ${select("chunks_document", sql`${archived} AND document >= ${hits.unseenFrom}`)}`,
+  );
+}

@@ -1,0 +1,40 @@
+// The index holds keyed hashes of values. Its objects are named after the key, so a new key, as
+// after a restore, means a new and empty index.
+import { createCipheriv, createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
+import { type Env, objectNamed } from "../../env";
+import type { SearchIndexCalls } from "../../model/search-index";
+
+/** About 20 million requests, and 3 of an object's 10 GB. */
+export const DOCUMENTS_PER_OBJECT = 10_000;
+
+const BLOCK_BYTES = 16;
+const TERM_BYTES = 5;
+
+/**
+ * A checksum of each value, all encrypted in one call: an HMAC per value would take ten times as
+ * long. Two values with one term only make a search open a chunk in vain.
+ */
+export function termsOf(key: string, values: string[]): string[] {
+  const blocks = Buffer.alloc(values.length * BLOCK_BYTES);
+  for (const [position, value] of values.entries()) {
+    blocks.writeUInt32BE(crc32(value), position * BLOCK_BYTES);
+    blocks.writeUInt32BE(value.length, position * BLOCK_BYTES + 4);
+  }
+  const cipher = createCipheriv("aes-256-ecb", Buffer.from(key, "hex"), Buffer.alloc(0));
+  const hex = cipher.update(blocks).toString("hex");
+  return values.map((_, position) =>
+    hex.slice(2 * position * BLOCK_BYTES, 2 * (position * BLOCK_BYTES + TERM_BYTES)),
+  );
+}
+
+export const partOf = (document: number): number => Math.floor(document / DOCUMENTS_PER_OBJECT);
+
+export function indexObject(
+  env: Env,
+  key: string,
+  part: number,
+): DurableObjectStub<SearchIndexCalls> {
+  const name = createHash("sha256").update(key).digest("hex").slice(0, 16);
+  return objectNamed(env, env.SEARCH, `${name}-${part}`);
+}
