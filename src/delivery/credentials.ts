@@ -1,4 +1,5 @@
 import type { Credentials } from "../model/dispatch";
+import { isJsonObject, type JsonObject, readJson } from "../model/json";
 import type { DestinationAuth } from "../model/settings";
 import { beginningOf, networkCause } from "./http";
 
@@ -23,6 +24,8 @@ function fixedCredentials(auth: DestinationAuth | null): Credentials {
   if (auth?.type === "CUSTOM_HEADER") return credentials(auth.header_name, auth.value, auth.value);
   if (auth?.type === "BEARER_TOKEN")
     return credentials("authorization", `Bearer ${auth.token}`, auth.token);
+  if (auth?.type === "CUSTOM_SIGNATURE" || auth?.type === "AWS_SIGNATURE")
+    return { headers: {}, secrets: [], signer: auth };
   if (auth?.type !== "BASIC_AUTH") return { headers: {}, secrets: [] };
   const encoded = basic(auth.username, auth.password);
   return credentials("authorization", `Basic ${encoded}`, encoded, auth.password);
@@ -30,7 +33,7 @@ function fixedCredentials(auth: DestinationAuth | null): Credentials {
 
 /** Tries the client's id and secret in the Authorization header, as RFC 6749 asks, and then in the form. */
 async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: number }> {
-  const { client_id, client_secret, scope } = auth;
+  const { client_id, client_secret, scope, audience } = auth;
   const post = (
     headers: Record<string, string>,
     fields: Record<string, string>,
@@ -41,6 +44,7 @@ async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: n
       body: new URLSearchParams({
         grant_type: "client_credentials",
         ...(scope && { scope }),
+        ...(audience && { audience }),
         ...fields,
       }),
       redirect: "manual",
@@ -52,17 +56,25 @@ async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: n
     },
     {},
   );
+  const codes = new Set<string>();
+  const read = async (): Promise<JsonObject> => {
+    const answer = readJson(await beginningOf(response));
+    const fields = isJsonObject(answer) ? answer : {};
+    // Only a code of RFC 6749's kind is shown, since a description may quote the secret.
+    const { error } = fields;
+    if (typeof error === "string" && /^[\w.-]{1,64}$/.test(error) && !error.includes(client_secret))
+      codes.add(error);
+    return fields;
+  };
   if (response.status === 400 || response.status === 401) {
-    await response.body?.cancel();
+    await read();
     response = await post({}, { client_id, client_secret });
   }
-  const text = await beginningOf(response);
-  if (!response.ok) throw new Error(`its server answered ${response.status}`);
-  const { access_token, expires_in } = await new Response(text)
-    .json<Record<string, unknown>>()
-    .catch(() => ({}) as Record<string, unknown>);
+  const { access_token, expires_in } = await read();
+  const cause = codes.size > 0 ? ` (${[...codes].join(", ")})` : "";
+  if (!response.ok) throw new Error(`its server answered ${response.status}${cause}`);
   if (typeof access_token !== "string" || !/^[!-~]+$/.test(access_token))
-    throw new Error("the answer has no access_token");
+    throw new Error(`the answer has no access_token${cause}`);
   return { token: access_token, lifetimeMs: (Number(expires_in) || DEFAULT_LIFETIME_S) * 1000 };
 }
 

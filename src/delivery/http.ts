@@ -1,4 +1,4 @@
-import { type Answer, REPLY_BYTES, type Transport } from "./kinds/kind";
+import { type Answer, type Outbound, REPLY_BYTES, type Transport } from "./kinds/kind";
 
 /** Deployed, `fetch` answers with these statuses where other runtimes throw. */
 const CLOUDFLARE_CAUSES: Record<number, string> = {
@@ -14,15 +14,23 @@ const CLOUDFLARE_CAUSES: Record<number, string> = {
 
 const FINAL_STATUS_LINE = /^HTTP\/1\.[01] ([2-5]\d\d)/m;
 
-export const overHttp: Transport = async ({ method, url, headers }, content, signal) => {
+export function requestInit(
+  { method, headers }: Outbound,
+  content: Parameters<Transport>[1],
+  signal: AbortSignal,
+): RequestInit {
   // Given text, fetch would add a content type that the sender did not.
   const body =
     typeof content === "string" && !headers["content-type"]
       ? new TextEncoder().encode(content)
       : content;
+  return { method, headers, body, signal, redirect: "manual" };
+}
+
+export const overHttp: Transport = async (outbound, body, signal) => {
   let response: Response;
   try {
-    response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    response = await fetch(outbound.url, requestInit(outbound, body, signal));
   } catch (error) {
     throw new Error(networkCause(error as Error));
   }

@@ -1,11 +1,12 @@
 // An item is an event as JSON, for the destinations that do not get it as a request of its own.
 import type { Env } from "../env";
+import { declareUtf8 } from "../model/content-type";
 import type { Dispatch, Outcome } from "../model/dispatch";
 import { recordId, seqToMs } from "../model/ids";
 import type { EventPayload } from "../model/job";
-import { stringifyJson } from "../model/json";
-import { describeMessage } from "../rules/envelope";
-import { BodyGone, withMessage } from "../store/payloads";
+import { type JsonObject, stringifyJson } from "../model/json";
+import { describeMessage, type MessageDescription } from "../rules/envelope";
+import { BodyGone, headOf, withMessage } from "../store/payloads";
 import { deliveryIdOf, forwardedHeaders } from "./outbound";
 import { loadJobPayloads, unprepared } from "./payloads";
 import { MAX_LOAD } from "./scheduler/payload-window";
@@ -17,25 +18,58 @@ export interface Item {
 
 export type Skipped = Exclude<Outcome, { kind: "attempt" }>;
 
-function itemJson(env: Env, dispatch: Dispatch, payload: EventPayload): Promise<string> {
+function itemOf(
+  dispatch: Dispatch,
+  payload: EventPayload,
+  message: MessageDescription,
+): JsonObject {
   const { job } = dispatch;
-  return withMessage(env, payload, (message) => {
-    const { method, path, query, body, body_encoding } = describeMessage(message);
-    return stringifyJson({
-      event_id: recordId("evt", job.connectionId, job.seq),
-      delivery_id: deliveryIdOf(dispatch),
-      request_id: payload.request_id,
-      connection_id: job.connectionId,
-      attempt: job.attempts.length + 1,
-      received_at: new Date(seqToMs(job.replay?.originSeq ?? job.requestSeq)).toISOString(),
-      method,
-      path,
-      query,
-      headers: forwardedHeaders(message.headers),
-      body,
-      body_encoding,
-    });
-  });
+  const { method, path, query, body, body_encoding } = message;
+  const headers = forwardedHeaders(message.headers);
+  // The body is given as rules see it. Only bytes that could not be read are still compressed.
+  if (body_encoding === null) {
+    delete headers["content-encoding"];
+    declareUtf8(headers);
+  }
+  return {
+    event_id: recordId("evt", job.connectionId, job.seq),
+    delivery_id: deliveryIdOf(dispatch),
+    request_id: payload.request_id,
+    connection_id: job.connectionId,
+    attempt: job.attempts.length + 1,
+    received_at: new Date(seqToMs(job.replay?.originSeq ?? job.requestSeq)).toISOString(),
+    method,
+    path,
+    query,
+    headers,
+    body,
+    body_encoding,
+  };
+}
+
+const itemJson = (env: Env, dispatch: Dispatch, payload: EventPayload): Promise<string> =>
+  withMessage(env, payload, (message) =>
+    stringifyJson(itemOf(dispatch, payload, describeMessage(message))),
+  );
+
+/** An item that would be larger goes without its body, and says where in the API that is. */
+export async function itemWithin(env: Env, dispatch: Dispatch, maxBytes: number): Promise<string> {
+  const { payload } = dispatch;
+  if (!payload) throw new BodyGone();
+  const fits = (json: string): boolean => Buffer.byteLength(json) <= maxBytes;
+  const whole = payload.size <= maxBytes && (await itemJson(env, dispatch, payload));
+  if (whole && fits(whole)) return whole;
+  const head = headOf(payload);
+  const item = itemOf(dispatch, payload, describeMessage({ ...head, body: "" }));
+  const rest = {
+    ...item,
+    headers: forwardedHeaders(head.headers),
+    body: null,
+    body_omitted: true,
+    body_url: `/v1/events/${item.event_id}/raw_body`,
+  };
+  const json = stringifyJson(rest);
+  return fits(json) ? json : stringifyJson({ ...rest, path: null, query: null, headers: null });
 }
 
 /**

@@ -17,6 +17,7 @@ import {
 import type { Item } from "./item";
 import type { Outbound, PreparedRequest, SendContext, Transport } from "./kinds/kind";
 import { outboundUrl } from "./outbound-url";
+import { instructsAws, signBody, signForAws } from "./signatures";
 
 const DROPPED = new Set([
   ...["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"],
@@ -50,7 +51,8 @@ export async function prepareForward(
   if (!payload) throw new BodyGone();
   const head = headOf(payload);
   const outbound = outboundOf(target, dispatch, head, payload.request_id);
-  const needsSigning = target.signing !== null || refreshes(target, dispatch, head);
+  const { signer } = target.credentials;
+  const needsSigning = target.signing !== null || signer || refreshes(target, dispatch, head);
   const signed = (body: Body): Body => {
     if (needsSigning) sign(outbound, target, dispatch, head, body);
     return body;
@@ -63,22 +65,23 @@ export async function prepareForward(
     if (needsSigning) await withMessage(env, payload, (message) => void signed(message.body));
     body = (await openBody(env, payload)).body;
   }
+  if (signer) await signForAws(target, outbound);
   return { ...outbound, send: (signal) => transport(outbound, body, signal) };
 }
 
-export function prepareArray(
+export async function prepareArray(
   { target }: SendContext,
   items: Item[],
   transport: Transport,
-): PreparedRequest {
-  const { config, credentials } = target;
+): Promise<PreparedRequest> {
+  const { config } = target;
   const body = `[${items.map(({ json }) => json).join()}]`;
   const hops = items.map(({ dispatch: { payload } }) => (payload && headOf(payload).hops) ?? 0);
   const headers: HeaderMap = {
     "content-type": "application/json",
     "x-fasthook-batch-size": `${items.length}`,
     [HOPS_HEADER]: `${Math.max(...hops) + 1}`,
-    ...credentials.headers,
+    ...fixedHeaders(target),
   };
   if (target.signing) {
     // The same events make the same id, so a receiver may skip a batch that it has seen.
@@ -88,17 +91,28 @@ export function prepareArray(
   }
   const url = outboundUrl(config, { method: "", path: "/", query: "", headers });
   const outbound = { method: config.http_method ?? "POST", url, headers };
+  signBody(target, outbound, body);
+  await signForAws(target, outbound);
   return { ...outbound, send: (signal) => transport(outbound, body, signal) };
 }
 
+function fixedHeaders({ config, credentials }: Target): HeaderMap {
+  if (!config.headers) return credentials.headers;
+  const own = Object.entries(config.headers).map(([name, value]) => [name.toLowerCase(), value]);
+  return { ...Object.fromEntries(own), ...credentials.headers };
+}
+
 function outboundOf(
-  { config, credentials }: Target,
+  target: Target,
   dispatch: Dispatch,
   head: StoredHead,
   requestId: string,
 ): Outbound {
   const { job } = dispatch;
+  const { config, credentials } = target;
   const headers = forwardedHeaders(head.headers);
+  if (credentials.signer?.type === "AWS_SIGNATURE")
+    for (const name of Object.keys(headers).filter(instructsAws)) delete headers[name];
   // The reply is ours to read, not the sender's.
   if (headers["accept-encoding"]) headers["accept-encoding"] = "identity";
   headers["x-fasthook-event-id"] = recordId("evt", job.connectionId, job.seq);
@@ -108,7 +122,7 @@ function outboundOf(
   headers["x-fasthook-attempt"] = `${job.attempts.length + 1}`;
   headers["x-fasthook-trigger"] = triggerOf(job);
   headers[HOPS_HEADER] = `${(head.hops ?? 0) + 1}`;
-  Object.assign(headers, credentials.headers);
+  Object.assign(headers, fixedHeaders(target));
   return { method: config.http_method ?? head.method, url: outboundUrl(config, head), headers };
 }
 
@@ -141,6 +155,7 @@ function sign(
   }
   if (target.signing)
     Object.assign(headers, ownSignature(target.signing, deliveryIdOf(dispatch), body));
+  signBody(target, outbound, body);
 }
 
 function ownSignature(signing: SigningSecrets, id: string, body: Body): HeaderMap {

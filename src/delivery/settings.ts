@@ -81,7 +81,7 @@ export async function loadSettings(env: Env, id: string): Promise<DestinationSet
     config,
     auth,
     signing: auth?.type === "FASTHOOK_SIGNATURE" ? await signingSecrets(env) : null,
-    address: JSON.stringify([type, config.url, config.path]),
+    address: JSON.stringify([type, config.url, config.binding, config.path]),
     maxConcurrency: config.max_concurrency,
     rate: rateOf(config),
     breaker: config.circuit_breaker,

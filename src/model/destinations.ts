@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { BOUND_TYPES } from "./bindings";
 import { timeInput, timeOutput, wordInput } from "./common";
 import {
   authOutput,
@@ -13,9 +14,9 @@ import {
   urlInput,
 } from "./resource";
 import { MAX_WAIT_MS } from "./rule-limits";
-import { DAY_MS, type DestinationConfig, type DestinationType } from "./settings";
+import { DAY_MS, type DestinationConfig } from "./settings";
 
-export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API", "PULL"] as const;
+export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API", "PULL", ...BOUND_TYPES] as const;
 export const RATE_LIMIT_PERIODS = ["second", "minute", "hour", "day"] as const;
 export const DESTINATION_AUTH_TYPES = [
   "CUSTOM_HEADER",
@@ -23,6 +24,8 @@ export const DESTINATION_AUTH_TYPES = [
   "BASIC_AUTH",
   "OAUTH2_CLIENT_CREDENTIALS",
   "FASTHOOK_SIGNATURE",
+  "CUSTOM_SIGNATURE",
+  "AWS_SIGNATURE",
 ] as const;
 export type DestinationAuthType = (typeof DESTINATION_AUTH_TYPES)[number];
 
@@ -39,6 +42,9 @@ export const DEFAULT_DESTINATION_CONFIG: DestinationConfig = {
   circuit_breaker: null,
   batch: null,
   max_age: null,
+  headers: null,
+  binding: null,
+  prefix: null,
 };
 
 const RESERVED_HEADER =
@@ -49,11 +55,44 @@ const headerValue = secretInput.regex(
   "is sent in a header, so it must be printable ASCII without line breaks",
 );
 
+const ownHeaderName = headerNameInput.refine(
+  (name) => !RESERVED_HEADER.test(name),
+  "is a header that the gateway sets itself; choose another",
+);
+
+const MAX_HEADERS = 50;
+const CREDENTIAL_HEADER = /^((proxy-)?authorization|cookie)$/i;
+
+const headersInput = z
+  .record(
+    z.string(),
+    z
+      .string()
+      .trim()
+      .max(2000)
+      .regex(/^[ -~]*$/, "must be printable ASCII without line breaks"),
+  )
+  .superRefine((headers, context) => {
+    const names = Object.keys(headers);
+    if (names.length > MAX_HEADERS) return context.addIssue(`takes ${MAX_HEADERS} at most`);
+    const lower = names.map((name) => name.toLowerCase());
+    for (const [index, name] of names.entries()) {
+      let message = ownHeaderName.safeParse(name).error?.issues[0]?.message;
+      if (CREDENTIAL_HEADER.test(name)) message = "is a secret, so it belongs in config.auth";
+      if (lower.indexOf(name.toLowerCase()) < index) message = "is given twice";
+      if (message) context.addIssue({ code: "custom", path: [name], message });
+    }
+  })
+  .describe("Sent with every request, in place of the sender's. Not secret; replaced whole");
+
+const awsWord = (example: string): z.ZodString =>
+  z
+    .string()
+    .trim()
+    .regex(/^[a-z0-9-]{1,63}$/, `must be a name such as ${example}`);
+
 const authFields = {
-  header_name: headerNameInput.refine(
-    (name) => !RESERVED_HEADER.test(name),
-    "is a header that the gateway sets itself; choose another",
-  ),
+  header_name: ownHeaderName,
   value: headerValue,
   token: headerValue,
   username: z
@@ -66,6 +105,17 @@ const authFields = {
   client_id: z.string().trim().min(1, "must not be empty").max(1000),
   client_secret: secretInput,
   scope: z.string().max(2000),
+  audience: z.string().trim().min(1, "must not be empty").max(2000),
+  secret: secretInput,
+  algorithm: wordInput(["sha1", "sha256", "sha512"]),
+  encoding: wordInput(["hex", "base64", "base64url"]),
+  access_key_id: z
+    .string()
+    .trim()
+    .regex(/^[\w-]{1,128}$/, "must be an access key's id"),
+  secret_access_key: secretInput,
+  region: awsWord("eu-west-1"),
+  service: awsWord("lambda or execute-api"),
 };
 const anyAuth = z.strictObject(authFields);
 
@@ -75,9 +125,19 @@ export const DESTINATION_AUTH_SCHEMAS = {
   BEARER_TOKEN: anyAuth.pick({ token: true }),
   BASIC_AUTH: anyAuth.pick({ username: true, password: true }),
   OAUTH2_CLIENT_CREDENTIALS: anyAuth
-    .pick({ auth_server: true, client_id: true, client_secret: true, scope: true })
-    .partial({ scope: true }),
+    .pick({ auth_server: true, client_id: true, client_secret: true, scope: true, audience: true })
+    .partial({ scope: true, audience: true }),
   FASTHOOK_SIGNATURE: z.strictObject({}),
+  CUSTOM_SIGNATURE: anyAuth.pick({ header_name: true, secret: true }).extend({
+    algorithm: authFields.algorithm.default("sha256"),
+    encoding: authFields.encoding.default("base64"),
+  }),
+  AWS_SIGNATURE: anyAuth.pick({
+    access_key_id: true,
+    secret_access_key: true,
+    region: true,
+    service: true,
+  }),
 } satisfies Record<DestinationAuthType, z.ZodObject>;
 
 const pathInput = z
@@ -92,14 +152,6 @@ const batchInput = z.strictObject({
   max_wait: z.int().min(0).max(3_600_000).describe("Milliseconds that an event waits for others"),
   max_bytes: z.int().min(1000).max(4_000_000).optional().describe("Default 1,000,000"),
 });
-
-/** The types that act on a setting, where not all do. */
-export const TYPES_WITH: { [Key in keyof DestinationConfig]?: readonly DestinationType[] } = {
-  url: ["HTTP", "CLI", "MOCK_API"],
-  path: ["HTTP", "CLI", "MOCK_API"],
-  http_method: ["HTTP", "CLI", "MOCK_API"],
-  batch: ["HTTP"],
-};
 
 export const destinationConfigInput = mergeInput({
   url: urlInput,
@@ -128,6 +180,17 @@ export const destinationConfigInput = mergeInput({
     .min(100)
     .max(30 * DAY_MS)
     .describe("Milliseconds after which an event that still waits fails as EXPIRED"),
+  headers: headersInput,
+  binding: z
+    .string()
+    .regex(/^[A-Za-z_]\w{0,62}$/, "must be a binding's name, such as ORDERS")
+    .describe("The name that --bind gave the queue, bucket or Worker"),
+  prefix: z
+    .string()
+    .max(500)
+    .overwrite((prefix) => prefix.replace(/^\/|\/$/g, ""))
+    .regex(/^[\w.=-]+(\/[\w.=-]+)*$/, "must be folders such as webhooks/orders")
+    .describe("The folder in the bucket"),
   auth_type: wordInput(DESTINATION_AUTH_TYPES),
   auth: mergeInput({ ...authFields, header_value: headerValue.describe("Another name for value") }),
 });
@@ -168,6 +231,9 @@ export const destinationSchema = z.object({
     circuit_breaker: z.object({ failures: z.number(), cooldown: z.number() }).nullable(),
     batch: batchInput.nullable(),
     max_age: z.number().nullable(),
+    headers: z.record(z.string(), z.string()).nullable(),
+    binding: z.string().nullable(),
+    prefix: z.string().nullable(),
     auth_type: z.enum(DESTINATION_AUTH_TYPES).nullable(),
     auth: authOutput,
   }),

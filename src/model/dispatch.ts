@@ -2,7 +2,7 @@
 // during a deploy, so a release may add optional fields to these, and not change the others.
 import type { EventPayload, Job } from "./job";
 import type { HeaderMap } from "./message";
-import type { DestinationConfig, DestinationType, SigningSecrets } from "./settings";
+import type { DestinationConfig, DestinationType, SigningAuth, SigningSecrets } from "./settings";
 import type { SourceAuth } from "./source-auth";
 import type { Trigger } from "./vocabulary";
 
@@ -18,6 +18,7 @@ export interface Credentials {
   headers: HeaderMap;
   /** Removed from replies before they are stored. */
   secrets: string[];
+  signer?: SigningAuth;
   /** Why there are none. Attempts then fail without being sent. */
   failure?: string;
 }

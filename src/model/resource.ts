@@ -108,6 +108,7 @@ export const SECRET_KEYS: ReadonlySet<string> = new Set([
   "client_secret",
   "password",
   "secret",
+  "secret_access_key",
   "token",
   "value",
   "verify_token",

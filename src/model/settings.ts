@@ -1,10 +1,13 @@
 // Settings as they are stored, with defaults filled in. Credentials are kept apart, sealed.
+import type { BoundType } from "./bindings";
+import type { DigestEncoding, HashName } from "./providers/types";
 import type { Rotating } from "./rotation";
 
 export const REDACTED = "[redacted]";
 
 export interface SourceConfig {
   allowed_http_methods: string[];
+  allowed_ips?: string[];
   custom_response: {
     content_type: "json" | "text" | "xml";
     body: string;
@@ -12,7 +15,7 @@ export interface SourceConfig {
   } | null;
 }
 
-export type DestinationType = "HTTP" | "CLI" | "MOCK_API" | "PULL";
+export type DestinationType = "HTTP" | "CLI" | "MOCK_API" | "PULL" | BoundType;
 
 export const DAY_MS = 86_400_000;
 export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: DAY_MS } as const;
@@ -33,6 +36,9 @@ export interface DestinationConfig {
   // Rows that release 0.1.0 wrote lack the rest.
   batch?: { max_events: number; max_wait: number; max_bytes?: number } | null;
   max_age?: number | null;
+  headers?: Record<string, string> | null;
+  binding?: string | null;
+  prefix?: string | null;
 }
 
 export type DestinationAuth =
@@ -45,8 +51,27 @@ export type DestinationAuth =
       client_id: string;
       client_secret: string;
       scope?: string;
+      audience?: string;
     }
-  | { type: "FASTHOOK_SIGNATURE" };
+  | { type: "FASTHOOK_SIGNATURE" }
+  | SigningAuth;
+
+/** Auth whose headers differ for each request. */
+export type SigningAuth =
+  | {
+      type: "CUSTOM_SIGNATURE";
+      header_name: string;
+      secret: string;
+      algorithm: HashName;
+      encoding: DigestEncoding;
+    }
+  | {
+      type: "AWS_SIGNATURE";
+      access_key_id: string;
+      secret_access_key: string;
+      region: string;
+      service: string;
+    };
 
 /**
  * The project's Standard Webhooks secret. During a rotation, deliveries are also signed with the

@@ -1,5 +1,7 @@
 import type { Env } from "../../env";
+import { bindingProblem, isBoundType } from "../../model/bindings";
 import { isoTimeOrNull } from "../../model/common";
+import { authMisfit, configMisfit, type Misfit } from "../../model/destination-fit";
 import {
   DEFAULT_DESTINATION_CONFIG,
   DESTINATION_AUTH_SCHEMAS,
@@ -10,7 +12,6 @@ import {
   destinationPatch,
   destinationSchema,
   pauseInput,
-  TYPES_WITH,
 } from "../../model/destinations";
 import { fieldRefusal, invalidInput } from "../../model/issues";
 import { namedListInput, SECRET_KEYS } from "../../model/resource";
@@ -48,6 +49,9 @@ export function destinationModel(env: Env, row: DestinationRow): Destination {
     config: {
       batch: null,
       max_age: null,
+      headers: null,
+      binding: null,
+      prefix: null,
       ...row.config,
       ...shownAuth(DESTINATION_AUTH_SCHEMAS, unsealOrNull<DestinationAuth>(env, row.auth)),
     },
@@ -57,7 +61,12 @@ export function destinationModel(env: Env, row: DestinationRow): Destination {
 /** Everyone who gets to see the credential, or a token bought with it. */
 function audienceOf({ type, config }: Target, auth: DestinationAuth): string {
   const tokenServer = auth.type === "OAUTH2_CLIENT_CREDENTIALS" ? auth.auth_server : null;
-  return JSON.stringify([type, config.url && new URL(config.url).origin, tokenServer]);
+  return JSON.stringify([
+    type,
+    config.url && new URL(config.url).origin,
+    config.binding,
+    tokenServer,
+  ]);
 }
 
 function requireSecretsGiven(auth: DestinationAuth, given: AuthFields | null | undefined): void {
@@ -67,7 +76,7 @@ function requireSecretsGiven(auth: DestinationAuth, given: AuthFields | null | u
   if (!kept) return;
   const message =
     "a stored credential is not handed to another host. To change the url's origin, the " +
-    "auth_server or the type, supply it again, or set config.auth_type to null";
+    "auth_server, the binding or the type, supply it again, or set config.auth_type to null";
   throw fieldRefusal(400, "credential_required", [{ path: ["config", "auth", kept], message }]);
 }
 
@@ -89,27 +98,27 @@ function reviseDestinationAuth(
     refuseUntypedAuth(given, DESTINATION_AUTH_TYPES);
     return null;
   }
-  if (target.type === "PULL")
-    throw invalidInput("config.auth_type", "does not apply to type PULL; set it to null");
   const same = before?.type === type ? before : null;
   const auth = {
     type,
     ...reviseAuth(DESTINATION_AUTH_SCHEMAS[type], given, same, base !== null),
   } as DestinationAuth;
+  refuse(authMisfit(target, auth));
   if (stored && same && audienceOf(stored, same) !== audienceOf(target, auth))
     requireSecretsGiven(auth, given);
   return auth;
 }
 
-function checkTarget({ type, config }: Target): void {
-  if (type === "HTTP" && config.url === null)
-    throw invalidInput("config.url", "is required for a destination of type HTTP");
-  for (const [key, types] of Object.entries(TYPES_WITH)) {
-    if (config[key as keyof typeof config] == null || types.includes(type)) continue;
-    throw invalidInput(`config.${key}`, `does not apply to type ${type}; set it to null`);
-  }
-  if (config.batch && (config.http_method === "GET" || config.http_method === "HEAD"))
-    throw invalidInput("config.http_method", "must be a method with a body to send batches");
+function refuse(misfit: Misfit | undefined): void {
+  if (misfit) throw invalidInput(`config.${misfit.key}`, misfit.problem);
+}
+
+/** A destination whose binding has gone can still be edited. */
+function checkBinding(env: Env, { type, config }: Target, stored: Target | null): void {
+  if (!isBoundType(type) || (stored?.type === type && stored.config.binding === config.binding))
+    return;
+  const problem = bindingProblem(env, type, config.binding ?? "");
+  if (problem) throw invalidInput("config.binding", problem);
 }
 
 function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
@@ -128,7 +137,8 @@ function columns(env: Env, change: DestinationChange): Partial<DestinationRow> {
     type: patched(patch.type, base?.type, "HTTP"),
     config: patchedConfig(given, base?.config, DEFAULT_DESTINATION_CONFIG),
   };
-  checkTarget(target);
+  refuse(configMisfit(target));
+  checkBinding(env, target, stored);
   const pause = patch.paused_at === null ? UNPAUSED : pauseOf(stored);
   return {
     ...target,

@@ -1,5 +1,5 @@
 import type { DestinationAuthType } from "../../model/destinations";
-import { BASIC_FIELDS } from "../forms/auth-fields";
+import { BASIC_FIELDS, choices } from "../forms/auth-fields";
 import type { FieldSpec } from "../forms/spec";
 
 const text = (name: string, label: string): FieldSpec => ({ name, label, required: true });
@@ -24,6 +24,25 @@ export const DESTINATION_AUTH: Record<DestinationAuthType, { label: string; fiel
         text("client_id", "Client id"),
         secret("client_secret", "Client secret"),
         { name: "scope", label: "Scope" },
+        { name: "audience", label: "Audience" },
+      ],
+    },
+    CUSTOM_SIGNATURE: {
+      label: "HMAC signature",
+      fields: [
+        text("header_name", "Header"),
+        secret("secret", "Secret"),
+        { name: "algorithm", label: "Algorithm", ...choices("sha256", "sha512", "sha1") },
+        { name: "encoding", label: "Encoding", ...choices("base64", "hex", "base64url") },
+      ],
+    },
+    AWS_SIGNATURE: {
+      label: "AWS signature",
+      fields: [
+        text("access_key_id", "Access key id"),
+        secret("secret_access_key", "Secret access key"),
+        text("region", "Region"),
+        text("service", "Service"),
       ],
     },
   };

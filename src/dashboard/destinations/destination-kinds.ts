@@ -8,6 +8,13 @@ interface Kind {
   fields: FieldSpec[];
 }
 
+const binding = (type: string): FieldSpec => ({
+  name: "binding",
+  label: "Binding",
+  required: true,
+  hint: `The NAME of fasthook deploy --bind ${type}:NAME=…`,
+});
+
 export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   HTTP: {
     label: "HTTP",
@@ -30,6 +37,12 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
     note: "Events wait until your consumer fetches and acknowledges them.",
     fields: [],
   },
+  QUEUE: { label: "Cloudflare Queue", fields: [binding("queue")] },
+  R2: {
+    label: "R2 bucket",
+    fields: [binding("r2"), { name: "prefix", label: "Folder", placeholder: "webhooks/orders" }],
+  },
+  SERVICE: { label: "Worker (service binding)", fields: [binding("service")] },
   MOCK_API: {
     label: "Mock API",
     note: "The gateway answers 200 itself, and sends nothing.",

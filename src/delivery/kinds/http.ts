@@ -7,5 +7,5 @@ export const http: DestinationKind = {
   sentBy: "couriers",
   batching: ({ batch }) => (batch ? { max_bytes: DEFAULT_BATCH_BYTES, ...batch } : null),
   prepare: (context, dispatch) => prepareForward(context, dispatch, overHttp),
-  prepareBatch: async (context, items) => prepareArray(context, items, overHttp),
+  prepareBatch: (context, items) => prepareArray(context, items, overHttp),
 };
