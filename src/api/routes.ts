@@ -6,6 +6,8 @@ import { keyRoutes } from "./auth/keys";
 import { memberRoutes } from "./auth/members";
 import { authRoutes } from "./auth/routes";
 import { backupRoutes } from "./backup";
+import { probeRoutes } from "./listeners/probes";
+import { listenerRoutes } from "./listeners/routes";
 import { openApiDocument } from "./openapi";
 import { recordRoutes } from "./records";
 import { type Route, route } from "./route";
@@ -58,6 +60,8 @@ export const routes: Route[] = [
   ...settingsRoutes,
   ...auditRoutes(settingsRoutes),
   testSendRoute,
+  ...listenerRoutes,
+  ...probeRoutes,
   routesCheckRoute,
   ...authRoutes,
   ...keyRoutes,

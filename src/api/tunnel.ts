@@ -5,8 +5,10 @@ import { TUNNEL_CLIENT_HEADER, type TunnelClient } from "../model/tunnel";
 import { mapInParallel } from "../runtime/waiting";
 import { tunnelDestinationIds } from "../store/settings/delivery";
 import { DESTINATIONS } from "../store/settings/kinds";
+import { findListener } from "../store/settings/listeners";
 import { requireRow } from "../store/settings/read";
 import { admit, requireDestination } from "./auth/identify";
+import { requireOwner } from "./listeners/lifetime";
 import { type Route, route } from "./route";
 
 /** Closes the tunnels that were opened with a key, or by a member. Safe to repeat. */
@@ -28,6 +30,7 @@ export const tunnelRoute: Route = route({
   async handler({ env, query, request, url, caller }) {
     const { id, name, type } = await requireRow(env.DB, DESTINATIONS, query.destination_id);
     requireDestination(caller, id);
+    requireOwner(caller, await findListener(env.DB, id));
     if (type !== "CLI") {
       const message = `The destination "${name}" has type ${type}. A tunnel needs type CLI.`;
       throw new Refusal(409, "not_a_cli_destination", message);

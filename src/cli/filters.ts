@@ -1,6 +1,4 @@
 import { type Command, Option } from "commander";
-import { looksLikeId } from "../model/ids";
-import { type Client, pathSegment } from "./client";
 import type { Flag } from "./flags.static";
 import { repeatable } from "./strict-command";
 
@@ -23,10 +21,4 @@ export function addFlags(command: Command, flags: Flag[]): () => Record<string, 
     }
   }
   return () => given;
-}
-
-/** Ids pass without a look-up: history outlives the records it refers to. */
-export async function resolveId(client: Client, kind: string, idOrName: string): Promise<string> {
-  if (looksLikeId(idOrName)) return idOrName;
-  return (await client.request<{ id: string }>("GET", `/${kind}/${pathSegment(idOrName)}`)).id;
 }

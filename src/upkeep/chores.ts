@@ -15,6 +15,7 @@ import {
   indexChunks,
 } from "./history-chores";
 import { deleteOrphanedBodies } from "./orphaned-bodies";
+import { expireListeners } from "./listeners";
 import { pushSettings } from "./publish";
 import type { Chores } from "./schedule";
 import { drainSpoolIfAny } from "./spool-drain";
@@ -32,6 +33,7 @@ export const CHORES: Chores = {
   conversion: { everyMs: OFTEN, run: convertFormat1 },
   archive: { everyMs: OFTEN, run: archiveChunks },
   index: { everyMs: OFTEN, run: indexChunks },
+  listeners: { everyMs: OFTEN, run: expireListeners },
   alerts: { everyMs: MINUTE, run: reviewAlerts },
   retention: { everyMs: MINUTE, run: applyRetention },
   deletes: { everyMs: MINUTE, run: deleteObjects },

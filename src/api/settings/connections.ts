@@ -23,6 +23,7 @@ import {
   type NamedRow,
   SOURCES,
 } from "../../store/settings/kinds";
+import { findListener } from "../../store/settings/listeners";
 import { type End, findRow, rowsWithIds } from "../../store/settings/read";
 import { removeConnection } from "../../store/settings/remove";
 import { drainSpoolIfAny, requireEmptySpool } from "../../upkeep/spool-drain";
@@ -60,6 +61,8 @@ async function identityOf(
   const destination = await givenEnd(env, "destination", patch);
   if (!source || !destination)
     throw invalidInput(source ? "destination_id" : "source_id", "is required");
+  if (await findListener(env.DB, destination.id))
+    throw invalidInput("destination_id", "is temporary: it goes when its command stops");
   const name =
     patch.name ??
     `${source.name}-to-${destination.name}`.slice(0, MAX_NAME_LENGTH).toWellFormed().trim();

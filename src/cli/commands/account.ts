@@ -3,7 +3,8 @@ import { Client } from "../client";
 import { readText } from "../input";
 import { configDir, DEFAULT_PROFILE, deleteProfile, readProfiles, saveProfile } from "../profiles";
 import { type GlobalOptions, instanceUrl, resolveTarget } from "../target";
-import { show, warn } from "../terminal/output";
+import { warn } from "../terminal/output";
+import { show } from "../terminal/show";
 import { endpoint, group } from "./define";
 
 async function askForKey(url: string): Promise<string> {

@@ -5,7 +5,8 @@ import { addFlags } from "../filters";
 import type { Flag } from "../flags.static";
 import { addBodyOptions, readBody } from "../input";
 import { clientFor } from "../target";
-import { show, type View, wantsTables } from "../terminal/output";
+import { wantsTables } from "../terminal/output";
+import { show, type View } from "../terminal/show";
 
 export function group(
   parent: Command,

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bindingText, checkBindings } from "../bindings";
 import { packagePath } from "../package-files";
-import { readProfiles, saveProfile } from "../profiles";
+import { type Profile, readProfiles, saveProfile } from "../profiles";
+import { checkUp } from "./checkup";
 import { acceptsKey, awaitHealth } from "./health";
 import { wantedBindings, withBindings } from "./kept-bindings";
 import type { Order } from "./options";
@@ -49,23 +50,27 @@ async function upload({ order, wrangler }: Job, secrets: Secrets): Promise<strin
   return domain ? `https://${domain}` : target;
 }
 
-async function keepProfile({ order: { tenant, domain }, say }: Job, url: string): Promise<void> {
+/** Returns the profile, unless this machine has no key that the Worker accepts. */
+async function keepProfile({ order, say }: Job, url: string): Promise<Profile | undefined> {
+  const { tenant, domain } = order;
   const file = secretsFile(tenant);
   const profile = readProfiles().get(tenant);
   // After a key was changed and `login` run, the profile is right and the file is not.
-  if (profile && !domain && (await acceptsKey(url, profile.apiKey)))
-    return say(`keeping the profile ${tenant}`);
+  if (profile && !domain && (await acceptsKey(url, profile.apiKey))) {
+    say(`keeping the profile ${tenant}`);
+    return { ...profile, url };
+  }
   const keys = [readSecrets(file).FASTHOOK_API_KEY, profile?.apiKey];
   for (const apiKey of keys) {
     if (!apiKey || !(await acceptsKey(url, apiKey))) continue;
     saveProfile(tenant, { url, apiKey });
-    return say(`saved the profile. Try: fasthook --profile ${tenant} sources list`);
+    say(`saved the profile. Try: fasthook --profile ${tenant} sources list`);
+    return { url, apiKey };
   }
   if (keys[0])
     say(`the Worker refuses the admin key in ${file}, so the secrets there may not be its own`);
-  say(
-    `saved no profile, as this machine lacks the admin key. Run: fasthook login --profile ${tenant} --url ${url}`,
-  );
+  const advice = `Run: fasthook login --profile ${tenant} --url ${url}`;
+  say(`this machine lacks the admin key, so no profile or test webhooks. ${advice}`);
 }
 
 /** Every step looks before it acts, so a second run finishes what a first one left. */
@@ -97,7 +102,8 @@ async function deploy(job: Job): Promise<void> {
   say(`uploaded; waiting for ${url}/health`);
   await awaitHealth(url, version, order.waitMs);
   say(`version ${version} is live at ${url}`);
-  await keepProfile(job, url);
+  const profile = await keepProfile(job, url);
+  if (profile) await checkUp(profile, say);
 }
 
 export async function deployAll(orders: Order[], dryRun: boolean): Promise<void> {

@@ -21,6 +21,6 @@ export function planOf(
     ...bindings.map((binding) => `bind ${bindingText(binding)}`),
     ...unbind.map((name) => `remove the binding ${name}`),
     `deploy version ${version} as the Worker ${config.name}, on workers.dev${domain ? ` and ${domain}` : ""}`,
-    `check /health and save the profile ${tenant}`,
+    `check /health, save the profile ${tenant} and send test webhooks`,
   ];
 }

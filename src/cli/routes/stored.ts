@@ -10,15 +10,26 @@ function endFields({ type, config }: Source | Destination): object {
   return { type, config: { ...config, auth: config.auth_type && withoutNulls(config.auth) } };
 }
 
-/** Everything on the instance; the built-in source only while it is in use. Secrets read "[redacted]". */
+/**
+ * Everything on the instance but the routes of listeners; the built-in source only while it is in
+ * use. Secrets read "[redacted]".
+ */
 export async function readStored(client: Client): Promise<StoredItem[]> {
   const oldestFirst = { query: { dir: "asc" } };
-  const [sources, destinations, transformations, connections] = await Promise.all([
+  const [sources, destinations, transformations, connections, listeners] = await Promise.all([
     client.listAll("/sources", oldestFirst),
     client.listAll("/destinations", oldestFirst),
     client.listAll("/transformations", oldestFirst),
     client.listAll("/connections", oldestFirst),
+    client.GET("/listeners"),
   ]);
+  const temporary = new Set(
+    listeners.models.flatMap((one) => [
+      one.id,
+      one.connection_id,
+      one.owns_source && one.source_id,
+    ]),
+  );
   const scriptNames = new Map(transformations.map(({ id, name }) => [id, name]));
 
   const connectionFields = ({ source, destination, rules }: Connection): object => ({
@@ -38,10 +49,12 @@ export async function readStored(client: Client): Promise<StoredItem[]> {
     records: Model[],
     fieldsOf: (record: Model) => object,
   ): StoredItem[] =>
-    records.map((record) => {
-      const fields = { description: record.description, ...fieldsOf(record) } as JsonObject;
-      return { kind, id: record.id, name: record.name, fields };
-    });
+    records
+      .filter(({ id }) => !temporary.has(id))
+      .map((record) => {
+        const fields = { description: record.description, ...fieldsOf(record) } as JsonObject;
+        return { kind, id: record.id, name: record.name, fields };
+      });
 
   return [
     ...items("sources", sources, endFields),

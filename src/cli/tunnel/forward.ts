@@ -25,21 +25,22 @@ export interface TunnelResult {
   body: string;
 }
 
-export function parseTarget(to: string): URL {
-  const text = /^\d+$/.test(to)
-    ? `http://localhost:${to}`
-    : to.includes("://")
-      ? to
-      : `http://${to}`;
-  if (!/^https?:/i.test(text) || !URL.canParse(text)) {
-    throw new Error(
-      `--to must be a port or an http(s) URL, such as 3000 or http://localhost:3000, not "${to}".`,
-    );
-  }
-  return new URL(text);
+/** `what` names the argument, for the error. */
+export function parseTarget(to: string, what: string): URL {
+  const host = /^\d+(\/|$)/.test(to) ? "http://localhost:" : to.includes("://") ? "" : "http://";
+  const text = host + to;
+  if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
+  const forms = "such as 3000, 3000/webhooks or http://localhost:3000";
+  throw new Error(`${what} must be a port or an http(s) URL, ${forms}, not "${to}".`);
 }
 
-/** Only the path and query come from the frame, so no frame can name another host or leave the target's path. */
+export const describeResult = ({ status, statusText }: TunnelResult): string =>
+  `${status === NO_ANSWER ? "could not reach" : status} ${statusText}`;
+
+/**
+ * Only the path and query come from the frame, so no frame can name another host or leave the
+ * target's path.
+ */
 function requestTarget(target: URL, { path, query }: TunnelRequest): string {
   const base = target.pathname.replace(/\/$/, "");
   const url = new URL(target);

@@ -83,6 +83,12 @@ export class Cloudflare {
         d1Databases: bound(["d1"], "id"),
         r2Buckets: bound(["r2_bucket"], "bucket_name"),
         queueProducers: bound(["queue"], "queue_name"),
+        queueConsumers: Object.fromEntries(
+          Object.values(bound(["queue"], "queue_name")).map((queue) => [
+            queue,
+            { maxBatchTimeout: 0 },
+          ]),
+        ),
         durableObjects: Object.fromEntries(
           classes.map(([key, className]) => [key, { className, useSQLite: true }]),
         ),
@@ -207,13 +213,15 @@ export class Cloudflare {
     };
   }
 
-  async #serveEdge(path, request, response) {
+  async #serveEdge(path, request, bytes, response) {
     const [, host, rest] = /^\/edge\/([^/]+)(.*)/.exec(path);
     const label = host.replace(".example.workers.dev", "");
     const name = this.workers.get(label)?.subdomain?.enabled ? label : this.domains.get(host);
     if (!name) throw new ApiError(404, 0, "There is nothing here yet");
     const answer = await this.fetchWorker(name, rest, {
+      method: request.method,
       headers: { authorization: request.headers.authorization ?? "" },
+      body: bytes.byteLength > 0 ? bytes : undefined,
     });
     response.writeHead(answer.status).end(await answer.text());
   }
@@ -225,7 +233,8 @@ export class Cloudflare {
     try {
       const body = new Response(await buffer(request), { headers: request.headers });
       if (this.refuses(call)) throw new ApiError(403, 10999, "The stand-in refuses this call.");
-      if (pathname.startsWith("/edge/")) return await this.#serveEdge(pathname, request, response);
+      if (pathname.startsWith("/edge/"))
+        return await this.#serveEdge(request.url, request, await body.arrayBuffer(), response);
       for (const [pattern, handle] of Object.entries(this.#routes(body, searchParams))) {
         const match = new RegExp(`^${pattern.replaceAll("*", "([^/]+)")}$`).exec(call);
         if (!match) continue;

@@ -169,6 +169,7 @@ describe("the life of a tenant", () => {
     const result = await deploy(`${line} ${binds}`);
     expect(result).toMatchObject(succeeded);
     for (const secret of Object.values(secrets)) expect(result.stdout).not.toContain(secret);
+    expect(result.stdout).toMatch(/test webhooks were delivered.* Queue delivery \d+/);
     expect(cloudflare.secretsOf("fasthook-acme")).toEqual(secrets);
     expect(profiles()).toEqual({
       acme: { url: "https://hooks.example.com", apiKey: secrets.FASTHOOK_API_KEY },

@@ -6,8 +6,11 @@ const { STAND_IN_URL, REFUSED_HOSTS_FILE } = process.env;
 
 const realFetch = globalThis.fetch;
 globalThis.fetch = (input, init) => {
-  const { protocol, host, pathname } = new URL(input);
-  return realFetch(protocol === "https:" ? `${STAND_IN_URL}/edge/${host}${pathname}` : input, init);
+  const { protocol, host, pathname, search } = new URL(input);
+  return realFetch(
+    protocol === "https:" ? `${STAND_IN_URL}/edge/${host}${pathname}${search}` : input,
+    init,
+  );
 };
 
 const realConnect = Socket.prototype.connect;
