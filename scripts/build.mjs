@@ -4,6 +4,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -28,17 +29,41 @@ const forNode = {
   external: ["wrangler", "miniflare", "bufferutil", "utf-8-validate"],
   // Bundled CommonJS libraries require Node's own modules.
   banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+    js:
+      'import { createRequire as __createRequire } from "node:module";' +
+      "const require = __createRequire(import.meta.url);",
   },
 };
 
-/** Builds beside the folder and then swaps it in, so that a running command never reads half a build. */
+/** The notices that the bundled libraries' licences ask every copy to carry. */
+function licencesOf({ inputs }) {
+  const folders = Object.keys(inputs).flatMap(
+    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  );
+  const noticeOf = (folder) => {
+    const read = (name) => readFileSync(join(root, folder, name), "utf8");
+    const { name, version, license } = JSON.parse(read("package.json"));
+    const files = readdirSync(join(root, folder)).filter((file) =>
+      /^(licen[cs]e|notice)/i.test(file),
+    );
+    return [`${name} ${version} (${license})`, ...files.map(read)].join("\n\n");
+  };
+  return [...new Set(folders)].sort().map(noticeOf).join("\n\n-----\n\n");
+}
+
+/**
+ * Builds beside the folder and then swaps it in, so that a running command never reads half a
+ * build.
+ */
 async function buildFolder(name, options, addFiles) {
   const [fresh, target] = [join(scratch, name), join(dist, name)];
-  await Promise.all([
-    build({ ...options, splitting: true, chunkNames: "[name]-[hash].chunk", outdir: fresh }),
+  const chunks = { splitting: true, chunkNames: "[name]-[hash].chunk" };
+  const [{ metafile }] = await Promise.all([
+    build({ ...options, ...chunks, metafile: true, outdir: fresh }),
     addFiles?.(fresh),
   ]);
+  const licences = licencesOf(metafile);
+  if (licences) writeFileSync(join(dist, `${name}.licences.txt`), licences);
   if (existsSync(target)) renameSync(target, `${fresh}-old`);
   renameSync(fresh, target);
 }
@@ -62,7 +87,10 @@ async function evaluate(path) {
   return import(pathToFileURL(outfile).href);
 }
 
-/** Replaces a *.static.ts module with the values it exports, so that the CLI starts without loading zod. */
+/**
+ * Replaces a *.static.ts module with the values it exports, so that the CLI starts without loading
+ * zod.
+ */
 const staticModules = {
   name: "static-modules",
   setup(bundler) {

@@ -6,7 +6,10 @@ const PLACEHOLDERS = { boolean: "[true|false]", list: "<list>", value: "<value>"
 
 const spellings = (name: string): string[] => [...new Set([name.replaceAll("_", "-"), name])];
 
-/** Adds each flag in both spellings, and returns the function that reads those given, under the API's names. */
+/**
+ * Adds each flag in both spellings, and returns the function that reads those given, under the
+ * API's names.
+ */
 export function addFlags(command: Command, flags: Flag[]): () => Record<string, string> {
   const given: Record<string, string> = {};
   for (const { name, kind, description } of flags) {

@@ -39,7 +39,10 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
-/** Editors and Git save the same file with any line ending, and YAML and JavaScript give them one meaning. */
+/**
+ * Editors and Git save the same file with any line ending, and YAML and JavaScript give them one
+ * meaning.
+ */
 export const unixLines = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 /** JSON.parse does not always say where it stopped, so a second parser finds the place. */

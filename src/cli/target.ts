@@ -74,7 +74,8 @@ export function resolveTarget(options: GlobalOptions): Target {
   const withUrl = all.find((layer) => layer.url);
   if (!withUrl?.url) {
     throw new Error(
-      "No instance to talk to. Start one with `fasthook serve`, or run `fasthook login --url <url>`.",
+      "No instance to talk to. Start one with `fasthook serve`, " +
+        "or run `fasthook login --url <url>`.",
     );
   }
   const url = instanceUrl(withUrl.url);
@@ -89,7 +90,10 @@ export function resolveTarget(options: GlobalOptions): Target {
   };
 }
 
-/** The client for a running command, from its flags, the environment, its profile or the local instance. */
+/**
+ * The client for a running command, from its flags, the environment, its profile or the local
+ * instance.
+ */
 export function clientFor(command: Command): Client {
   const { url, apiKey, keySource } = resolveTarget(command.optsWithGlobals());
   if (!apiKey)

@@ -28,7 +28,9 @@ async function candidates(
   return "rules" in body ? [await client.GET("/connections/{id}", { params: { id } })] : [];
 }
 
-/** Runs an update or upsert, and prints each rule it dropped in full, so that it can be put back. */
+/**
+ * Runs an update or upsert, and prints each rule it dropped in full, so that it can be put back.
+ */
 export async function noteDroppedRules(
   client: Client,
   id: string | undefined,

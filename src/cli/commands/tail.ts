@@ -15,7 +15,7 @@ const MAX_PAGES = 20;
 /** Event ids, each with how it stood when last seen. */
 type Seen = Map<string, string>;
 
-const standing = (event: EventRecord): string => `${event.status} ${event.attempts}`;
+const progressOf = (event: EventRecord): string => `${event.status} ${event.attempts}`;
 
 /** The newest page, and further ones until they reach events that were seen before. */
 async function newest(
@@ -33,9 +33,7 @@ async function newest(
     if (!seen || lastSeen >= 0 || !page.next_cursor || page.partial) return events;
     cursor = page.next_cursor;
   }
-  warn(
-    "Events are arriving faster than they can be followed, so some are not shown. Narrow the filter.",
-  );
+  warn("Events arrive too fast to follow, so some are not shown. Narrow the filter.");
   return events;
 }
 
@@ -51,10 +49,10 @@ async function tail(
       const events = await newest(client, filter, seen);
       const before = seen;
       const changed = before
-        ? events.filter((event) => before.get(event.id) !== standing(event))
+        ? events.filter((event) => before.get(event.id) !== progressOf(event))
         : events.slice(0, SHOWN_AT_START);
       for (const line of await linesOf(changed.reverse())) print(line);
-      seen = new Map(events.map((event) => [event.id, standing(event)]));
+      seen = new Map(events.map((event) => [event.id, progressOf(event)]));
       failing = false;
     } catch (error) {
       if (!seen || (error instanceof ApiError && error.status < 500)) throw error;

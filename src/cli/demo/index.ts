@@ -15,7 +15,10 @@ async function addRecordsOnce(client: Client, senders: Sender[]): Promise<void> 
   await client.POST("/requests/bulk_operations", { body: { status: "accepted", from: "now-5m" } });
 }
 
-/** Gives an instance sample routes, a flaky receiver and live traffic. Returns the function that stops them. */
+/**
+ * Gives an instance sample routes, a flaky receiver and live traffic. Returns the function that
+ * stops them.
+ */
 export async function startDemo(client: Client): Promise<() => Promise<void>> {
   const receiver = await startReceiver();
   try {

@@ -3,7 +3,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
-/** Billing is down from `start` to `end` of every cycle. The first outage comes soon, so that there is one to repair. */
+/**
+ * Billing is down from `start` to `end` of every cycle. The first outage comes soon, so that there
+ * is one to repair.
+ */
 const OUTAGE_MS = { cycle: 300_000, start: 15_000, end: 75_000 };
 
 export interface Receiver {

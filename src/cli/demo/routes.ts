@@ -23,7 +23,8 @@ const DESTINATIONS: Record<string, DestinationInput["config"]> = {
 const CHAT_MESSAGE = `addHandler("transform", (request) => {
   const { action, pull_request, repository } = request.body;
   console.log("pull request", pull_request.number, action);
-  request.body = { action, text: \`\${repository.full_name}#\${pull_request.number} \${action}: \${pull_request.title}\` };
+  const { number, title } = pull_request;
+  request.body = { action, text: \`\${repository.full_name}#\${number} \${action}: \${title}\` };
   return request;
 });
 `;
@@ -67,7 +68,10 @@ const connections = (
   ],
 ];
 
-/** Creates the record, or else changes only `renewed`, so that edits made in the dashboard survive a restart. */
+/**
+ * Creates the record, or else changes only `renewed`, so that edits made in the dashboard survive a
+ * restart.
+ */
 async function ensure<Model extends { id: string }>(
   client: Client,
   path: string,

@@ -1,14 +1,14 @@
 import { type Command, Option } from "commander";
 import { examples } from "../arguments";
 import { repeatable } from "../strict-command";
-import { type DeployOptions, LOCATIONS, ordersOf, TENANT_PLACEHOLDER } from "./options";
+import { type DeployOptions, deploymentsOf, LOCATIONS, TENANT_PLACEHOLDER } from "./options";
 
 const SIGN_IN =
-  "\nSign in first with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN and CLOUDFLARE_ACCOUNT_ID.";
+  "\nSign in with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN and CLOUDFLARE_ACCOUNT_ID.";
 const EXAMPLES = examples(
   "deploy acme --dry-run",
   "deploy acme --domain hooks.example.com --location weur",
-  "deploy acme --bind queue:ORDERS=orders",
+  "deploy acme --bind queue:ORDERS=deployments",
   "deploy canary acme globex --var RETENTION_DAYS=90",
 );
 
@@ -16,7 +16,7 @@ export function registerDeploy(program: Command): void {
   program
     .command("deploy")
     .description("Create or upgrade each tenant's instance in your Cloudflare account")
-    .argument("<tenant...>", "names such as acme; deployed in order, up to the first that fails")
+    .argument("<tenant...>", "names such as acme; deployed in turn, up to the first that fails")
     .option("--dry-run", "print the plan and check the upload, without an account")
     .option(
       "--domain <host>",
@@ -38,8 +38,8 @@ export function registerDeploy(program: Command): void {
     .addHelpText("after", SIGN_IN)
     .addHelpText("after", EXAMPLES)
     .action(async (tenants: string[], options: DeployOptions) => {
-      const orders = ordersOf(tenants, options);
+      const deployments = deploymentsOf(tenants, options);
       const { deployAll } = await import("./deploy");
-      await deployAll(orders, options.dryRun ?? false);
+      await deployAll(deployments, options.dryRun ?? false);
     });
 }

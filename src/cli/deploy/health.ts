@@ -11,7 +11,7 @@ const get = (url: string, headers: Record<string, string> = {}): Promise<Respons
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
 
-async function faultOf(url: string, version: string): Promise<string | null> {
+async function problemOf(url: string, version: string): Promise<string | null> {
   try {
     const response = await get(`${url}/health`);
     const body = await response.text();
@@ -24,13 +24,20 @@ async function faultOf(url: string, version: string): Promise<string | null> {
   }
 }
 
-/** A new name takes a while to resolve and to get its certificate, and old code lingers after an upgrade. */
+/**
+ * A new name takes a while to resolve and to get its certificate, and old code lingers after an
+ * upgrade.
+ */
 export async function awaitHealth(url: string, version: string, waitMs: number): Promise<void> {
   const deadline = Date.now() + waitMs;
-  for (let fault = await faultOf(url, version); fault; fault = await faultOf(url, version)) {
+  for (
+    let problem = await problemOf(url, version);
+    problem;
+    problem = await problemOf(url, version)
+  ) {
     if (Date.now() >= deadline) {
       throw new Error(
-        `Version ${version} is uploaded, but ${url}/health does not confirm it: ${fault}.`,
+        `Version ${version} is uploaded, but ${url}/health does not confirm it: ${problem}.`,
       );
     }
     await sleep(PAUSE_MS);

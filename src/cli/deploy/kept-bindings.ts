@@ -1,7 +1,7 @@
 // An upload replaces all of a Worker's bindings, so those that `--bind` added earlier are read
 // from the live version and given again. That works from any machine.
 import { BINDINGS_VARIABLE, type Binding, bindingTypes, ofType } from "../bindings";
-import type { Order } from "./options";
+import type { Deployment } from "./options";
 import type { Config } from "./tenant-config";
 import { orMissing, type Wrangler } from "./wrangler";
 
@@ -11,11 +11,11 @@ const NO_SUCH_WORKER = 10007;
 const TARGET_FIELDS = { queue: "queue_name", r2: "bucket_name", service: "service" };
 
 async function liveBindings(wrangler: Wrangler): Promise<Binding[]> {
-  const deployment = await orMissing(
+  const live = await orMissing(
     wrangler.json<{ versions: { version_id: string }[] }>("deployments", "status", "--json"),
     ({ code, message }) => code === NO_SUCH_WORKER || message?.endsWith("has no deployments."),
   );
-  const version = deployment?.versions[0]?.version_id;
+  const version = live?.versions[0]?.version_id;
   if (!version) return [];
   type Version = { resources: { bindings: Record<string, string>[] } };
   const { resources } = await wrangler.json<Version>("versions", "view", version, "--json");
@@ -30,12 +30,15 @@ async function liveBindings(wrangler: Wrangler): Promise<Binding[]> {
 }
 
 /** What the Worker is to have: the live ones, with this command's `--bind` and `--unbind`. */
-export async function wantedBindings(wrangler: Wrangler, order: Order): Promise<Binding[]> {
-  const replaced = [...order.unbind, ...order.bindings.map(({ name }) => name)];
+export async function wantedBindings(
+  wrangler: Wrangler,
+  deployment: Deployment,
+): Promise<Binding[]> {
+  const replaced = [...deployment.unbind, ...deployment.bindings.map(({ name }) => name)];
   const live = await liveBindings(wrangler);
-  const unknown = order.unbind.find((name) => !live.some((binding) => binding.name === name));
+  const unknown = deployment.unbind.find((name) => !live.some((binding) => binding.name === name));
   if (unknown) throw new Error(`The Worker has no added binding ${unknown}. Leave out --unbind.`);
-  return [...live.filter(({ name }) => !replaced.includes(name)), ...order.bindings];
+  return [...live.filter(({ name }) => !replaced.includes(name)), ...deployment.bindings];
 }
 
 export function withBindings(config: Config, bindings: Binding[]): Config {

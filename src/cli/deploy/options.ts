@@ -21,7 +21,7 @@ export interface DeployOptions {
 }
 
 /** What is to be deployed for one tenant. */
-export interface Order {
+export interface Deployment {
   tenant: string;
   domain?: string;
   location?: string;
@@ -35,8 +35,8 @@ export interface Order {
 function checkTenant(tenant: string): void {
   if (tenant.length <= MAX_TENANT_LENGTH && TENANT.test(tenant)) return;
   throw new Error(
-    `${JSON.stringify(tenant)} is not a tenant name. Use up to ${MAX_TENANT_LENGTH} lower-case letters and digits, ` +
-      "with single hyphens between them.",
+    `${JSON.stringify(tenant)} is not a tenant name. Use up to ${MAX_TENANT_LENGTH} ` +
+      "lower-case letters and digits, with single hyphens between them.",
   );
 }
 
@@ -58,7 +58,7 @@ function parseVariable(text: string): [string, string] {
 }
 
 /** Checks the whole command line before anything is deployed. */
-export function ordersOf(tenants: string[], options: DeployOptions): Order[] {
+export function deploymentsOf(tenants: string[], options: DeployOptions): Deployment[] {
   tenants.forEach(checkTenant);
   const repeated = tenants.find((tenant, position) => tenants.indexOf(tenant) !== position);
   if (repeated) throw new Error(`The tenant ${repeated} is named twice.`);

@@ -39,7 +39,10 @@ async function holdsSealedValues(wrangler: Wrangler): Promise<boolean> {
   return answer?.results[0]?.sealed !== 0;
 }
 
-/** The secrets that the Worker lacks. They are in `file` by then, so Cloudflare never holds the only copy. */
+/**
+ * The secrets that the Worker lacks. They are in `file` by then, so Cloudflare never holds the only
+ * copy.
+ */
 export async function secretsToUpload(
   wrangler: Wrangler,
   worker: string,
@@ -50,8 +53,8 @@ export async function secretsToUpload(
   const unmade = missing.filter((name) => !saved[name]);
   if (unmade.includes("FASTHOOK_ENCRYPTION_KEY") && (await holdsSealedValues(wrangler))) {
     throw new Error(
-      "The database holds encrypted secrets, but neither the Worker nor this machine has their key. " +
-        `Put the line FASTHOOK_ENCRYPTION_KEY=<that key> in ${file}.`,
+      "The database holds encrypted secrets, but neither the Worker nor this machine " +
+        `has their key. Put the line FASTHOOK_ENCRYPTION_KEY=<that key> in ${file}.`,
     );
   }
   if (unmade.length > 0) addSecrets(file, unmade);

@@ -6,7 +6,10 @@ export type Config = Unstable_RawConfig;
 export const readBaseConfig = (root: string): Config =>
   experimental_readRawConfig({ config: join(root, "wrangler.toml") }).rawConfig;
 
-/** wrangler.toml, with the tenant's name after every resource's and with paths that hold from any folder. */
+/**
+ * wrangler.toml, with the tenant's name after every resource's and with paths that hold from any
+ * folder.
+ */
 export function tenantConfig(base: Config, root: string, tenant: string, domain?: string): Config {
   const own = (name?: string): string => `${name}-${tenant}`;
   const path = (relative = ""): string => resolve(root, relative);

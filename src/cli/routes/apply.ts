@@ -21,8 +21,8 @@ export interface ApplyOptions {
   keepSecrets?: boolean;
 }
 
-async function confirmSources(doomed: StoredItem[]): Promise<void> {
-  const names = doomed.filter(({ kind }) => kind === "sources").map(({ name }) => name);
+async function confirmSources(pruned: StoredItem[]): Promise<void> {
+  const names = pruned.filter(({ kind }) => kind === "sources").map(({ name }) => name);
   if (names.length === 0) return;
   const warning = safeLine(
     `--prune would delete these sources, and the URLs that providers send to: ${names.join(", ")}.`,
@@ -74,12 +74,12 @@ export async function apply(client: Client, files: string[], options: ApplyOptio
   const wanted = await readWanted(document, routes);
   const stored = await readStored(client);
   const { changes, extras } = await makePlan(client, document, wanted, stored, prune);
-  const doomed = prune ? extras : [];
+  const pruned = prune ? extras : [];
   const remaining = prune ? wanted : [...wanted, ...stored];
   const alerts = routes.alerts
     ? await planAlerts(client, document, routes.alerts, stored, remaining)
     : [];
-  if (!dryRun && !yes) await confirmSources(doomed);
+  if (!dryRun && !yes) await confirmSources(pruned);
 
   const show = (title: string, differences: Difference[]): void =>
     print([title, ...differences.flatMap((one) => describe(one, templates))].join("\n"));
@@ -97,14 +97,14 @@ export async function apply(client: Client, files: string[], options: ApplyOptio
     if (!dryRun) await step(title, client.PATCH("/alerts/settings", { body: routes.alerts }));
     show(heading("~", title), alerts);
   }
-  for (const item of doomed) {
+  for (const item of pruned) {
     const params = { id: item.id };
     if (!dryRun) await step(label(item), client.DELETE(`/${item.kind}/{id}`, { params }));
     print(heading("-", label(item)));
   }
 
   const created = changes.filter((change) => !change.stored).length;
-  const counts = [created, changes.length - created + Math.sign(alerts.length), doomed.length];
+  const counts = [created, changes.length - created + Math.sign(alerts.length), pruned.length];
   print(summary(counts, dryRun));
   if (!prune && extras.length > 0)
     print(safeLine(`Not in the file, and kept without --prune: ${extras.map(label).join(", ")}`));

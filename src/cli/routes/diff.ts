@@ -5,7 +5,7 @@ import { safeLine } from "../terminal/output";
 import { paint } from "../terminal/style";
 import { pathText } from "./document";
 import { withoutDefaults } from "./entries";
-import { type Item, vaultOf } from "./items";
+import { type Item, secretsOf } from "./items";
 
 export interface Difference {
   path: PropertyKey[];
@@ -35,10 +35,10 @@ export function differences(
   changedSecrets: string[],
 ): Difference[] {
   const masked = structuredClone(wanted);
-  const { path, values, secretKeys } = vaultOf(masked);
+  const { path, values, secretKeys } = secretsOf(masked);
   for (const key of secretKeys) values[key] = REDACTED;
   if (!stored) return compare([], {}, withoutDefaults(masked));
-  const held = vaultOf(stored).secretKeys;
+  const held = secretsOf(stored).secretKeys;
   const replaced = changedSecrets.filter((key) => held.includes(key));
   return [
     ...compare([], stored.fields, masked.fields),
@@ -54,7 +54,10 @@ const line = (sign: Sign, text: string, indent = ""): string =>
 
 export const heading = (sign: Sign, title: string): string => line(sign, title);
 
-/** `templates` maps texts that came from variables to how the file wrote them, which keeps them out of CI logs. */
+/**
+ * `templates` maps texts that came from variables to how the file wrote them, which keeps them out
+ * of CI logs.
+ */
 export function describe(
   { path, before, after }: Difference,
   templates: Map<string, string>,

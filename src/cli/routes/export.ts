@@ -5,7 +5,7 @@ import type { Client } from "../client";
 import { print, safeText, warn } from "../terminal/output";
 import { readStoredAlerts } from "./alerts";
 import { withoutDefaults } from "./entries";
-import { ALERTS_SOURCE_NAME, type Item, itemKey, KINDS, keyOf, vaultOf } from "./items";
+import { ALERTS_SOURCE_NAME, type Item, itemKey, KINDS, keyOf, secretsOf } from "./items";
 import { schemaComment, writeNewFiles } from "./new-files";
 import { claimName, escapeReferences } from "./references";
 import { readStored } from "./stored";
@@ -30,14 +30,17 @@ export function printRoutes(routes: object): void {
 
 function entryOf(stored: Item, variables: Set<string>): JsonObject {
   const item = { ...stored, fields: escaped(stored.fields) as JsonObject };
-  const { values, secretKeys } = vaultOf(item);
+  const { values, secretKeys } = secretsOf(item);
   for (const key of secretKeys)
     values[key] = `\${${claimName(variables, `${item.kind.slice(0, -1)}_${item.name}_${key}`)}}`;
   if (item.kind === "transformations") item.fields.code = stored.fields.code as string;
   return { name: escapeReferences(item.name), ...withoutDefaults(item) };
 }
 
-/** Writes the instance's routes to `file`, with their scripts beside it, or all in one to standard output. */
+/**
+ * Writes the instance's routes to `file`, with their scripts beside it, or all in one to standard
+ * output.
+ */
 export async function exportRoutes(
   client: Client,
   file: string | undefined,
@@ -78,7 +81,8 @@ export async function exportRoutes(
 
   if (variables.size > 0) {
     warn(
-      `Secrets are not exported. To apply this, pass --keep-secrets or set: ${[...variables].join(", ")}`,
+      "Secrets are not exported. To apply this, pass --keep-secrets or set: " +
+        [...variables].join(", "),
     );
   }
 }

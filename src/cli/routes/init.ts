@@ -24,7 +24,7 @@ function starter(type: SourceType, url: string): { text: string; variables: stri
   const auth = keys.map((key, index) => `        ${key}: \${${variables[index]}}\n`).join("");
   const source = provider
     ? `    type: ${type}\n    config:\n      auth:\n${auth}`
-    : "    # Anyone with its URL can post. Set type to a provider, or config.auth_type, to verify senders.\n";
+    : "    # Anyone with its URL can post. To verify senders, set type or config.auth_type.\n";
   const deduplicate = provider?.eventId
     ? `      # A repeat of the same event within an hour is dropped.
       - type: deduplicate
@@ -39,7 +39,7 @@ destinations:
   - name: app
     config:
       url: ${JSON.stringify(escapeReferences(url))}
-      # After 10 failures in a row, events wait without using retries, and one probe goes out every 30 s.
+      # After 10 failures in a row, events keep their retries and one is tried every 30 s.
       circuit_breaker: { failures: 10, cooldown: 30000 }
 
 connections:
@@ -71,9 +71,6 @@ export function init(file: string, { provider, to, force = false }: InitOptions)
     ]),
     force,
   );
-  print(
-    safeLine(
-      `${variables.length ? `Set ${variables.join(" and ")}, then run` : "Next"}: fasthook apply ${file}`,
-    ),
-  );
+  const next = variables.length ? `Set ${variables.join(" and ")}, then run` : "Next";
+  print(safeLine(`${next}: fasthook apply ${file}`));
 }

@@ -41,17 +41,17 @@ export const withoutNulls = (object: object | null | undefined): JsonObject =>
   );
 
 /** Where an item keeps its secrets. */
-export interface Vault {
+export interface Secrets {
   path: string[];
   /** The item's own object: writing to it changes the item. */
   values: Record<string, string>;
   secretKeys: string[];
 }
 
-export function vaultOf({ kind, fields }: Item): Vault {
+export function secretsOf({ kind, fields }: Item): Secrets {
   const isEnv = kind === "transformations";
   const values = ((isEnv ? fields.env : (fields.config as JsonObject | undefined)?.auth) ??
-    {}) as Vault["values"];
+    {}) as Secrets["values"];
   const secretKeys = Object.keys(values).filter((key) => isEnv || SECRET_KEYS.has(key));
   return { path: isEnv ? ["env"] : ["config", "auth"], values, secretKeys };
 }

@@ -4,8 +4,10 @@ import { packagePath } from "../package-files";
 import { print, safeLine } from "../terminal/output";
 
 /** Makes editors with a YAML language server check and complete the file. */
-export const schemaComment = (file: string): string =>
-  `# yaml-language-server: $schema=${relative(dirname(file), packagePath("dist/routes.schema.json")).replaceAll(sep, "/")}\n`;
+export function schemaComment(file: string): string {
+  const schema = relative(dirname(file), packagePath("dist/routes.schema.json"));
+  return `# yaml-language-server: $schema=${schema.replaceAll(sep, "/")}\n`;
+}
 
 export function writeNewFiles(files: Map<string, string>, force: boolean): void {
   const existing = [...files.keys()].find((path) => existsSync(path));

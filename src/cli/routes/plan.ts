@@ -15,7 +15,7 @@ import {
   keyOf,
   label,
   type StoredItem,
-  vaultOf,
+  secretsOf,
   type WantedItem,
 } from "./items";
 import type { RuleEntry } from "./schema";
@@ -57,7 +57,9 @@ function checkConnection(
       refer("transformations", rule.transformation, "rules", index, "transformation");
   }
   if (stored && stored.fields.destination !== fields.destination) {
-    const message = `cannot change from "${stored.fields.destination}"; give the connection a new name, and --prune the old one`;
+    const message =
+      `cannot change from "${stored.fields.destination}"; ` +
+      "give the connection a new name, and --prune the old one";
     document.report([...path, "destination"], message);
   }
 }
@@ -75,10 +77,10 @@ function purposeOf({ kind, fields }: Item): unknown[] {
 
 /** A secret that the file leaves out, such as one that a provider's handshake brought, stays. */
 function keepStoredSecrets(document: RouteDocument, { item, stored }: Pair): void {
-  const wanted = vaultOf(item);
+  const wanted = secretsOf(item);
   const held =
     stored && isDeepStrictEqual(purposeOf(item), purposeOf(stored))
-      ? vaultOf(stored).secretKeys
+      ? secretsOf(stored).secretKeys
       : [];
   if (item.kind === "sources") for (const key of held) wanted.values[key] ??= REDACTED;
   for (const key of wanted.secretKeys) {
@@ -90,10 +92,12 @@ function keepStoredSecrets(document: RouteDocument, { item, stored }: Pair): voi
   }
 }
 
-/** Secrets are never read back, so the instance does the comparing. Null if this key may not ask. */
+/**
+ * Secrets are never read back, so the instance does the comparing. Null if this key may not ask.
+ */
 async function askInstance(client: Client, pairs: Pair[]): Promise<RoutesCheck | null> {
   const secrets = pairs.flatMap(({ item, stored }) => {
-    const { values, secretKeys } = vaultOf(item);
+    const { values, secretKeys } = secretsOf(item);
     const given = secretKeys
       .filter((key) => values[key] !== REDACTED)
       .map((key) => ({ key, value: `${values[key]}` }));
@@ -134,7 +138,10 @@ async function checkDrained(
   );
 }
 
-/** Compares the file with the instance, and throws every problem of the document before anything is changed. */
+/**
+ * Compares the file with the instance, and throws every problem of the document before anything is
+ * changed.
+ */
 export async function makePlan(
   client: Client,
   document: RouteDocument,

@@ -127,7 +127,9 @@ function connectionFields(
   return { source, destination, rules: rules ?? [] };
 }
 
-/** What the file asks for. Whatever the API would refuse in an entry is reported on the document. */
+/**
+ * What the file asks for. Whatever the API would refuse in an entry is reported on the document.
+ */
 export async function readWanted(document: RouteDocument, file: RouteFile): Promise<WantedItem[]> {
   const items = new Map<string, WantedItem>();
   async function add<Entry extends { name: string; description?: string | null }>(

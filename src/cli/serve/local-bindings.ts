@@ -51,9 +51,10 @@ export function withLocalBindings(
   };
   const writer = queueWriter(queues, join(dataDir, "queues"), gateway.compatibilityDate);
   const hasServices = ofType(bindings, "service").length > 0;
+  const registry = process.env.WRANGLER_REGISTRY_PATH || getDefaultDevRegistryPath();
   return {
     ...config,
-    ...(hasServices && { unsafeDevRegistryPath: getDefaultDevRegistryPath() }),
+    ...(hasServices && { unsafeDevRegistryPath: registry }),
     workers: [bound, ...others, ...(queues.length > 0 ? [writer] : [])],
   };
 }

@@ -59,7 +59,7 @@ export async function checkPortIsFree(host: string, port: number): Promise<void>
   } catch (error) {
     throw new Error(
       errorCode(error) === "EADDRINUSE"
-        ? `Port ${port} on ${host} is already in use. Stop what listens there, or pass another --port.`
+        ? `Port ${port} on ${host} is already in use. Free it, or pass another --port.`
         : `Cannot listen on ${host}, port ${port} (${errorCode(error)}). Check --host and --port.`,
     );
   }

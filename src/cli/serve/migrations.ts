@@ -7,13 +7,14 @@ import { packagePath } from "../package-files";
 type Database = Awaited<ReturnType<Miniflare["getD1Database"]>>;
 
 // The table of `wrangler d1 migrations apply`, so that either tool can follow the other.
-const LEDGER = `CREATE TABLE IF NOT EXISTS d1_migrations(
-  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)`;
+const CREATE_MIGRATIONS_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations(
+  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,
+  applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)`;
 
 export async function applyMigrations(database: Database): Promise<void> {
   const folder = packagePath("migrations");
   const known = readdirSync(folder).filter((name) => name.endsWith(".sql"));
-  await database.prepare(LEDGER).run();
+  await database.prepare(CREATE_MIGRATIONS_TABLE).run();
   const { results } = await database.prepare("SELECT name FROM d1_migrations").all();
   const applied = (results as { name: string }[]).map((row) => row.name);
 

@@ -63,7 +63,9 @@ async function fireTicks(miniflare: Miniflare, signal: AbortSignal): Promise<voi
   }
 }
 
-/** Runs the Worker on workerd, migrated and with its upkeep tick, keeping all state in `dataDir`. */
+/**
+ * Runs the Worker on workerd, migrated and with its upkeep tick, keeping all state in `dataDir`.
+ */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { dataDir, host, port, inspectorPort, configure = (config) => config } = options;
   const [gateway, files] = readWorkers(

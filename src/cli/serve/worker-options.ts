@@ -20,7 +20,9 @@ function modulesIn(folder: string): { type: "ESModule" | "CompiledWasm"; path: s
   }));
 }
 
-/** wrangler.toml as miniflare's workers: the gateway, then the one that holds the dashboard's files. */
+/**
+ * wrangler.toml as miniflare's workers: the gateway, then the one that holds the dashboard's files.
+ */
 export function readWorkers(
   workerDir: string,
   variables: Record<string, string>,
@@ -39,7 +41,8 @@ export function readWorkers(
     // Stripping would send every delivery through one more Worker.
     stripCfConnectingIp: false,
   };
-  // Miniflare puts a proxy and a router in front of any Worker that has assets, so the gateway has none of its own.
+  // Miniflare puts a proxy and a router in front of any Worker that has assets, so the gateway has
+  // none of its own.
   const files: WorkerOptions = {
     name: ASSETS_WORKER,
     compatibilityDate: options.compatibilityDate,

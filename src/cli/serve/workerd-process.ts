@@ -26,7 +26,10 @@ export async function captureWorkerd(start: () => Promise<void>): Promise<ChildP
   return workerd;
 }
 
-/** If this process is killed outright, workerd must not live on with the port and an unlocked data folder. */
+/**
+ * If this process is killed outright, workerd must not live on with the port and an unlocked data
+ * folder.
+ */
 export function endWithThisProcess(workerd: ChildProcess): void {
   if (process.platform === "win32") return; // There, children already end with their parent.
   const guard = spawn("/bin/sh", ["-c", `read _; kill -9 ${workerd.pid}`], {

@@ -31,7 +31,8 @@ export function eventLines(client: Client): (events: EventRecord[]) => Promise<s
         `tries ${event.attempts}`,
         resultOf(event),
       ];
-      return `${shortTime(event.created_at)}  ${status}  ${safeLine(rest.filter(Boolean).join("  "))}`;
+      const text = safeLine(rest.filter(Boolean).join("  "));
+      return `${shortTime(event.created_at)}  ${status}  ${text}`;
     });
   };
 }

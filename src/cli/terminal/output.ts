@@ -4,7 +4,9 @@ import { stringifyJson } from "../../model/json";
 /** Control characters, and those that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
-/** One line in which nothing can steer the terminal. The escapes are JSON's, so JSON stays valid. */
+/**
+ * One line in which nothing can steer the terminal. The escapes are JSON's, so JSON stays valid.
+ */
 export const safeLine = (text: string): string =>
   text.replace(
     UNSAFE,

@@ -137,7 +137,9 @@ test("history is read, searched, cancelled and erased", async () => {
   });
   expect((await gateway.json(`events cancel ${oldest.id}`)).status).toBe("CANCELLED");
 
-  const cancel = `events bulk-operations create --type event_bulk_cancel --source-id ${source.name} --status scheduled`;
+  const cancel =
+    `events bulk-operations create --type event_bulk_cancel ` +
+    `--source-id ${source.name} --status scheduled`;
   expect((await gateway.json(`${cancel} --dry-run`)).total_count).toBe(2);
   const done = await gateway.json(`${cancel} --watch`);
   expect(done).toMatchObject({ status: "COMPLETED", done_count: 2 });
@@ -210,7 +212,8 @@ test("send carries any bytes, and says why it cannot send", async () => {
 test("a transformation is stored, tried and audited", async () => {
   gateway.write(
     "tag.js",
-    'addHandler("transform", (r) => { console.log("hi"); return { ...r, body: { was: r.body.n } }; });',
+    'addHandler("transform", (r) => { console.log("hi"); ' +
+      "return { ...r, body: { was: r.body.n } }; });",
   );
   const { id } = await gateway.json("transformations create --name tag --code-file tag.js");
   expect(

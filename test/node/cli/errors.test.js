@@ -66,7 +66,7 @@ test("bodies are read as people save them, and a broken one gets its line", asyn
   expect(await failure("sources create --json-file latin.json")).toContain("is not UTF-8");
 });
 
-test("flags beat the environment, which beats the default profile, which beats the local instance", async () => {
+test("the order is flags, environment, default profile, local instance", async () => {
   const config = (line, env) => gateway.json(`config${line}`, { env });
   expect(await config("")).toMatchObject({ url: gateway.url, url_from: "the local instance" });
   await gateway.json(`login --url ${gateway.url}/v1/`, { input: `${gateway.key}\n` });

@@ -1,4 +1,5 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: routes files refer to variables this way
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: routes files refer to variables this
+// way
 import { gzipSync } from "node:zlib";
 import { afterAll, expect, test } from "vitest";
 import { Gateway } from "../support/gateway.js";

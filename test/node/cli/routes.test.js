@@ -68,7 +68,7 @@ afterEach(async () => {
   }
 });
 
-test("a dry run shows the drift, apply makes working routes, and a second apply changes nothing", async () => {
+test("a dry run shows the drift, apply makes working routes, and again does nothing", async () => {
   const { receiver, apply } = await prepare();
   const preview = await apply("--dry-run");
   expect(preview).toMatchObject({
@@ -106,7 +106,8 @@ test("a changed secret or a manual edit is drift, and pause state is left alone"
   const { code, out } = await apply("--dry-run", { TOKEN: "tok_second" });
   expect(code).toBe(2);
   expect(out).toContain(
-    "~ destination billing\n    - config.rate_limit: 5\n    ~ config.auth.token: the secret changed\n",
+    "~ destination billing\n    - config.rate_limit: 5\n" +
+      "    ~ config.auth.token: the secret changed\n",
   );
   expect(out).toContain('+ rules: {"type":"transform","transformation":"tag"}');
   expect((await apply("", { TOKEN: "tok_second" })).out).toContain("0 created, 2 updated");
@@ -266,7 +267,7 @@ test("an export applies cleanly, with the secrets' variables or with --keep-secr
   );
 });
 
-test("init's starter retries for three days, has a breaker and the provider's key, and applies", async () => {
+test("init's starter has retries, a breaker and the provider's key, and applies", async () => {
   const receiver = await gateway.receiver();
   expect((await gateway.run(`init --provider github --to ${receiver.url}`)).out).toContain(
     "Set GITHUB_SECRET",
@@ -286,7 +287,7 @@ test("init's starter retries for three days, has a breaker and the provider's ke
   expect((await gateway.run("apply plain.json")).code).toBe(0);
 });
 
-test("later files override earlier ones by name, with typed variables and alert settings", async () => {
+test("later files override earlier ones, with typed variables and alert settings", async () => {
   const { variables } = await prepare(
     `${ROUTES.replace("${TOKEN}", "${ONLY_IN_STAGING}")}alerts:\n  failed_events: 7\n`,
   );
@@ -337,7 +338,8 @@ alerts:
     out: expect.stringContaining("~ alert settings\n    ~ silent_sources.café: 60000 → 5000"),
   });
   expect((await apply({ LIMIT: "many" })).err).toContain(
-    "prod/over.yaml, line 7: destinations[0].config.rate_limit: the variable LIMIT must be a number",
+    "prod/over.yaml, line 7: destinations[0].config.rate_limit: " +
+      "the variable LIMIT must be a number",
   );
   expect((await apply({ TARGET: "nowhere" })).err).toContain("infra/routes.yaml, line 12:");
 });

@@ -15,7 +15,7 @@ const isClosed = (url) =>
     () => true,
   );
 
-test("a first start makes private keys, and the steps that it prints deliver a webhook", async () => {
+test("a first start makes private keys, and its printed steps deliver a webhook", async () => {
   const gateway = await scratch().start();
   expect(gateway.url).toMatch(/^http:\/\/127\.0\.0\.1:/);
   expect(gateway.serve.out).toContain(
@@ -75,7 +75,7 @@ test("after SIGKILL no workerd is left, and a restart has the same keys and data
   await route.events("SUCCESSFUL", 1);
 });
 
-test("keys from the environment are neither printed nor stored, and variables reach the Worker", async () => {
+test("given keys are neither printed nor stored, and variables reach the Worker", async () => {
   const env = {
     FASTHOOK_API_KEY: `fhp_${"7".repeat(64)}`,
     FASTHOOK_ENCRYPTION_KEY: "e".repeat(64),

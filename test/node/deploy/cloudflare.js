@@ -1,4 +1,5 @@
-// The calls of Cloudflare's API that wrangler makes for a deploy. Databases and uploaded Workers run on workerd.
+// The calls of Cloudflare's API that wrangler makes for a deploy. Databases and uploaded Workers
+// run on workerd.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";

@@ -138,7 +138,7 @@ describe("the life of a tenant", () => {
   let secrets;
   let signingSecret;
 
-  test("a failed upload stops the run, with the tables made and the secrets already saved", async () => {
+  test("a failed upload stops the run, with tables made and secrets saved", async () => {
     cloudflare.refuses = (call) => call === "PUT /workers/scripts/fasthook-acme";
     const { status, stderr } = await deploy("acme globex --location weur");
     expect(status).toBe(1);
@@ -198,7 +198,7 @@ describe("the life of a tenant", () => {
     expect(await run.json()).toMatchObject({ request: { body: { sum: 3 } } });
   });
 
-  test("an upgrade keeps data, secrets, variables and profile, and a second tenant shares nothing", async () => {
+  test("an upgrade keeps all that a tenant has, and a second tenant shares nothing", async () => {
     writeFileSync(join(installed, "migrations/9999_upgrade.sql"), "CREATE TABLE upgraded (id);");
     expect(await deploy("acme globex")).toMatchObject(succeeded);
     const { uuid } = cloudflare.databases.get("fasthook-acme");
@@ -233,7 +233,7 @@ describe("the life of a tenant", () => {
     expect(existsSync(secretsFile("acme", "ci"))).toBe(false);
   });
 
-  test("a machine without the secrets upgrades, and leaves them and the bindings alone", async () => {
+  test("a machine without the secrets upgrades, and keeps them and the bindings", async () => {
     const result = await deploy("acme --unbind APP", { machine: "ci" });
     expect(
       ["ORDERS", "ARCHIVE", "APP", "DESTINATION_BINDINGS"].map((name) =>

@@ -1,4 +1,5 @@
-// Preloaded into the CLI and wrangler. It plays DNS for the deployed Workers, and refuses every other outside host.
+// Preloaded into the CLI and wrangler. It plays DNS for the deployed Workers, and refuses every
+// other outside host.
 import { appendFileSync } from "node:fs";
 import { Socket } from "node:net";
 

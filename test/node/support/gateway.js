@@ -139,7 +139,9 @@ export class Gateway {
       expect(response.status).toBe(200);
       return (await response.json()).request_id;
     };
-    /** Waits until exactly `count` of its events have that status, and returns them, newest first. */
+    /**
+     * Waits until exactly `count` of its events have that status, and returns them, newest first.
+     */
     const events = (status, count) =>
       until(async () => {
         const { models } = await this.api(

@@ -2,7 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 
-/** A loopback server that records its calls. Its `status` and `reply` can be changed while it runs. */
+/**
+ * A loopback server that records its calls. Its `status` and `reply` can be changed while it runs.
+ */
 export async function startReceiver(status = 200) {
   const receiver = { status, reply: "ok", calls: [] };
   const server = createServer(async (request, response) => {
