@@ -3,6 +3,7 @@ import { type Env, objectNamed } from "./env";
 import { receive, SOURCE_URL } from "./ingress/receive";
 import { logError } from "./log";
 import type { Ticket } from "./model/ticket";
+import { noteProbe } from "./store/queue-probe";
 
 export { CourierObject } from "./delivery/couriers/courier-object";
 export { DestinationObject } from "./delivery/destination-object";
@@ -24,6 +25,7 @@ export default {
     for (const { body: ticket } of messages) {
       try {
         if (ticket.type === "courier") await runCourier(env, ticket.destinationId);
+        else if (ticket.type === "probe") await noteProbe(env.DB, ticket.sentAt);
         else await (await import("./recovery/bulk-run")).runOperation(env, ticket.operationId);
       } catch (error) {
         logError("ticket.failed", error, { type: ticket.type });

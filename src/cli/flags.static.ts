@@ -5,6 +5,7 @@ import { alertListInput } from "../model/alerts";
 import { auditListInput, revertInput } from "../model/audit";
 import { pageInput } from "../model/common";
 import { connectionListInput } from "../model/connections";
+import { DESTINATION_TYPES } from "../model/destinations";
 import * as history from "../model/history";
 import { apiKeyInput, memberInput } from "../model/keys";
 import { metricsInputs } from "../model/metrics";
@@ -44,6 +45,7 @@ function flagsOf(schema: z.ZodObject): Flag[] {
 }
 
 export const FLAGS = {
+  destinationTypes: `${DESTINATION_TYPES.join(", ")}; HTTP by default`,
   page: flagsOf(pageInput),
   named: flagsOf(namedListInput),
   connections: flagsOf(connectionListInput),

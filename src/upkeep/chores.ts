@@ -14,8 +14,8 @@ import {
   deleteObjects,
   indexChunks,
 } from "./history-chores";
-import { deleteOrphanedBodies } from "./orphaned-bodies";
 import { expireListeners } from "./listeners";
+import { deleteOrphanedBodies } from "./orphaned-bodies";
 import { pushSettings } from "./publish";
 import type { Chores } from "./schedule";
 import { drainSpoolIfAny } from "./spool-drain";

@@ -20,7 +20,7 @@ function requireListening(caller: Identity, source: SourceRow): void {
     const message = "A key that is limited to destinations cannot listen to a source.";
     throw new Refusal(403, "insufficient_scope", message);
   }
-  if (source.config.redact?.length)
+  if ((source.config as { redact?: string[] }).redact?.length)
     requireScope(caller, "admin", "Listening to a source that redacts");
 }
 
@@ -81,7 +81,7 @@ export const listenerRoutes: Route[] = [
       const { connection_id } = await ownListener(env, caller, params.id);
       const event = await findEvent(env, event_id);
       if (event.owner !== connection_id) throw notFound("event of this listener", event_id);
-      await retryEvent(env, event_id, () => []);
+      await retryEvent(env, event_id, {}, () => []);
       return { event_id };
     },
   }),

@@ -15,7 +15,7 @@ type Kind = "sources" | "destinations" | "connections" | "transformations";
 const SHORTCUTS: Record<Kind, [flag: string, description: string][]> = {
   sources: [["--type <type>", "WEBHOOK (the default) or a provider, such as STRIPE"]],
   destinations: [
-    ["--type <type>", "HTTP (the default), CLI or MOCK_API"],
+    ["--type <type>", FLAGS.destinationTypes],
     ["--to <url>", "where to deliver (config.url)"],
   ],
   connections: [
@@ -121,6 +121,15 @@ function registerDestinations(program: Command): void {
     `destinations update app --json '{"config":{"rate_limit":120,"rate_limit_period":"minute"}}'`,
   );
   addRecordCommands(destinations, "destinations");
+  endpoint(destinations, "pause <id>", `Hold all its events; --json '{"until":...}' ends that`, {
+    method: "POST",
+    path: "/destinations/*/pause",
+    body: true,
+  });
+  endpoint(destinations, "unpause <id>", "Send what was held, and go on", {
+    method: "POST",
+    path: "/destinations/*/unpause",
+  });
   endpoint(destinations, "status <id>", "Show backlog, tokens, breaker and time to drain", {
     path: "/destinations/*/status",
   });

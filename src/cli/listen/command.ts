@@ -15,6 +15,11 @@ export function registerListen(program: Command): void {
     .option("--filter <json>", "only the webhooks that match, as in a filter rule");
   runs(command, async (client, to, ...sources) => {
     const { listen } = await import("./listen");
-    return listen(client, { to, sources, ...command.opts(), asJson: !wantsTables(command) });
+    return listen(client, {
+      to,
+      sources,
+      filter: command.opts().filter,
+      asJson: !wantsTables(command),
+    });
   });
 }

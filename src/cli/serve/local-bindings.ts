@@ -9,7 +9,7 @@ import type { RuntimeConfig } from "./runtime";
 
 const WRITE_MESSAGES = `export default {
   async queue({ queue, messages }, env) {
-    const body = messages.map(({ body }) => JSON.stringify(body) + "\\n").join("");
+    const body = messages.map(({ body }) => body + "\\n").join("");
     const { ok } = await env.FILES.fetch("http://files/" + queue, { method: "POST", body });
     if (!ok) throw new Error("The messages of " + queue + " could not be written.");
   },
@@ -42,10 +42,14 @@ export function withLocalBindings(
   const targets = (type: Binding["type"]): Record<string, string> =>
     Object.fromEntries(ofType(bindings, type).map(({ name, target }) => [name, target]));
   const queues = Object.values(targets("queue"));
+  const producers = ofType(bindings, "queue").map(({ name, target }) => [
+    name,
+    { queueName: target },
+  ]);
   const bound = {
     ...gateway,
     bindings: { ...gateway.bindings, ...bindingTypes(bindings) },
-    queueProducers: { ...(gateway.queueProducers as object), ...targets("queue") },
+    queueProducers: { ...(gateway.queueProducers as object), ...Object.fromEntries(producers) },
     r2Buckets: { ...(gateway.r2Buckets as object), ...targets("r2") },
     serviceBindings: { ...gateway.serviceBindings, ...targets("service") },
   };

@@ -29,6 +29,8 @@ test("settings are made, changed and removed by name", async () => {
   expect((await gateway.json("destinations update mock --description spare")).description).toBe(
     "spare",
   );
+  expect((await gateway.json("destinations pause mock")).paused_at).not.toBeNull();
+  expect((await gateway.json("destinations unpause mock")).paused_at).toBeNull();
   expect((await gateway.json("destinations status mock")).backlog).toBe(0);
   expect((await gateway.run("destinations delete mock")).err).toContain(name);
   expect((await gateway.json("destinations delete mock --force")).deleted).toBe(true);

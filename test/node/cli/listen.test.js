@@ -40,6 +40,15 @@ test("two people listen at once without a right to write, and leave no route beh
   expect(JSON.parse(runs[1].out)).toMatchObject({ source: source.name, type: "paid", status: 200 });
   expect((await gateway.run("export")).out).not.toContain("listen-");
 
+  // A real failure's alert shows that alerts were reviewed after the laptop's failures.
+  const failing = await gateway.route({ status: 500 });
+  await failing.post({});
+  const alerts = await until(async () => {
+    const { models } = await gateway.api("GET", "/alerts?type=delivery_failed");
+    return models.some((one) => one.destination_id === failing.destination.id) && models;
+  });
+  expect(alerts).toHaveLength(1);
+
   for (const { child } of runs) child.kill("SIGINT");
   expect(await Promise.all(runs.map(({ done }) => done))).toEqual([0, 0]);
   expect(await connectionsOf(source)).toBe(1);

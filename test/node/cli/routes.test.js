@@ -300,7 +300,7 @@ destinations:
     config:
       auth_type: BASIC_AUTH
       auth: { username: "\${USER_NAME:-app}", password: "\${DIGITS}" }
-      rate_limit: \${LIMIT:-50}
+      rate_limit: \${BILLING_RATE:-50}
       timeout: \${UNSET:-}
       refresh_signature: \${REFRESH}
 transformations:
@@ -337,9 +337,9 @@ alerts:
     code: 2,
     out: expect.stringContaining("~ alert settings\n    ~ silent_sources.café: 60000 → 5000"),
   });
-  expect((await apply({ LIMIT: "many" })).err).toContain(
+  expect((await apply({ BILLING_RATE: "many" })).err).toContain(
     "prod/over.yaml, line 7: destinations[0].config.rate_limit: " +
-      "the variable LIMIT must be a number",
+      "the variable BILLING_RATE must be a number",
   );
   expect((await apply({ TARGET: "nowhere" })).err).toContain("infra/routes.yaml, line 12:");
 });

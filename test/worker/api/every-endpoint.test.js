@@ -72,6 +72,7 @@ const changing = endpoints.filter(({ method }) => method !== "GET");
 
 /** They change nothing, or belong to a restore or a delivery, which has its own record. */
 const UNAUDITED = [
+  /^\/(listeners\/:id\/renew|probes\/:id\/latencies)$/,
   /^\/(filters\/test|keys\/test|transformations\/run|routes\/check)$/,
   /^\/auth\/log(in|out)$/,
   /^\/restores\/:id\/(tables|object)/,
