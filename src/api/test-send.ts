@@ -73,9 +73,15 @@ export const testSendRoute: Route = route({
       headers: { ...message.headers, "content-length": `${Buffer.byteLength(message.body)}` },
       body: hasBody ? message.body : null,
     });
-    const reply = await receive(webhook, SOURCE_URL.exec(webhook.url) ?? [], env, {
-      waitUntil,
-    } as ExecutionContext);
+    const reply = await receive(
+      webhook,
+      SOURCE_URL.exec(webhook.url) ?? [],
+      env,
+      {
+        waitUntil,
+      } as ExecutionContext,
+      true,
+    );
     const text = await reply.text();
     return {
       status: reply.status,

@@ -1,14 +1,19 @@
 // The checks that a request passes on arrival, and that a rejected one must pass to be replayed.
 import { createHash } from "node:crypto";
 import type { Env } from "../env";
+import type { HeaderMap } from "../model/message";
+import { textVariable } from "../model/variables";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody, type Inbound, verify } from "../providers";
+import { isSingleIsolate } from "../runtime/local-runtime";
 import { within } from "../runtime/waiting";
 import { claimNonces, NONCE_REUSED, type NonceUse } from "../store/nonces";
 import type { StoredHead } from "../store/payloads";
 import type { Source } from "./source-cache";
 
 const NONCE_TIMEOUT_MS = 2000;
+/** More than any address has. */
+const MAX_ADDRESS_LENGTH = 64;
 
 export interface Objection {
   cause: RejectionCause;
@@ -23,6 +28,34 @@ export function checkMethod({ config }: Source, method: string): Objection | nul
   };
 }
 
+/** Cloudflare sets its header itself. Under `serve` any sender could, so there is no default. */
+export const clientIpHeader = (env: Env): string | null =>
+  textVariable(env, "CLIENT_IP_HEADER")?.toLowerCase() ??
+  (isSingleIsolate(env) ? null : "cf-connecting-ip");
+
+/** Kept, because even a repeated `import()` is slow in workerd. */
+let addressList: typeof import("./address-list") | undefined;
+
+export async function checkAddress(
+  env: Env,
+  { config: { allowed_ips } }: Source,
+  headers: HeaderMap,
+): Promise<Objection | null> {
+  if (!allowed_ips?.length) return null;
+  const name = clientIpHeader(env);
+  // In a list, only the last entry is the proxy's own. The sender wrote the others.
+  const last = name && headers[name]?.split(",").at(-1);
+  const address = last?.trim().slice(0, MAX_ADDRESS_LENGTH);
+  addressList ??= await import("./address-list");
+  if (address && addressList.isListed(allowed_ips, address)) return null;
+  return {
+    cause: "SOURCE_IP_NOT_ALLOWED",
+    message: address
+      ? `This source takes no webhooks from ${address}`
+      : "This source takes listed addresses only, and the sender's is not known",
+  };
+}
+
 /** Without D1 a nonce cannot be checked. With `defer` that is left for later; else this throws. */
 export async function checkSender(
   env: Env,
@@ -30,7 +63,8 @@ export async function checkSender(
   inbound: Inbound,
   defer?: (unclaimed: NonceUse) => void,
 ): Promise<Objection | null> {
-  if (!source.auth) return null;
+  const stranger = await checkAddress(env, source, inbound.headers);
+  if (stranger || !source.auth) return stranger;
   const verdict = await verify(source.auth, inbound);
   if (!verdict.ok) return { cause: "SOURCE_AUTH_FAILED", message: verdict.reason };
   if (verdict.nonce === undefined) return null;

@@ -7,7 +7,7 @@ import { answerHandshake, type Inbound } from "../providers";
 import { formatFacet } from "../store/log-entries";
 import { bodyKey, type StoredHead, storePayload } from "../store/payloads";
 import { accept } from "./accept";
-import { checkMethod, checkSender, markAdmitted, type Objection } from "./admit";
+import { checkAddress, checkMethod, checkSender, markAdmitted, type Objection } from "./admit";
 import { captureSecret } from "./capture-secret";
 import { withBody } from "./read-body";
 import { recordRejection } from "./reject";
@@ -33,12 +33,16 @@ interface Arrival {
   receivedAt: number;
 }
 
-/** Answers a request to a source's URL. `parts` is its match of SOURCE_URL. */
+/**
+ * Answers a request to a source's URL. `parts` is its match of SOURCE_URL. A test that comes
+ * through the API has no sender whose address could be checked.
+ */
 export async function receive(
   request: Request,
   parts: string[],
   env: Env,
   ctx: ExecutionContext,
+  isTest = false,
 ): Promise<Response> {
   const [url = "", token = "", path, query = ""] = parts;
   const receivedAt = Date.now();
@@ -46,6 +50,7 @@ export async function receive(
   try {
     source = await findSource(env, ctx, token);
     if (!source) return errorReply(404, "not_found", "There is no source at this URL");
+    if (isTest) source = { ...source, config: { ...source.config, allowed_ips: [] } };
     const headers = headersOf(request);
     const head: StoredHead = { method: request.method, path: path || "/", query, headers };
     const hops = Number(headers[HOPS_HEADER]);
@@ -94,6 +99,9 @@ async function answer(
     return rejectedReply(source, objection);
   };
   if (source.disabled) return reject(DISABLED);
+  // Before the handshake, which may hand over a secret.
+  const stranger = await checkAddress(env, source, head.headers);
+  if (stranger) return reject(stranger);
   if (body === null) return reject(checkMethod(source, head.method) ?? TOO_LARGE);
 
   const inbound: Inbound = {

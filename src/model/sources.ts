@@ -22,6 +22,7 @@ export type SourceAuthType = (typeof SOURCE_AUTH_TYPES)[number];
 
 export const DEFAULT_SOURCE_CONFIG: SourceConfig = {
   allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"],
+  allowed_ips: [],
   custom_response: null,
 };
 
@@ -97,8 +98,18 @@ const customResponseInput = z
     error: "must be valid JSON, or have the content_type text",
   });
 
+const addressOrRange = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
+const addressInput = z
+  .string()
+  .trim()
+  .refine(
+    (text) => addressOrRange.safeParse(text).success,
+    "must be an IP address or a CIDR range, such as 192.0.2.7 or 192.0.2.0/24",
+  );
+
 export const sourceConfigInput = mergeInput({
   allowed_http_methods: z.array(methodInput).min(1, "must list at least one method").max(20),
+  allowed_ips: z.array(addressInput).max(500).describe("Who may send; anyone if it is empty"),
   custom_response: customResponseInput,
   auth_type: wordInput(SOURCE_AUTH_TYPES),
   auth: mergeInput(authFields),
@@ -127,6 +138,7 @@ export const sourceSchema = z.object({
     .describe("Until then, the secret before the last rotation also verifies"),
   config: z.object({
     allowed_http_methods: z.array(z.string()),
+    allowed_ips: z.array(z.string()),
     custom_response: z
       .object({
         content_type: z.enum(CONTENT_TYPES),

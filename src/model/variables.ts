@@ -45,6 +45,7 @@ const TEXTS = {
     /^((https:\/\/)?[a-z0-9-]+(\.[a-z0-9-]+)+|http:\/\/127\.0\.0\.1:\d{1,5})\/?$/i,
     "a host name such as acme.cloudflareaccess.com",
   ),
+  CLIENT_IP_HEADER: matching(/^[\w-]+$/, "the name of a header, such as x-real-ip"),
   ACCESS_AUD: matching(/^[\w-]+$/, "the Access application's audience tag"),
 };
 

@@ -22,6 +22,7 @@ export type IgnoredReason = (typeof IGNORED_REASONS)[number];
 
 export const REJECTION_CAUSES = [
   "SOURCE_DISABLED",
+  "SOURCE_IP_NOT_ALLOWED",
   "SOURCE_METHOD_NOT_ALLOWED",
   "PAYLOAD_TOO_LARGE",
   "SOURCE_AUTH_FAILED",

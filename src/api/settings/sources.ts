@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { Env } from "../../env";
+import { clientIpHeader } from "../../ingress/admit";
 import { isoTimeOrNull } from "../../model/common";
 import { ALERTS_SOURCE_ID } from "../../model/ids";
+import { invalidInput } from "../../model/issues";
 import { Refusal } from "../../model/refusal";
 import { namedListInput } from "../../model/resource";
 import type { SourceAuth } from "../../model/source-auth";
@@ -36,7 +38,7 @@ export function sourceModel({ env, url, caller }: Context, row: SourceRow): Sour
     status: row.disabled_at === null ? "enabled" : "disabled",
     disabled_at: isoTimeOrNull(row.disabled_at),
     previous_secret_expires_at: shownOverlapEnd(auth),
-    config: { ...row.config, ...shownAuth(SOURCE_AUTH_SCHEMAS, auth) },
+    config: { allowed_ips: [], ...row.config, ...shownAuth(SOURCE_AUTH_SCHEMAS, auth) },
   };
 }
 
@@ -53,6 +55,18 @@ function keepsVerification({ type, config }: SourcePatch, stored: SourceRow): bo
   return !type || type === "WEBHOOK" || (type === stored.type && config?.auth === undefined);
 }
 
+/** Like verification, the list stays unless a call speaks of it. */
+function allowedIps(env: Env, { config }: SourcePatch, stored: SourceRow | null): string[] {
+  const given = config?.allowed_ips;
+  if (given?.length && !clientIpHeader(env)) {
+    throw invalidInput(
+      "config.allowed_ips",
+      "needs CLIENT_IP_HEADER, the header in which your proxy gives the sender's address",
+    );
+  }
+  return (given === undefined ? stored?.config.allowed_ips : given) ?? [];
+}
+
 function columns(
   env: Env,
   { patch, stored, base }: Change<SourceRow, SourcePatch>,
@@ -64,7 +78,10 @@ function columns(
     type,
     // Workers Logs hides a run of 32 hexadecimal digits in a URL.
     token: stored?.token ?? randomBytes(16).toString("hex"),
-    config: patchedConfig(patch.config, base?.config, DEFAULT_SOURCE_CONFIG),
+    config: {
+      ...patchedConfig(patch.config, base?.config, DEFAULT_SOURCE_CONFIG),
+      allowed_ips: allowedIps(env, patch, stored),
+    },
     auth: reviseSealed<SourceAuth>(env, stored?.auth ?? null, !verifier, (auth) =>
       reviseSourceAuth({ config: patch.config, type, baseType: verifier?.type, stored: auth }),
     ),

@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nextRun } from "../../../src/routing/candidates";
+import { Decider } from "../../../src/routing/decider";
 import { joinOffers } from "../../../src/routing/log-reader";
+import { compilePlan } from "../../../src/routing/plan";
 import { ProcessorShare } from "../../../src/routing/processor-share";
 import { chunksOf } from "../../../src/runtime/chunks";
 
@@ -73,4 +75,18 @@ test("after slow work, all that is not known to be quick rests, also with a froz
   expect(rests(3000)).toEqual([0, 0, 0]);
   share.note(["quick"], spent(5_000_000), 0, 3000);
   expect(rests(3000)).toEqual([2000, 2000, 2000]);
+});
+
+test("batches halve after each error, down to one, and double after each success", async () => {
+  const decider = new Decider(
+    { progress: { crashes: 0 } },
+    { open: async () => ({}), isOverdue() {} },
+  );
+  const sizes = [];
+  for (const succeeded of [...Array(10).fill(false), true, true, true]) {
+    const candidates = Array(Math.min(decider.limit, 200)).fill({});
+    sizes.push((await decider.decide(compilePlan([]), "source", candidates)).arrivals.length);
+    decider.noteOutcome(succeeded);
+  }
+  expect(sizes).toEqual([200, 100, 50, 25, 13, 7, 4, 2, 1, 1, 1, 2, 4]);
 });

@@ -17,7 +17,7 @@ test("chunks keep the order, and only a lone item may be too heavy", () => {
   fc.assert(property, SEEDED);
 });
 
-test("mapInParallel runs five at a time, and gives every item its turn before it throws", async () => {
+test("mapInParallel runs five at a time, and tries every item before it throws", async () => {
   let [open, peak, done] = [0, 0, 0];
   const mapping = mapInParallel([...Array(12).keys()], async (item) => {
     peak = Math.max(peak, ++open);

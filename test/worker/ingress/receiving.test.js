@@ -117,7 +117,7 @@ describe("answers", () => {
     }
   });
 
-  test("a disabled source is a 403 before anything else, at once, and keeps its connections", async () => {
+  test("a disabled source is a 403 first and at once, and keeps its connections", async () => {
     const { source, connection, receiver } = await newRoute({
       source: keyedSource("key-of-sender"),
     });
@@ -211,7 +211,7 @@ describe("verification", () => {
     expect((await get(`/requests/${id}`)).verified).toBe(true);
   });
 
-  test("a credential that the source consumed is not forwarded, shown or stored in the clear", async () => {
+  test("a consumed credential is not forwarded, shown or stored in the clear", async () => {
     const { source, receiver, event } = await newRoute({ source: keyedSource("consumed-key") });
     await send(source, {}, { headers: { "x-key": "consumed-key" } });
     await post(source, {}, { headers: { "x-key": "mistyped-key" } });
@@ -238,7 +238,7 @@ describe("handshakes", () => {
   const noRequests = async (source) =>
     expect(await count("/requests", { source_id: source.id, status: "accepted" })).toBe(0);
 
-  test("Slack's challenge is echoed while there is no secret, and the rest is rejected", async () => {
+  test("without a secret, Slack's challenge is echoed and the rest is rejected", async () => {
     const source = await newSource({ type: "SLACK" });
     expect(await post(source, { type: "url_verification", challenge: "abc" })).toMatchObject({
       status: 200,
@@ -248,7 +248,7 @@ describe("handshakes", () => {
     await noRequests(source);
   });
 
-  test("a GET handshake comes before the check of methods, and after that of being disabled", async () => {
+  test("a GET handshake is answered whatever the methods, but not while disabled", async () => {
     const source = await newSource({ type: "DROPBOX" });
     const handshake = () => post(source, undefined, { method: "GET", path: "?challenge=abc" });
     expect(await handshake()).toMatchObject({ status: 200, text: "abc" });
@@ -257,7 +257,7 @@ describe("handshakes", () => {
     await noRequests(source);
   });
 
-  test("the secret of Asana's handshake is kept sealed, verifies what follows, and is not replaced", async () => {
+  test("Asana's secret is kept sealed, verifies what follows, and is not replaced", async () => {
     const { source, receiver } = await newRoute({ source: { type: "ASANA" } });
     const offer = (secret) => post(source, "", { headers: { "x-hook-secret": secret } });
     expect((await offer("handed-over")).headers.get("x-hook-secret")).toBe("handed-over");

@@ -166,7 +166,7 @@ describe.concurrent("deduplication", () => {
     expect(await fatesOf([dedup(fields)], webhooks)).toEqual(fates);
   });
 
-  test("of copies that arrive together one is sent per connection, and the rest point to it", async () => {
+  test("of copies at once, one is sent per connection and the rest point to it", async () => {
     const route = await newRoute({ rules: [dedup()] });
     const other = await newRoute({ source: route.source, rules: [dedup()] });
     await sendAtOnce(route.source, Array(30).fill("same"));
@@ -228,8 +228,10 @@ describe.concurrent("deduplication", () => {
 describe.concurrent("transformations", () => {
   test("run in turn, and what they return is what is sent and shown", async () => {
     const first = await transformRule(
-      `console.log("seen", typeof request.body.id); request.body = { z: request.body.id + 1n, a: context.env.A };
-       request.headers["x-added"] = process.env.A; request.path = "/moved"; request.query = { q: "1" }`,
+      `console.log("seen", typeof request.body.id);
+       request.body = { z: request.body.id + 1n, a: context.env.A };
+       request.headers["x-added"] = process.env.A;
+       request.path = "/moved"; request.query = { q: "1" }`,
       { env: { A: "from env" } },
     );
     const route = await newRoute({
@@ -280,7 +282,7 @@ describe.concurrent("transformations", () => {
     },
   );
 
-  test("run once per event: automatic and manual retries send the same output, a request retry runs the current code", async () => {
+  test("run once per event, however it is retried, and anew for a request retry", async () => {
     const rule = await transformRule("request.body = { version: 1, luck: Math.random() }");
     const route = await newRoute({
       rules: [rule, { type: "retry", count: 1, interval: 10 }],
