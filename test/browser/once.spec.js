@@ -77,6 +77,7 @@ test("pressing again after a lost answer repeats nothing", async ({
   await button(page, "Retry request again…").click();
   await expect(dialog).toContainText("already retried");
   await button(dialog, "Retry again").click();
-  await expect(link(page, id)).toBeVisible();
+  await link(page, id).click();
+  await expect(page.getByText("Its replays")).toBeVisible();
   expect(await replays(gateway, "requests")).toBe(1);
 });

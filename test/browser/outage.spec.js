@@ -23,13 +23,14 @@ test("an outage is seen, paused, fixed, unpaused and retried in bulk", async ({
   await expect(card(page, "Latest attempts")).toContainText("database is down");
   await expectAccessible(page);
 
-  await button(page, "Pause shop-to-billing").click();
+  await button(page, "Pause billing").click();
+  await button(page, "Pause").click();
   await expect(card(page, "Connections")).toContainText("Paused");
   for (let n = 13; n <= 15; n++) await post({ type: "order.paid", n });
   await expect(backlog).toHaveText("3");
   await backlog.click();
   await link(page, "order.paid").first().click();
-  await expect(page.getByText("The connection is paused.")).toBeVisible();
+  await expect(page.getByText("The destination is paused.")).toBeVisible();
   await link(page, "billing").click();
 
   Object.assign(receiver, { status: 200, reply: "ok", calls: [] });
@@ -38,7 +39,7 @@ test("an outage is seen, paused, fixed, unpaused and retried in bulk", async ({
   await field(page, "Deliveries").fill("5");
   await button(page, "Save destination").click();
   await expect(page.getByText("At most 5 per second")).toBeVisible();
-  await button(page, "Unpause shop-to-billing").click();
+  await button(page, "Unpause billing").click();
   await expect.poll(() => receiver.calls.length).toBe(3);
 
   await failed.click();

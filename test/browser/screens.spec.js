@@ -19,7 +19,7 @@ test("every screen of the demo is accessible and fits, in light, in dark and on 
   await expect.poll(() => count(gateway, "status=SUCCESSFUL")).toBeGreaterThan(5);
   const first = async (kind) => (await gateway.api("GET", `/${kind}?limit=1&dir=asc`)).models[0].id;
   const lists = [
-    "search?q=order",
+    "search?value=orders/create",
     "events",
     "requests",
     "operations",

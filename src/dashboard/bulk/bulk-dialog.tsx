@@ -1,20 +1,21 @@
 import { RotateCw } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
-import { useLocation, useSearch } from "wouter";
+import { type ReactNode, useState } from "react";
 import type { Page } from "../../model/common";
 import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/recovery";
 import { type EventStatus, isWaiting } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
 import { call, postOnce, withQuery } from "../api/client";
-import { useApi, useRead } from "../api/queries";
+import { useRead } from "../api/queries";
 import { Allowed } from "../api/session";
 import { type ListFilter, UNRESOLVED } from "../history/filters";
-import { plural } from "../lib/format";
+import { NEW_DELIVERY_ID } from "../trace/delivery";
 import { Confirm } from "../ui/confirm";
-import { Dialog, Opener, showDialog } from "../ui/dialog";
+import { Opener } from "../ui/dialog";
+import { Checkbox } from "../ui/inputs";
 import { Loaded, Notice } from "../ui/layout";
 import { pinTime } from "../ui/range-picker";
-import { BULK_KINDS, FilterSummary, OperationProgress } from "./operation";
+import { amountOf, BULK_KINDS, FilterSummary } from "./operation";
+import { SHOW_PROGRESS } from "./progress-dialog";
 
 interface Props {
   type: BulkType;
@@ -43,10 +44,17 @@ function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
   const { connections } = useCatalog();
   if (type === "event_bulk_cancel")
     return <p>Cancelled events are not sent. You can retry them later.</p>;
-  if (type !== "event_bulk_retry") {
+  if (type === "event_bulk_dismiss")
     return (
+      <p>They stop counting as not yet recovered. Nothing is sent, and they can be retried.</p>
+    );
+  if (type !== "event_bulk_retry") {
+    return filter.status === "rejected" ? (
+      <p>Each is verified again, then routed like a first arrival, deduplication included.</p>
+    ) : (
       <Notice tone="warn">
-        Each request goes through all its source's connections again, under today's rules.
+        Each goes through today's rules of all its source's connections. Those that were accepted
+        are not deduplicated, so receivers get them again.
       </Notice>
     );
   }
@@ -65,6 +73,9 @@ function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
       {filter.status?.includes("SUCCESSFUL") && (
         <Notice tone="warn">Events that were delivered will be sent again.</Notice>
       )}
+      {filter.status?.includes("CANCELLED") && (
+        <p>Cancelled events that were already replayed are left out.</p>
+      )}
       {stopped.length > 0 && (
         <Notice tone="warn">
           Events of a paused or disabled connection cannot be retried:{" "}
@@ -75,38 +86,20 @@ function Cautions({ type, filter }: Omit<Props, "onClose">): ReactNode {
   );
 }
 
-function Progress({
-  started,
-  onClose,
-}: {
-  started: BulkOperation;
-  onClose: () => void;
-}): ReactNode {
-  const { subject, verb } = BULK_KINDS[started.type];
-  const query = useApi<BulkOperation>(`/${subject}/bulk_operations/${started.id}`, { every: 1000 });
-  // Its link to the replays leads to another list.
-  const address = `${useLocation()[0]}?${useSearch()}`;
-  const addressAtStart = useRef(address);
-  useEffect(() => {
-    if (address !== addressAtStart.current) onClose();
-  }, [address, onClose]);
-  return (
-    <Dialog title={`${verb} ${subject}`} onClose={onClose}>
-      <div className="dialog-body stack">
-        <Loaded query={query}>{(operation) => <OperationProgress operation={operation} />}</Loaded>
-        <p className="muted">It goes on if you close this, and is listed under Bulk operations.</p>
-      </div>
-    </Dialog>
-  );
-}
-
 function BulkDialog({ type, filter, onClose }: Props): ReactNode {
   const { subject, verb, noun } = BULK_KINDS[type];
   const planned = useRead([type, filter], () => plan(type, filter), { fixed: true });
+  const [newId, setNewId] = useState(false);
+  const resends =
+    verb === "Retry" && (filter.status?.includes("SUCCESSFUL") || subject === "requests");
   const start = (): Promise<BulkOperation> =>
-    postOnce(`/${subject}/bulk_operations`, { type, filter: planned.data?.filter });
+    postOnce(`/${subject}/bulk_operations`, {
+      type,
+      filter: planned.data?.filter,
+      new_delivery_id: newId || undefined,
+    });
   const { total_count = 0, partial = false } = planned.data ?? {};
-  const amount = `${partial ? "at least " : ""}${plural(total_count, noun)}`;
+  const amount = amountOf({ total_count, partial }, noun);
   return (
     <Confirm
       title={`${verb} ${subject}`}
@@ -114,8 +107,7 @@ function BulkDialog({ type, filter, onClose }: Props): ReactNode {
       blocked={!total_count && !partial}
       danger={verb !== "Retry"}
       run={start}
-      done="Started. It is listed under Bulk operations."
-      onDone={(started) => showDialog((close) => <Progress started={started} onClose={close} />)}
+      {...SHOW_PROGRESS}
       onClose={onClose}
     >
       <Loaded query={planned}>
@@ -124,6 +116,7 @@ function BulkDialog({ type, filter, onClose }: Props): ReactNode {
             <p className="figure">{amount}</p>
             <FilterSummary filter={counted.filter} />
             <Cautions type={type} filter={filter} />
+            {resends && <Checkbox {...NEW_DELIVERY_ID} value={newId} onChange={setNewId} />}
           </>
         )}
       </Loaded>
@@ -142,12 +135,17 @@ export function BulkButtons({
   const allWaiting = filter.status?.split(",").every((status) => isWaiting(status as EventStatus));
   // Sending delivered events again is never the default.
   const failedOnly = isEvents && !filter.status;
-  if (!isEvents && Object.keys(filter).length === 0) return null;
+  if ((!isEvents && Object.keys(filter).length === 0) || filter.ignored === "true") return null;
   return (
     <Allowed scope="control:execute">
       {allWaiting && (
         <Opener label="Cancel all…">
           {(close) => <BulkDialog type="event_bulk_cancel" filter={filter} onClose={close} />}
+        </Opener>
+      )}
+      {filter.unresolved === "true" && (
+        <Opener label="Dismiss all…">
+          {(close) => <BulkDialog type="event_bulk_dismiss" filter={filter} onClose={close} />}
         </Opener>
       )}
       <Opener

@@ -3,18 +3,22 @@ import { Link, useLocation } from "wouter";
 import type { Connection } from "../../model/connections";
 import { hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
+import { Allowed } from "../api/session";
 import { ChangesLink } from "../audit/changes-link";
+import { DestinationStopped } from "../destinations/pause";
 import { formatFigure, HealthBadge, type RouteStatus, useStatus } from "../health/health";
-import { eventsHref, UNRESOLVED, WAITING } from "../history/filters";
+import { eventsHref, IGNORED, UNRESOLVED, WAITING } from "../history/filters";
 import { DeleteButton, PauseButton, PowerButton } from "../resources/controls";
 import { Time } from "../ui/badges";
+import { Opener } from "../ui/dialog";
 import { Loaded, Notice, Page } from "../ui/layout";
+import BackfillDialog from "./backfill-dialog";
 import { ConnectionForm } from "./connection-form";
 
 const PARENT: [string, string] = ["Connections", "/connections"];
 
 function Stopped({ connection }: { connection: Connection }): ReactNode {
-  const { disabled_at, paused_at, destination } = connection;
+  const { disabled_at, paused_at } = connection;
   if (disabled_at) {
     return (
       <Notice tone="warn">
@@ -22,8 +26,6 @@ function Stopped({ connection }: { connection: Connection }): ReactNode {
       </Notice>
     );
   }
-  if (destination.disabled_at)
-    return <Notice tone="warn">Its destination is disabled, so its events fail.</Notice>;
   return (
     paused_at && (
       <Notice tone="hold">
@@ -49,7 +51,7 @@ function EventLinks({
       <Link href={eventsHref({ connection_id, ...UNRESOLVED })}>
         Failed, not yet recovered: {formatFigure(status.unresolved)}
       </Link>
-      <Link href={eventsHref({ connection_id, status: "CANCELLED" })}>Ignored or cancelled</Link>
+      <Link href={eventsHref({ connection_id, ...IGNORED })}>Ignored</Link>
     </div>
   );
 }
@@ -66,6 +68,11 @@ function ConnectionView({ connection }: { connection: Connection }): ReactNode {
         record={connection}
         onDone={() => navigate("/connections")}
       />
+      <Allowed scope="control:execute">
+        <Opener className="small" label="Backfill…">
+          {(close) => <BackfillDialog connection={connection} onClose={close} />}
+        </Opener>
+      </Allowed>
       <PauseButton connection={connection} />
     </>
   );
@@ -78,6 +85,7 @@ function ConnectionView({ connection }: { connection: Connection }): ReactNode {
       actions={actions}
     >
       <Stopped connection={connection} />
+      <DestinationStopped destination={connection.destination} />
       <EventLinks connection_id={connection.id} status={status} />
       <ConnectionForm id={connection.id} />
     </Page>

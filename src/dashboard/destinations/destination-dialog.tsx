@@ -5,7 +5,7 @@ import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/a
 import { Field, Fields, MoreSettings, Optional } from "../forms/field";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
 import { type Choice, type FieldSpec, labelsOf, PERIODS } from "../forms/spec";
-import type { Tree } from "../lib/changes";
+import { isTree, type Tree, withoutNulls } from "../lib/changes";
 import { DESTINATION_AUTH } from "./destination-auth";
 import { DESTINATION_KINDS } from "./destination-kinds";
 
@@ -21,9 +21,16 @@ const BREAKER_FIELDS: FieldSpec[] = [
   { name: "cooldown", label: "Probe every", kind: "duration", required: true },
 ];
 
+const BATCH_FIELDS: FieldSpec[] = [
+  { name: "max_events", label: "Most events", kind: "number", required: true },
+  { name: "max_wait", label: "Longest wait", kind: "duration", required: true },
+  { name: "max_bytes", label: "Most bytes", kind: "number", placeholder: "1000000" },
+];
+
 const LIMIT_FIELDS: FieldSpec[] = [
   { name: "timeout", label: "Timeout", kind: "duration", placeholder: "30" },
   { name: "max_concurrency", label: "Requests open at once", kind: "number", placeholder: "64" },
+  { name: "max_age", label: "Fail events that wait over", kind: "duration", placeholder: "Never" },
 ];
 
 const REQUEST_FIELDS: FieldSpec[] = [
@@ -62,14 +69,26 @@ const valuesOf = (destination: Destination | undefined): Values => ({
 const authFields = (type: DestinationAuthType | null): FieldSpec[] =>
   type ? DESTINATION_AUTH[type].fields : [];
 
+const KIND_KEYS = Object.values(DESTINATION_KINDS).flatMap(({ fields }) =>
+  fields.map(({ name }) => name),
+);
+
+/** Clears the settings that the form hides for this kind, since the gateway would refuse them. */
 function inputOf({ config, ...destination }: Values): Tree {
-  const { auth_type, auth } = config;
+  const { fields, isHttp, batches } = DESTINATION_KINDS[destination.type];
+  const hidden = [
+    ...KIND_KEYS.filter((key) => !fields.some(({ name }) => name === key)),
+    ...(isHttp ? [] : ["path", "http_method"]),
+  ];
+  const auth_type = isHttp ? config.auth_type : null;
   return {
     ...destination,
     config: {
       ...config,
-      url: destination.type === "HTTP" ? config.url : null,
-      auth: auth_type && authInput(authFields(auth_type), auth),
+      ...Object.fromEntries(hidden.map((key) => [key, null])),
+      batch: batches && isTree(config.batch) ? withoutNulls(config.batch) : null,
+      auth_type,
+      auth: auth_type && authInput(authFields(auth_type), config.auth),
     },
   };
 }
@@ -93,14 +112,18 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
       </div>
       {kind.note && <p className="muted">{kind.note}</p>}
       <Fields under="config" of={kind.fields} />
-      <Field
-        name="config.auth_type"
-        label="Authentication"
-        kind="select"
-        options={AUTH_TYPES}
-        onPick={pickAuth}
-      />
-      <AuthFields kind={`${authType}`} fields={authFields(authType)} />
+      {kind.isHttp && (
+        <>
+          <Field
+            name="config.auth_type"
+            label="Authentication"
+            kind="select"
+            options={AUTH_TYPES}
+            onPick={pickAuth}
+          />
+          <AuthFields kind={`${authType}`} fields={authFields(authType)} />
+        </>
+      )}
       <Optional
         name="config.rate_limit"
         label="Max delivery rate"
@@ -117,12 +140,22 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
       >
         <Fields under="config.circuit_breaker" of={BREAKER_FIELDS} />
       </Optional>
+      {kind.batches && (
+        <Optional
+          name="config.batch"
+          label="Batches"
+          hint="Several events go out together."
+          on={{ max_events: 100, max_wait: 1000, max_bytes: null }}
+        >
+          <Fields under="config.batch" of={BATCH_FIELDS} />
+        </Optional>
+      )}
       <MoreSettings>
         <Field name="description" label="Description" />
         <div className="pair">
           <Fields under="config" of={LIMIT_FIELDS} />
         </div>
-        <Fields under="config" of={REQUEST_FIELDS} />
+        {kind.isHttp && <Fields under="config" of={REQUEST_FIELDS} />}
       </MoreSettings>
     </>
   );

@@ -6,6 +6,9 @@ interface Kind {
   note?: string;
   /** Where it delivers: keys of `config`. */
   fields: FieldSpec[];
+  /** It makes HTTP requests, and so has their settings and authentication. */
+  isHttp?: true;
+  batches?: true;
 }
 
 const binding = (type: string): FieldSpec => ({
@@ -18,6 +21,8 @@ const binding = (type: string): FieldSpec => ({
 export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   HTTP: {
     label: "HTTP",
+    isHttp: true,
+    batches: true,
     fields: [
       {
         name: "url",
@@ -29,6 +34,7 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   },
   CLI: {
     label: "Tunnel to your machine",
+    isHttp: true,
     note: "Events wait until you run fasthook tunnel.",
     fields: [],
   },
@@ -45,6 +51,7 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   SERVICE: { label: "Worker (service binding)", fields: [binding("service")] },
   MOCK_API: {
     label: "Mock API",
+    isHttp: true,
     note: "The gateway answers 200 itself, and sends nothing.",
     fields: [],
   },

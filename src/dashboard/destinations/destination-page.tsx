@@ -23,7 +23,9 @@ import { Card, Empty, Page, Problem } from "../ui/layout";
 import { RangePicker } from "../ui/range-picker";
 import { type Column, Table } from "../ui/table";
 import { rateOf, targetOf } from "./destination-table";
+import { FairKeys } from "./fair-keys";
 import { LatestAttempts } from "./latest-attempts";
+import { DestinationPauseButton, DestinationStopped } from "./pause";
 
 function Charts({ destination_id }: { destination_id: string }): ReactNode {
   const [range, setRange] = useRange();
@@ -88,6 +90,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
       <FormButton of={destination}>
         {(close) => <DestinationDialog id={destination.id} onClose={close} />}
       </FormButton>
+      <DestinationPauseButton destination={destination} />
       <BulkButtons subject="events" filter={{ destination_id }} />
     </>
   );
@@ -100,6 +103,7 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
       actions={actions}
     >
       <Problem error={instance.error} />
+      <DestinationStopped destination={destination} />
       <div className="tiles">
         <Figure label="Backlog" value={status.backlog} note={onHold(status.held)} href={waiting} />
         <Figure
@@ -129,6 +133,9 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
           <Empty title="Nothing is connected to it" />
         )}
       </Card>
+      {connections.some(({ rules }) => rules.some(({ type }) => type === "fair")) && (
+        <FairKeys id={destination_id} />
+      )}
       <LatestAttempts destinationId={destination_id} />
       <Charts destination_id={destination_id} />
     </Page>

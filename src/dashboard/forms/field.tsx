@@ -17,7 +17,8 @@ export const useReadOnly = (): boolean => use(FormScopeContext).readOnly;
 
 function problemOf(spec: FieldSpec, value: unknown): string | undefined {
   const { label, kind, required } = spec;
-  if (value === null || value === "") return required ? `${label} is required.` : undefined;
+  if (value === null || value === "" || (Array.isArray(value) && value.length === 0))
+    return required ? `${label} is required.` : undefined;
   if (Number.isNaN(value)) return `${label} must be a number.`;
   if (kind === "time" && Number.isNaN(Date.parse(value as string)))
     return `${label} needs a whole date and time.`;

@@ -5,6 +5,7 @@ export const ConnectionPage = lazy(() => import("../connections/connection-page"
 export const DestinationDialog = lazy(() => import("../destinations/destination-dialog"));
 export const KeyDialog = lazy(() => import("../settings/key-dialog"));
 export const MemberDialog = lazy(() => import("../settings/member-dialog"));
+export const PauseDialog = lazy(() => import("../destinations/pause-dialog"));
 export const RangeDialog = lazy(() => import("./range-dialog"));
 export const RequestRetryDialog = lazy(() => import("../trace/request-retry-dialog"));
 export const RotateDialog = lazy(() => import("../sources/rotate-dialog"));

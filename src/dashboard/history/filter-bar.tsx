@@ -8,16 +8,25 @@ import { sentence } from "../lib/format";
 import type { UrlState } from "../lib/url-state";
 import { type Option, optionsOf, Select } from "../ui/inputs";
 import { RangePicker } from "../ui/range-picker";
-import { type FilterKey, type ListFilter, UNRESOLVED, WAITING } from "./filters";
+import {
+  CANCELLED,
+  type FilterKey,
+  IGNORED,
+  type ListFilter,
+  UNRESOLVED,
+  WAITING,
+} from "./filters";
 import { SearchBox } from "./search-box";
 
 /** Filters with a control of their own. The others arrive by links, and show as chips. */
 const CONTROLLED: Record<BulkSubject, FilterKey[]> = {
-  requests: ["q", "status", "from", "to", "source_id"],
+  requests: ["value", "q", "status", "from", "to", "source_id"],
   events: [
+    "value",
     "q",
     "status",
     "unresolved",
+    "ignored",
     "from",
     "to",
     "source_id",
@@ -45,14 +54,22 @@ const STATUS_OPTIONS: Record<BulkSubject, Option[]> = {
   events: [
     ["unresolved", "Failed, not yet recovered"],
     [WAITING, "Waiting"],
-    ...EVENT_STATUSES.map(
-      (status): Option => [
-        status,
-        status === "CANCELLED" ? "Cancelled or ignored" : sentence(status),
-      ],
-    ),
+    ...EVENT_STATUSES.map((status): Option => [status, sentence(status)]),
+    ["ignored", "Ignored: filtered or duplicate"],
   ],
 };
+
+/** The choices of status that take a second filter. */
+const COMPOUND: Record<string, ListFilter> = {
+  unresolved: UNRESOLVED,
+  ignored: IGNORED,
+  CANCELLED,
+};
+
+function statusChoice({ status = "", unresolved, ignored }: ListFilter): string {
+  if (unresolved === "true") return "unresolved";
+  return ignored === "true" ? "ignored" : status;
+}
 
 export function filterOf(subject: BulkSubject, state: UrlState): ListFilter {
   const keys = [...CONTROLLED[subject], ...LINKED[subject]];
@@ -89,9 +106,9 @@ export function FilterBar({ subject, filter, onChange }: Props): ReactNode {
       <Select
         aria-label="Status"
         options={[["", "Any status"], ...STATUS_OPTIONS[subject]]}
-        value={filter.unresolved === "true" ? "unresolved" : (filter.status ?? "")}
+        value={statusChoice(filter)}
         onChange={(status) =>
-          onChange(status === "unresolved" ? UNRESOLVED : { status, unresolved: "" })
+          onChange({ status, unresolved: "", ignored: "", ...COMPOUND[status] })
         }
       />
       {picker("source_id", "source", sources)}

@@ -9,6 +9,9 @@ export type FilterKey = keyof EventFilter | keyof RequestFilter;
 export type ListFilter = Partial<Record<FilterKey, string>>;
 
 export const WAITING = WAITING_STATUSES.join(",");
+/** An ignored event has the status CANCELLED too. */
+export const IGNORED = { status: "CANCELLED", ignored: "true" } as const satisfies ListFilter;
+export const CANCELLED = { status: "CANCELLED", ignored: "false" } as const satisfies ListFilter;
 export const UNRESOLVED = { status: "FAILED", unresolved: "true" } as const satisfies ListFilter;
 
 /** The list that was open last, with its filters, for a trace to lead back to. */

@@ -5,6 +5,7 @@ import type { Count } from "../../model/history";
 import type { BulkSubject } from "../../model/recovery";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
+import { useCan } from "../api/session";
 import { BulkButtons } from "../bulk/bulk-dialog";
 import { formatNumber, plural, sentence } from "../lib/format";
 import { useUrlState } from "../lib/url-state";
@@ -12,7 +13,8 @@ import { Empty, Loaded, Notice, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 import { type Column, Table } from "../ui/table";
 import { FilterBar, filterOf } from "./filter-bar";
-import { useRememberedList } from "./filters";
+import { IGNORED, useRememberedList } from "./filters";
+import { NothingFound, searchOf } from "./search-box";
 
 const PAGE_SIZE = 50;
 
@@ -37,14 +39,14 @@ export function RecordList<Row extends { id: string }>({
   // Rows must not move from under the pointer.
   const [pointing, setPointing] = useState(false);
   const filter = filterOf(subject, state);
-  // A search reads bodies, which is too much to repeat every few seconds.
-  const canBeLive = !filter.q && !state.cursor;
+  // A search is too much to repeat every few seconds.
+  const canBeLive = !searchOf(filter) && !state.cursor;
   const query = useApi<ApiPage<Row> & Count>(
     withQuery(`/${subject}`, {
       ...filter,
       cursor: state.cursor,
       limit: PAGE_SIZE,
-      include: "data",
+      include: useCan("control:read") ? "data" : undefined,
     }),
     { every: canBeLive && live && !pointing && 2000 },
   );
@@ -94,12 +96,13 @@ export function RecordList<Row extends { id: string }>({
             >
               {models.length > 0 ? (
                 <Table label={sentence(subject)} rows={models} columns={columns} href={href} />
+              ) : searchOf(filter) ? (
+                <NothingFound partial={partial} />
               ) : (
-                <Empty title={partial ? "Nothing found so far" : `No ${subject}`}>
-                  {!partial &&
-                    (Object.keys(filter).length
-                      ? "Try a wider filter."
-                      : "They appear here as webhooks arrive.")}
+                <Empty title={`No ${subject}`}>
+                  {Object.keys(filter).length
+                    ? "Try a wider filter."
+                    : "They appear here as webhooks arrive."}
                 </Empty>
               )}
               <Pager next={next_cursor}>
@@ -109,7 +112,7 @@ export function RecordList<Row extends { id: string }>({
                 {hidesIgnored && (
                   <>
                     , leaving out{" "}
-                    <Link href={withQuery("/events", { ...filter, status: "CANCELLED" })}>
+                    <Link href={withQuery("/events", { ...filter, ...IGNORED })}>
                       ignored events
                     </Link>
                   </>

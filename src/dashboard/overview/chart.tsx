@@ -2,7 +2,7 @@ import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "rea
 import type uPlot from "uplot";
 import { Link, useLocation } from "wouter";
 import type { MEASURES, Metrics, MetricsSubject } from "../../model/metrics";
-import { eventsHref, type ListFilter, requestsHref } from "../history/filters";
+import { CANCELLED, eventsHref, type ListFilter, requestsHref } from "../history/filters";
 import { formatDuration, formatNumber, formatTime } from "../lib/format";
 import { Card } from "../ui/layout";
 import { createPlot, fitToParent, type PlotSeries, type PlotSetup, plotData, utcDay } from "./plot";
@@ -35,8 +35,7 @@ const CHARTS: Record<MetricsSubject, { title: string; kind: PlotSetup["kind"]; s
         { measure: "scheduled_count", label: "Scheduled", status: "SCHEDULED", color: AMBER },
         { measure: "hold_count", label: "Hold", status: "HOLD", color: VIOLET },
         { measure: "queued_count", label: "Queued", status: "QUEUED", color: BLUE },
-        // The list of cancelled events also has the ignored ones, which no figure here counts.
-        { measure: "cancelled_count", label: "Cancelled", color: GREY },
+        { measure: "cancelled_count", label: "Cancelled", status: "CANCELLED", color: GREY },
       ],
     },
     attempts: {
@@ -130,7 +129,10 @@ export function Chart({ subject, metrics, filter }: Props): ReactNode {
             </>
           );
           return status ? (
-            <Link key={measure} href={listHref({ ...filter, status })}>
+            <Link
+              key={measure}
+              href={listHref({ ...filter, ...(status === "CANCELLED" ? CANCELLED : { status }) })}
+            >
               {entry}
             </Link>
           ) : (

@@ -6,7 +6,7 @@ import { DestinationTable } from "../destinations/destination-table";
 import { onHold, severity, useStatus } from "../health/health";
 import { eventsHref, requestsHref, UNRESOLVED, WAITING } from "../history/filters";
 import { formatNumber, plural } from "../lib/format";
-import { Card, Page, Problem } from "../ui/layout";
+import { Card, Notice, Page, Problem } from "../ui/layout";
 import { type Range, RangePicker } from "../ui/range-picker";
 import { Chart } from "./chart";
 import { Figure, useMetrics, useRange } from "./figures";
@@ -43,6 +43,11 @@ function Traffic({ range }: { range: Range }): ReactNode {
   return (
     <>
       <Problem error={requests.error ?? events.error ?? status.error} />
+      {status.data?.converting && (
+        <Notice tone="warn">
+          History is being converted after an upgrade. Figures and lists lack the rest of it.
+        </Notice>
+      )}
       <div className="tiles">
         <Figure
           label="Requests"

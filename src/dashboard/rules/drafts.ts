@@ -19,7 +19,7 @@ const SHOWN: Record<RuleType, Tree> = {
   filter: { pattern: null },
   delay: { delay: null },
   order: { key_fields: null },
-  fair: { key_fields: null },
+  fair: { key_fields: null, rate_limit: null, rate_limit_period: "second", max_concurrency: null },
   retry: { strategy: "linear", interval: null, count: null, response_status_codes: null },
 };
 
@@ -41,6 +41,8 @@ export function ruleOf(draft: Draft): Rule {
     if (problem) throw new Error(problem);
     return { type: "filter", ...(parseJson(draft.pattern as string) as Tree) };
   }
+  if (draft.type === "fair" && draft.rate_limit === null)
+    return withoutNulls({ ...draft, rate_limit_period: null }) as Rule;
   if (draft.type !== "deduplicate") return withoutNulls(draft) as Rule;
   const { compare, fields, ...rest } = draft;
   return withoutNulls(compare === "body" ? rest : { ...rest, [`${compare}`]: fields }) as Rule;

@@ -2,7 +2,7 @@
 import type { ReactNode } from "react";
 import type { Rule } from "../../model/rules";
 import { Field, Fields } from "../forms/field";
-import type { FieldSpec } from "../forms/spec";
+import { type FieldSpec, PERIODS } from "../forms/spec";
 import { formatDuration } from "../lib/format";
 import { type Draft, filterProblem, pathsProblem, ruleOf } from "./drafts";
 import { type RuleOf, type RuleType, retrySchedule, retrySummary } from "./rule-kinds";
@@ -57,6 +57,17 @@ const RETRY_FIELDS: FieldSpec[] = [
     kind: "list",
     placeholder: "Any failure",
     hint: "Such as 429, 500-599, !501",
+  },
+];
+
+const FAIR_FIELDS: FieldSpec[] = [
+  { name: "rate_limit", label: "Deliveries of one key", kind: "number", placeholder: "No limit" },
+  { name: "rate_limit_period", label: "Per", kind: "select", options: PERIODS },
+  {
+    name: "max_concurrency",
+    label: "Open at once for one key",
+    kind: "number",
+    placeholder: "No limit",
   },
 ];
 
@@ -144,6 +155,9 @@ export const RULE_FORMS: Record<RuleType, (props: RuleFormProps) => ReactNode> =
   fair: ({ name, draft, sample }) => (
     <>
       <Field {...PATHS_FIELD} name={`${name}.key_fields`} label="Key fields" required />
+      <div className="pair">
+        <Fields under={name} of={FAIR_FIELDS} />
+      </div>
       <KeyTrial draft={draft} sample={sample} />
     </>
   ),

@@ -16,15 +16,15 @@ import { EventActions } from "../trace/event-actions";
 import { EventBadge } from "../trace/event-badge";
 import { Explanation } from "../trace/explain";
 import { useMissed } from "../trace/missed";
-import { RequestRetryButton } from "../trace/request-actions";
+import { ReplayLinks, RequestRetryButton } from "../trace/request-actions";
 import { Time } from "../ui/badges";
-import { Empty, Loaded, Page } from "../ui/layout";
+import { Empty, Loaded, Notice, Page } from "../ui/layout";
 import { Pager } from "../ui/pager";
 
 /** Each one found reads its trace. */
 const PAGE_SIZE = 10;
 
-function Delivery({ event }: { event: EventRecord }): ReactNode {
+function Delivery({ event, replays }: { event: EventRecord; replays: EventRecord[] }): ReactNode {
   const { nameOf } = useCatalog();
   return (
     <li>
@@ -37,17 +37,19 @@ function Delivery({ event }: { event: EventRecord }): ReactNode {
           {event.retry_parent_event_id && <span className="tag">replay</span>}
         </span>
         <span className="row">
-          <EventActions event={event} replays={[]} />
+          <EventActions event={event} replays={replays} />
         </span>
       </div>
-      <Explanation event={event} replays={[]} />
+      <Explanation event={event} replays={replays} />
     </li>
   );
 }
 
 function Deliveries({ trace }: { trace: Trace }): ReactNode {
   const { rejection_cause, rejection_message } = trace.request;
-  const latest = eventsOf(trace).filter((event) => replaysOf(event, trace).length === 0);
+  const latest = eventsOf(trace).filter(
+    (event) => event.unresolved || replaysOf(event, trace).length === 0,
+  );
   const missed = useMissed(trace);
   return (
     <ul className="entries">
@@ -58,11 +60,14 @@ function Deliveries({ trace }: { trace: Trace }): ReactNode {
         </li>
       )}
       {latest.map((event) => (
-        <Delivery key={event.id} event={event} />
+        <Delivery key={event.id} event={event} replays={replaysOf(event, trace)} />
       ))}
       {missed}
-      {!rejection_cause && latest.length + missed.length === 0 && (
-        <li>Its source has no connection.</li>
+      {!rejection_cause && latest.length + missed.length === 0 && <li>It has made no event.</li>}
+      {trace.replay_request_ids.length > 0 && (
+        <li className="row">
+          Replayed as <ReplayLinks trace={trace} />
+        </li>
       )}
     </ul>
   );
@@ -104,6 +109,11 @@ export function SearchPage(): ReactNode {
         <Loaded query={query}>
           {({ models, partial, next_cursor }) => (
             <>
+              {partial && models.length > 0 && (
+                <Notice tone="warn">
+                  This search has not covered everything. Go on with Older.
+                </Notice>
+              )}
               {models.map((request) => (
                 <Found key={request.id} request={request} />
               ))}

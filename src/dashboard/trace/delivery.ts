@@ -14,12 +14,19 @@ export function replaysOf(event: EventRecord, trace: Trace): EventRecord[] {
   return direct.flatMap((replay) => [replay, ...replaysOf(replay, trace)]);
 }
 
-export type Sequel = "Recovered" | "Retrying" | "Retried";
+export const NEW_DELIVERY_ID = {
+  label: "Use a new delivery id",
+  hint: "For a receiver that acknowledged the first by mistake, and would drop a repeat.",
+};
+
+export type Sequel = "Recovered" | "Retrying" | "Retried" | "Dismissed";
 
 /** What became of an event that was not delivered; null if nothing has been done about it. */
 export function sequelOf(event: EventRecord, replays: EventRecord[] = []): Sequel | null {
   if (event.status !== "FAILED" && event.status !== "CANCELLED") return null;
-  if (replays.some(({ status }) => status === "SUCCESSFUL")) return "Recovered";
+  if (event.unresolved) return null;
+  if (event.recovered) return "Recovered";
   if (replays.some(({ status }) => isWaiting(status))) return "Retrying";
-  return replays.length > 0 || (event.retried_at && !event.unresolved) ? "Retried" : null;
+  if (event.dismissed) return "Dismissed";
+  return replays.length > 0 || event.retried_at ? "Retried" : null;
 }

@@ -1,5 +1,5 @@
 import { RotateCw } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { EventRecord } from "../../model/history";
 import { isWaiting } from "../../model/vocabulary";
 import { ActionButton } from "../api/actions";
@@ -7,51 +7,64 @@ import { call, postOnce } from "../api/client";
 import { Allowed } from "../api/session";
 import { Confirm } from "../ui/confirm";
 import { Opener } from "../ui/dialog";
-import { sequelOf } from "./delivery";
+import { Checkbox } from "../ui/inputs";
+import { NEW_DELIVERY_ID, sequelOf } from "./delivery";
+
+interface Props {
+  event: EventRecord;
+  replays: EventRecord[];
+}
 
 /** The key names the event as it was seen, so two tabs that show it also send it once. */
-const retry = ({ id, retried_at }: EventRecord): Promise<unknown> =>
-  postOnce(`/events/${id}/retry`, {}, `${id}-${retried_at ?? "first"}`);
+const retry = ({ event, replays }: Props, new_delivery_id = false): Promise<unknown> =>
+  postOnce(
+    `/events/${event.id}/retry`,
+    { new_delivery_id },
+    [event.id, replays.length, event.retried_at, new_delivery_id].join("-"),
+  );
 
-function SendAgain({ event, onClose }: { event: EventRecord; onClose: () => void }): ReactNode {
+function SendAgain({ onClose, ...props }: Props & { onClose: () => void }): ReactNode {
+  const [newId, setNewId] = useState(false);
   return (
     <Confirm
       title="Send it again?"
       submit="Send again"
       done="Replay queued"
-      run={() => retry(event)}
+      run={() => retry(props, newId)}
       onClose={onClose}
     >
       <p>The receiver has already acknowledged this event, and will get it a second time.</p>
+      <Checkbox {...NEW_DELIVERY_ID} value={newId} onChange={setNewId} />
     </Confirm>
   );
 }
 
-/** Only the latest event of a delivery has any. */
-export function EventActions(props: { event: EventRecord; replays: EventRecord[] }): ReactNode {
+/** An event that has been replayed leaves them to its replay. */
+export function EventActions(props: Props): ReactNode {
   const { event, replays } = props;
-  if (event.ignored_reason || replays.length > 0 || sequelOf(event)) return null;
+  const sequel = sequelOf(event, replays);
+  const isLatest = sequel ? sequel === "Dismissed" : replays.length === 0 || event.unresolved;
+  if (event.ignored_reason || !isLatest) return null;
   const waiting = isWaiting(event.status);
   const verb = waiting ? "Retry now" : "Retry";
+  const post = (action: string) => (): Promise<unknown> =>
+    call("POST", `/events/${event.id}/${action}`);
   return (
     <Allowed scope="control:execute">
-      {waiting && (
-        <ActionButton
-          name="Cancel"
-          done="Event cancelled"
-          run={() => call("POST", `/events/${event.id}/cancel`)}
-        />
+      {waiting && <ActionButton name="Cancel" done="Event cancelled" run={post("cancel")} />}
+      {event.unresolved && (
+        <ActionButton name="Dismiss" done="Failure dismissed" run={post("dismiss")} />
       )}
       {event.status === "SUCCESSFUL" ? (
         <Opener className="small" label="Send again…">
-          {(close) => <SendAgain event={event} onClose={close} />}
+          {(close) => <SendAgain {...props} onClose={close} />}
         </Opener>
       ) : (
         <ActionButton
           name={verb}
           className={event.unresolved ? "small primary" : "small"}
           done="Replay queued"
-          run={() => retry(event)}
+          run={() => retry(props)}
         >
           <RotateCw /> {verb}
         </ActionButton>

@@ -3,7 +3,12 @@ import type { EventRecord } from "../../model/history";
 import { Badge, StatusBadge } from "../ui/badges";
 import { sequelOf } from "./delivery";
 
-const TONES = { Recovered: "good", Retrying: "info", Retried: "plain" } as const;
+const TONES = {
+  Recovered: "good",
+  Retrying: "info",
+  Retried: "plain",
+  Dismissed: "plain",
+} as const;
 
 export function EventBadge(props: { event: EventRecord; replays?: EventRecord[] }): ReactNode {
   const { event, replays } = props;

@@ -17,6 +17,8 @@ function whyWaiting(
 ): string {
   if (connection?.paused_at)
     return "The connection is paused. This is sent once you unpause it, and keeps its retries.";
+  if (connection?.destination.paused_at)
+    return "The destination is paused. This is sent when the pause ends, and keeps its retries.";
   if (event.status === "HOLD") return "It was held during a pause, and is waiting its turn.";
   if (event.status === "QUEUED") return "It is being sent, or is about to be.";
   const due = event.next_attempt_at;
@@ -25,6 +27,7 @@ function whyWaiting(
     if (event.attempts > 0) return `Attempt ${event.attempts} failed. The next is due ${when}.`;
     if (hasRule(connection, "delay")) return `The delay rule releases it ${when}.`;
   }
+  if (connection?.destination.type === "PULL") return "It is waiting for a consumer to pull it.";
   if (status?.tunnel_connected === false)
     return "No tunnel is attached. Run fasthook tunnel; waiting uses no retries.";
   if (status?.breaker && status.breaker.state !== "closed")
@@ -33,12 +36,15 @@ function whyWaiting(
     return "The destination has reached its Max delivery rate. This is waiting its turn.";
   if (hasRule(connection, "order"))
     return "It is waiting its turn: the order rule sends events that share a key one at a time.";
+  if (connection?.destination.config.batch) return "It is waiting to be sent in a batch.";
+  if (hasRule(connection, "fair")) return "It is waiting for its key's turn under the fair rule.";
   return due && Date.parse(due) > Date.now()
     ? `It is due ${formatRelative(due)}, at ${formatTime(due)}.`
     : "It is waiting its turn at the destination.";
 }
 
 function whyFailed(event: EventRecord, connection?: Connection): string {
+  if (event.error_code === "EXPIRED") return "It waited longer than the destination allows.";
   if (event.attempts === 0)
     return `Nothing was sent. ${event.failure_message ?? sentence(event.error_code ?? "")}`;
   const cause = event.failure_message ?? `The receiver answered ${event.response_status}.`;
@@ -61,6 +67,7 @@ function why(event: EventRecord, connection?: Connection, status?: DestinationSt
 const SEQUELS: Record<Sequel, string> = {
   Recovered: "A replay has delivered it since.",
   Retrying: "A replay is on its way.",
+  Dismissed: "Someone has dismissed it.",
   Retried: "It has been retried since.",
 };
 

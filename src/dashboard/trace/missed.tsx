@@ -14,15 +14,14 @@ function whyNoEvent({ request }: Trace, connection: Connection): string {
   if (connection.disabled_at && connection.disabled_at < request.created_at)
     return "It was disabled when this request arrived.";
   if (Date.now() - Date.parse(request.created_at) < ROUTING_MS) return "It is being routed.";
-  return request.is_retry
-    ? "This replay was not sent to it, or has yet to be routed."
-    : "It was disabled at the time, or has yet to route this request.";
+  return "It was disabled at the time, or has yet to route this request.";
 }
 
 /** The source's connections that made no event of a request, and why. */
 export function useMissed(trace: Trace): ReactNode[] {
   const { connections } = useCatalog();
-  if (trace.request.rejection_cause) return [];
+  // A replay goes only to the connections that it was made for.
+  if (trace.request.rejection_cause || trace.request.is_retry) return [];
   const served = new Set(eventsOf(trace).map(({ connection_id }) => connection_id));
   return connections
     .filter(({ id, source_id }) => source_id === trace.request.source_id && !served.has(id))
@@ -34,7 +33,12 @@ export function useMissed(trace: Trace): ReactNode[] {
           </Link>
           <Badge>No event</Badge>
         </div>
-        <p>{whyNoEvent(trace, connection)}</p>
+        <p>
+          {whyNoEvent(trace, connection)}{" "}
+          {trace.replay_request_ids.length
+            ? "A replay may have reached it since."
+            : "A backfill on its page would route it."}
+        </p>
       </li>
     ));
 }

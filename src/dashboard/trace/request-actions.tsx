@@ -1,7 +1,7 @@
 import { RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
-import { useLocation } from "wouter";
-import type { RequestRecord } from "../../model/history";
+import { Link, useLocation } from "wouter";
+import type { RequestRecord, Trace } from "../../model/history";
 import { call } from "../api/client";
 import { Allowed } from "../api/session";
 import { RequestRetryDialog } from "../forms/lazy";
@@ -20,6 +20,18 @@ export function RequestRetryButton({ request }: { request: RequestRecord }): Rea
         {(close) => <RequestRetryDialog request={request} onClose={close} />}
       </Opener>
     </Allowed>
+  );
+}
+
+export function ReplayLinks({ trace }: { trace: Trace }): ReactNode {
+  return (
+    <span className="row links">
+      {trace.replay_request_ids.map((id) => (
+        <Link key={id} href={`/requests/${id}`}>
+          {id}
+        </Link>
+      ))}
+    </span>
   );
 }
 

@@ -9,6 +9,7 @@ import { FormDialog } from "../forms/form";
 import { Time } from "../ui/badges";
 import { optionsOf } from "../ui/inputs";
 import { Notice } from "../ui/layout";
+import { NEW_DELIVERY_ID } from "./delivery";
 
 export default function RequestRetryDialog(props: {
   request: RequestRecord;
@@ -27,7 +28,7 @@ export default function RequestRetryDialog(props: {
       danger={request.retried_at !== null}
       blocked={connections.length === 0}
       done="Request replayed"
-      initial={{ connection_ids: connections.map(({ id }) => id) }}
+      initial={{ connection_ids: connections.map(({ id }) => id), new_delivery_id: false }}
       run={(values) => postOnce<RequestRetry>(`/requests/${request.id}/retry`, values)}
       onDone={({ replay_request_id }) => navigate(`/requests/${replay_request_id}`)}
       onClose={onClose}
@@ -52,6 +53,9 @@ export default function RequestRetryDialog(props: {
         />
       ) : (
         <p className="muted">Its source has no enabled connection.</p>
+      )}
+      {!request.rejection_cause && (
+        <Field {...NEW_DELIVERY_ID} name="new_delivery_id" kind="check" />
       )}
     </FormDialog>
   );

@@ -14,7 +14,7 @@ import { eventsOf } from "./delivery";
 import { EventCard } from "./event-card";
 import { useMissed } from "./missed";
 import { Payload, pathAndQuery } from "./payload";
-import { EraseButton, RequestRetryButton } from "./request-actions";
+import { EraseButton, ReplayLinks, RequestRetryButton } from "./request-actions";
 
 function TraceView({ trace }: { trace: Trace }): ReactNode {
   const { request } = trace;
@@ -72,6 +72,12 @@ function TraceView({ trace }: { trace: Trace }): ReactNode {
                 ),
               ],
               ["Retried", request.retried_at && <Time key="retried" at={request.retried_at} />],
+              [
+                "Its replays",
+                trace.replay_request_ids.length ? (
+                  <ReplayLinks key="replays" trace={trace} />
+                ) : null,
+              ],
             ]}
           />
           <Payload subject="requests" id={request.id} target={source?.url ? target : undefined} />
@@ -90,7 +96,7 @@ function TraceView({ trace }: { trace: Trace }): ReactNode {
               <Empty title="No events">
                 {request.rejection_cause
                   ? "A rejected request is not routed. Put the source right, then retry it."
-                  : "Its source has no connection."}
+                  : "No connection has taken it."}
               </Empty>
             </div>
           )}
