@@ -1,10 +1,13 @@
 import { button, card, expect, expectAccessible, field, link, test } from "./fixtures.js";
 
+test.use({ serveArgs: ["--bind", "queue:ORDERS=orders"] });
+
 test("a destination gets batches, becomes another kind, and shows who floods it", async ({
   page,
   open,
   route,
   gateway,
+  refusals,
 }) => {
   const { post, destination } = await route();
   const path = `/destinations/${destination.id}`;
@@ -14,6 +17,7 @@ test("a destination gets batches, becomes another kind, and shows who floods it"
     await expect(dialog).toHaveCount(0);
     return (await gateway.api("GET", path)).config;
   };
+  refusals.push(400);
   await open(path);
   await button(page, "Edit billing").click();
   await field(dialog, "Batches").check();
@@ -23,11 +27,29 @@ test("a destination gets batches, becomes another kind, and shows who floods it"
   await dialog.getByText("More settings").click();
   await field(dialog, "Fail events that wait over").fill("2");
   await field(dialog, "Fail events that wait over unit").selectOption("h");
+  await button(dialog, "Add to Fixed headers").click();
+  await field(dialog, "Fixed headers 1 name").fill("X.Team");
+  await field(dialog, "Fixed headers 1 value").fill("billing");
   await expectAccessible(page);
   expect(await save()).toMatchObject({
     batch: { max_events: 20, max_wait: 1000 },
+    headers: { "X.Team": "billing" },
     max_age: 7_200_000,
   });
+
+  await button(page, "Edit billing").click();
+  await field(dialog, "Authentication").selectOption("HMAC signature");
+  await field(dialog, "Header").fill("x-signature");
+  await field(dialog, "Secret").fill("s3cret");
+  expect((await save()).auth).toMatchObject({ secret: "[redacted]", encoding: "base64" });
+
+  await button(page, "Edit billing").click();
+  await field(dialog, "Type").selectOption("Cloudflare Queue");
+  await field(dialog, "Binding").fill("MISSING");
+  await button(dialog, "Save destination").click();
+  await expect(field(dialog, "Binding")).toHaveAccessibleDescription(/no binding named MISSING/);
+  await field(dialog, "Binding").fill("ORDERS");
+  expect(await save()).toMatchObject({ binding: "ORDERS", url: null, headers: null });
 
   await button(page, "Edit billing").click();
   await field(dialog, "Type").selectOption("Pull");

@@ -1,15 +1,15 @@
 import type { ReactNode } from "react";
 import { useFormContext, useWatch } from "react-hook-form";
+import { TYPES_WITH, takesAuth } from "../../model/destination-fit";
 import type { Destination, DestinationAuthType } from "../../model/destinations";
 import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
 import { Field, Fields, MoreSettings, Optional } from "../forms/field";
+import { pairsOf, recordOf } from "../forms/pairs";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
-import { type Choice, type FieldSpec, labelsOf, PERIODS } from "../forms/spec";
+import { type FieldSpec, labelsOf, type Pair, PERIODS } from "../forms/spec";
 import { isTree, type Tree, withoutNulls } from "../lib/changes";
 import { DESTINATION_AUTH } from "./destination-auth";
 import { DESTINATION_KINDS } from "./destination-kinds";
-
-const AUTH_TYPES: Choice[] = [["", "None"], ...labelsOf(DESTINATION_AUTH)];
 
 const RATE_FIELDS: FieldSpec[] = [
   { name: "rate_limit", label: "Deliveries", kind: "number", required: true },
@@ -37,6 +37,12 @@ const REQUEST_FIELDS: FieldSpec[] = [
   { name: "http_method", label: "Method", placeholder: "As received" },
   { name: "path", label: "Path to append", placeholder: "/webhooks" },
   {
+    name: "headers",
+    label: "Fixed headers",
+    kind: "pairs",
+    hint: "Anyone who can read settings sees them. A credential belongs under Authentication.",
+  },
+  {
     name: "path_forwarding_disabled",
     label: "Forward the inbound path and query",
     kind: "check",
@@ -63,32 +69,37 @@ const valuesOf = (destination: Destination | undefined): Values => ({
   name: destination?.name ?? null,
   description: destination?.description ?? null,
   type: destination?.type ?? "HTTP",
-  config: { ...NEW_CONFIG, ...destination?.config, auth: destination?.config.auth ?? {} },
+  config: {
+    ...NEW_CONFIG,
+    ...destination?.config,
+    headers: pairsOf(destination?.config.headers),
+    auth: destination?.config.auth ?? {},
+  },
 });
 
 const authFields = (type: DestinationAuthType | null): FieldSpec[] =>
   type ? DESTINATION_AUTH[type].fields : [];
 
-const KIND_KEYS = Object.values(DESTINATION_KINDS).flatMap(({ fields }) =>
-  fields.map(({ name }) => name),
-);
+const takes = (type: Values["type"], key: keyof typeof TYPES_WITH): boolean =>
+  TYPES_WITH[key]?.includes(type) ?? true;
 
-/** Clears the settings that the form hides for this kind, since the gateway would refuse them. */
+/** Clears the settings that this type has no field for, since the gateway would refuse them. */
 function inputOf({ config, ...destination }: Values): Tree {
-  const { fields, isHttp, batches } = DESTINATION_KINDS[destination.type];
-  const hidden = [
-    ...KIND_KEYS.filter((key) => !fields.some(({ name }) => name === key)),
-    ...(isHttp ? [] : ["path", "http_method"]),
-  ];
-  const auth_type = isHttp ? config.auth_type : null;
+  const { type } = destination;
+  const headers = config.headers as Pair[];
+  const { auth_type } = config;
+  const unused = (Object.keys(TYPES_WITH) as (keyof typeof TYPES_WITH)[]).filter((key) =>
+    key === "url" ? type !== "HTTP" : !takes(type, key),
+  );
   return {
     ...destination,
     config: {
       ...config,
-      ...Object.fromEntries(hidden.map((key) => [key, null])),
-      batch: batches && isTree(config.batch) ? withoutNulls(config.batch) : null,
+      headers: headers.length ? recordOf(headers) : null,
+      batch: isTree(config.batch) ? withoutNulls(config.batch) : null,
       auth_type,
       auth: auth_type && authInput(authFields(auth_type), config.auth),
+      ...Object.fromEntries(unused.map((key) => [key, null])),
     },
   };
 }
@@ -99,6 +110,12 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
     name: ["type", "config.auth_type"],
   });
   const kind = DESTINATION_KINDS[type];
+  const authTypes = labelsOf(DESTINATION_AUTH).filter(([each]) =>
+    takesAuth(type, each as DestinationAuthType),
+  );
+  const pickType = (next: Values["type"]): void => {
+    if (authType && !takesAuth(next, authType)) setValue("config.auth_type", null);
+  };
   const pickAuth = (picked: string): void => {
     const next = (picked || null) as DestinationAuthType | null;
     const kept = next === stored?.auth_type ? stored.auth : null;
@@ -108,17 +125,23 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
     <>
       <div className="pair">
         <Field name="name" label="Name" required />
-        <Field name="type" label="Type" kind="select" options={labelsOf(DESTINATION_KINDS)} />
+        <Field
+          name="type"
+          label="Type"
+          kind="select"
+          options={labelsOf(DESTINATION_KINDS)}
+          onPick={pickType}
+        />
       </div>
       {kind.note && <p className="muted">{kind.note}</p>}
       <Fields under="config" of={kind.fields} />
-      {kind.isHttp && (
+      {authTypes.length > 0 && (
         <>
           <Field
             name="config.auth_type"
             label="Authentication"
             kind="select"
-            options={AUTH_TYPES}
+            options={[["", "None"], ...authTypes]}
             onPick={pickAuth}
           />
           <AuthFields kind={`${authType}`} fields={authFields(authType)} />
@@ -140,7 +163,7 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
       >
         <Fields under="config.circuit_breaker" of={BREAKER_FIELDS} />
       </Optional>
-      {kind.batches && (
+      {takes(type, "batch") && (
         <Optional
           name="config.batch"
           label="Batches"
@@ -155,7 +178,7 @@ function DestinationFields({ stored }: { stored: Destination["config"] | undefin
         <div className="pair">
           <Fields under="config" of={LIMIT_FIELDS} />
         </div>
-        {kind.isHttp && <Fields under="config" of={REQUEST_FIELDS} />}
+        {takes(type, "headers") && <Fields under="config" of={REQUEST_FIELDS} />}
       </MoreSettings>
     </>
   );

@@ -6,9 +6,6 @@ interface Kind {
   note?: string;
   /** Where it delivers: keys of `config`. */
   fields: FieldSpec[];
-  /** It makes HTTP requests, and so has their settings and authentication. */
-  isHttp?: true;
-  batches?: true;
 }
 
 const binding = (type: string): FieldSpec => ({
@@ -21,8 +18,6 @@ const binding = (type: string): FieldSpec => ({
 export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   HTTP: {
     label: "HTTP",
-    isHttp: true,
-    batches: true,
     fields: [
       {
         name: "url",
@@ -34,7 +29,6 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   },
   CLI: {
     label: "Tunnel to your machine",
-    isHttp: true,
     note: "Events wait until you run fasthook tunnel.",
     fields: [],
   },
@@ -46,12 +40,12 @@ export const DESTINATION_KINDS: Record<Destination["type"], Kind> = {
   QUEUE: { label: "Cloudflare Queue", fields: [binding("queue")] },
   R2: {
     label: "R2 bucket",
+    note: "Events are written as gzipped JSON lines, always in batches.",
     fields: [binding("r2"), { name: "prefix", label: "Folder", placeholder: "webhooks/orders" }],
   },
   SERVICE: { label: "Worker (service binding)", fields: [binding("service")] },
   MOCK_API: {
     label: "Mock API",
-    isHttp: true,
     note: "The gateway answers 200 itself, and sends nothing.",
     fields: [],
   },

@@ -16,7 +16,8 @@ import { DESTINATION_KINDS } from "./destination-kinds";
 const href = ({ id }: Destination): string => `/destinations/${id}`;
 
 export const targetOf = ({ type, config }: Destination): string =>
-  (type === "HTTP" && config.url) || DESTINATION_KINDS[type].label;
+  (type === "HTTP" && config.url) ||
+  [DESTINATION_KINDS[type].label, config.binding].join(" ").trim();
 
 export const rateOf = ({ config }: Destination): string | null =>
   config.rate_limit === null
