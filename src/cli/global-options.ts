@@ -15,6 +15,7 @@ const TAKEN: Record<string, string[]> = {
   deploy: [],
   init: [],
   test: [],
+  import: ["apiKey"],
   logout: ["profile", "output"],
   apply: INSTANCE,
   export: INSTANCE,

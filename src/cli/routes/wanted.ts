@@ -1,8 +1,9 @@
 import { Script } from "node:vm";
+import { authMisfit, configMisfit } from "../../model/destination-fit";
 import { DEFAULT_DESTINATION_CONFIG, DESTINATION_AUTH_SCHEMAS } from "../../model/destinations";
 import type { JsonObject } from "../../model/json";
 import { rulesSchema } from "../../model/rules";
-import { REDACTED } from "../../model/settings";
+import { type DestinationAuth, REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
 import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/sources";
 import { codeInput } from "../../model/transformations";
@@ -72,17 +73,16 @@ function destinationFields(document: RouteDocument, path: Path, entry: Destinati
     document.report([...path, "config", "method"], "differs from http_method; give only one");
   if (header_value && credentials.value && header_value !== credentials.value)
     document.report([...at, "header_value"], "differs from value; give only one");
-  if (type === "HTTP" && !rest.url) document.report([...path, "config", "url"], "is missing");
-  return {
-    type,
-    config: {
-      ...DEFAULT_DESTINATION_CONFIG,
-      http_method: method ?? null,
-      ...withoutNulls(rest),
-      auth_type,
-      auth,
-    },
+  const config = {
+    ...DEFAULT_DESTINATION_CONFIG,
+    http_method: method ?? null,
+    ...withoutNulls(rest),
   };
+  const misfit =
+    configMisfit({ type, config }) ??
+    (auth && authMisfit({ type, config }, { type: auth_type, ...auth } as DestinationAuth));
+  if (misfit) document.report([...path, "config", misfit.key], misfit.problem);
+  return { type, config: { ...config, auth_type, auth } };
 }
 
 /** Compiles the script without running it. */
