@@ -117,8 +117,11 @@ export async function runOperation(env: Env, id: string, hasStalled = false): Pr
 }
 
 /** Takes up one operation that has lost its ticket, or whose last shift broke off. */
-export async function resumeStalledOperation(env: Env): Promise<void> {
-  if (await isConverting(env.DB)) return;
+export async function resumeStalledOperation(env: Env): Promise<{ againInMs: 0 } | undefined> {
+  if (await isConverting(env.DB)) return undefined;
   const id = await takeStalled(env.DB, STALLED_AFTER_MS);
-  if (id) await runOperation(env, id, true);
+  if (!id) return undefined;
+  await runOperation(env, id, true);
+  // There may be others.
+  return { againInMs: 0 };
 }

@@ -29,6 +29,7 @@ const LOCAL_STATE = [
   "erasures",
   "log_floor",
   "checked_body",
+  "queue_probe",
   "counted_",
   "retention",
   "stash",

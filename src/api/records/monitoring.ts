@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { listAlerts } from "../../alerts/records";
+import { destinationObject } from "../../env";
 import { destinationStatuses } from "../../history/destination-status";
 import { metricsOf } from "../../history/metrics";
 import { withIds } from "../../history/names";
@@ -10,6 +11,7 @@ import { alertListInput, alertSchema } from "../../model/alerts";
 import { pageSchema } from "../../model/common";
 import {
   type DestinationStatus,
+  destinationDetailSchema,
   destinationStatusSchema,
   metricsInputs,
   metricsSchema,
@@ -18,6 +20,8 @@ import { statusSchema } from "../../model/status";
 import { DESTINATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
 import { type Route, route } from "../route";
+
+const LONGEST_KEYS = 10;
 
 const reading = { method: "GET", scope: "control:read" } as const;
 
@@ -76,10 +80,12 @@ export const monitoringRoutes: Route[] = [
     ...reading,
     path: "/destinations/:id/status",
     summary: "Get a destination's live status",
-    response: destinationStatusSchema,
+    response: destinationDetailSchema,
     async handler({ env, params }) {
       const { id } = await requireRow(env.DB, DESTINATIONS, params.id);
-      return (await destinationStatuses(env, id))[0] as DestinationStatus;
+      const [status] = await destinationStatuses(env, id);
+      const keys = await destinationObject(env, id).longestKeys(LONGEST_KEYS);
+      return { ...(status as DestinationStatus), keys };
     },
   }),
   route({
