@@ -11,6 +11,7 @@ import { checkRunning, type OperationRow } from "../store/bulk-operations";
 import { detailOf } from "../store/log-entries";
 import {
   checkReplayCount,
+  connectionsWith,
   originKeyOf,
   type RequestReplay,
   replaysOf,
@@ -71,7 +72,10 @@ export async function replayRequests(
     newDeliveryId: Boolean(operation.new_delivery_id),
     isBackfill: operation.type === "connection_backfill",
   };
-  const woken = new Set<string>();
+  // An earlier try that appended replays may have broken off before it woke anyone.
+  const source_id = requests.filter((request) => !left.includes(request)).map(({ owner }) => owner);
+  const unwoken = source_id.length > 0 ? await connectionsWith(env.DB, { source_id }) : [];
+  const woken = new Set(unwoken.map(({ id }) => id));
   const payloadKeys = left.map(({ owner, seq }) => ({ owner, request_seq: seq }));
   for await (const payloads of payloadRuns(env, payloadKeys)) {
     const run = left.splice(0, payloads.length);

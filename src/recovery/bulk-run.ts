@@ -45,9 +45,8 @@ async function runStep(env: Env, operation: OperationRow): Promise<OperationRow 
   const keys = items.slice(0, size).map(keyOf);
   const result = await step(env, operation, keys);
   const progress = { taken: keys.length, rest: items.slice(size), stalls: afterSuccess(operation) };
-  const updated = await commitStep(env.DB, operation, progress, result);
   await awaitRouting(env, result.connectionIds ?? []);
-  return updated;
+  return commitStep(env.DB, operation, progress, result);
 }
 
 /** Steps grow back one stall at a time, in case the item that broke them is still ahead. */

@@ -23,7 +23,7 @@ import { type Route, route } from "../route";
 
 const LONGEST_KEYS = 10;
 
-const reading = { method: "GET", scope: "control:read" } as const;
+const reading = { method: "GET", scope: "control:observe" } as const;
 
 export const monitoringRoutes: Route[] = [
   route({
