@@ -76,18 +76,6 @@ export class Client extends ApiClient<Reply> {
     this.#keySource = keySource ? ` from ${keySource}` : "";
   }
 
-  raw = (
-    method: string,
-    path: string,
-    body?: Uint8Array,
-    type = "application/json",
-  ): Promise<Reply> => this.send(method, path, { body, headers: body && { "content-type": type } });
-  get = <T>(path: string, query?: Query): Promise<T> => this.request("GET", path, { query });
-  post = <T>(path: string, body?: unknown): Promise<T> => this.request("POST", path, { body });
-  put = <T>(path: string, body?: unknown): Promise<T> => this.request("PUT", path, { body });
-  all = <T>(path: string, query?: Query): Promise<T[]> =>
-    this.listAll(path as "/sources", { query }) as Promise<T[]>;
-
   override unreachable(error: unknown): Error {
     const advice = "Start it with `fasthook serve`, or check the URL with `fasthook config`.";
     return new Error(`Cannot reach ${this.url} (${describeNetworkError(error)}). ${advice}`);

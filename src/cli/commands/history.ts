@@ -18,7 +18,8 @@ function addReadCommands(parent: Command, subject: BulkSubject): void {
     "after",
     examples(
       `${subject} list --source-id shop --from now-1h`,
-      `${subject} list --q ord_1042 --include data`,
+      `${subject} list --value ord_1042 --include data`,
+      `${subject} list --body '{"amount":{"$gt":100}}'`,
     ),
   );
   endpoint(parent, "count", `Count ${subject}`, {

@@ -155,6 +155,29 @@ test("history is read, searched, cancelled and erased", async () => {
   expect((await gateway.json(`requests delete ${request}`)).deleted).toBe(true);
 });
 
+test("lists, counts and bulk commands search by value and by pattern", async () => {
+  const { source, post, events } = await gateway.route();
+  const headers = { "x-shop": "eu" };
+  const wanted = await post('{"order":820982911946154509}', { suffix: "/paid?page=2", headers });
+  await post('{"order":820982911946154508}');
+  await events("SUCCESSFUL", 2);
+  const searches = [
+    "--value 820982911946154509",
+    '--body {"order":820982911946154509}',
+    '--headers {"x-shop":"eu"} --query {"page":"2"} --path "/paid"',
+  ];
+  for (const search of searches) {
+    const flags = `--source-id ${source.name} ${search}`;
+    const lines = ["requests list", "events count", "events bulk-operations create --dry-run"];
+    expect(await Promise.all(lines.map((line) => gateway.json(`${line} ${flags}`)))).toMatchObject([
+      { models: [{ id: wanted }] },
+      { count: 1 },
+      { total_count: 1 },
+    ]);
+  }
+  expect((await gateway.run("requests list --body {order")).err).toMatch(/^body.*JSON/);
+});
+
 test("send signs as the provider would, without the caller knowing the secret", async () => {
   const unchanged = { config: { url: "", refresh_signature: false } };
   for (const type of ["STRIPE", "GITHUB"]) {

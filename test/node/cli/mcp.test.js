@@ -43,7 +43,7 @@ test("a failure is found and explained, with outside text marked and no source U
   const { tools } = await client.listTools();
   expect(tools.map(({ annotations }) => annotations.readOnlyHint)).toEqual(Array(5).fill(true));
   const answers = await Promise.all([
-    call("find_webhooks", { contains: "ord_77", source: source.name }),
+    call("find_webhooks", { value: "ord_77", source: source.name }),
     call("show_webhook", { request_id }),
     call("find_failures", { connection: connection.name }),
     call("explain_failure", { event_id }),
