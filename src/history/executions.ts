@@ -8,11 +8,13 @@ import type { PayloadKey } from "../store/records/payloads";
 import type { Selection } from "../store/records/selection";
 import type { ExecutionView } from "../store/records/subjects";
 import { pageOfViews } from "./lists";
+import type { PayloadAccess } from "./redactions";
 import { dataOf, type Show } from "./viewer";
 
 /** A step's input is the output of the step before it, or the request. */
 export async function executionRecords(
   env: Env,
+  access: PayloadAccess,
   views: ExecutionView[],
   show: Show,
 ): Promise<ExecutionRecord[]> {
@@ -20,7 +22,7 @@ export async function executionRecords(
     step > 0 ? { owner, request_seq, payload_seq: seq, step: step - 1 } : { owner, request_seq },
     { owner, request_seq, payload_seq: seq, step },
   ]);
-  const data = await dataOf(env, keys, show);
+  const data = await dataOf(env, access, keys, show);
   return views.map((view, position) => ({
     id: `${recordId("exe", view.owner, view.seq)}_${view.step}`,
     transformation_id: view.transformation_id,
@@ -43,15 +45,17 @@ const ofTransformation = (id: string): Selection<"executions"> => ({
 
 export async function listExecutions(
   env: Env,
+  access: PayloadAccess,
   transformationId: string,
   page: PageInput,
 ): Promise<Page<ExecutionRecord>> {
   const { views, next } = await pageOfViews(env, ofTransformation(transformationId), page);
-  return pageOf(await executionRecords(env, views, "listed"), next, page);
+  return pageOf(await executionRecords(env, access, views, "listed"), next, page);
 }
 
 export async function findExecution(
   env: Env,
+  access: PayloadAccess,
   transformationId: string,
   id: string,
 ): Promise<ExecutionRecord> {
@@ -63,6 +67,7 @@ export async function findExecution(
   };
   const [record] = await executionRecords(
     env,
+    access,
     await allViews(env, { ...ofTransformation(transformationId), only }),
     "whole",
   );

@@ -9,6 +9,7 @@ import { countViews } from "../store/records/tally";
 import type { Key } from "../store/records/types";
 import { formatCursor, parseCursor } from "./pages";
 import { attemptRecords, eventRecords, payloadKeyOf, requestRecords } from "./records";
+import type { PayloadAccess } from "./redactions";
 import { MAX_SLICES, type Searchable, slicesOf } from "./scan";
 import type { Search } from "./selection";
 import { dataOf } from "./viewer";
@@ -109,6 +110,7 @@ async function listWithTotal<S extends Searchable, Model>(
   env: Env,
   search: Search<S>,
   page: DataPageInput,
+  access: PayloadAccess,
   recordsOf: (env: Env, views: Views[S][]) => Promise<Model[]>,
 ): Promise<Page<Model> & Totals> {
   const [converting, { views, next, total, total_exact, partial }] = await Promise.all([
@@ -117,7 +119,7 @@ async function listWithTotal<S extends Searchable, Model>(
   ]);
   const [records, data] = await Promise.all([
     recordsOf(env, views),
-    page.include && dataOf(env, views.map(payloadKeyOf), "listed"),
+    page.include && dataOf(env, access, views.map(payloadKeyOf), "listed"),
   ]);
   const models = data ? records.map((record, at) => ({ ...record, data: data[at] })) : records;
   return {
@@ -132,13 +134,15 @@ export const listRequests = (
   env: Env,
   search: Search<"requests">,
   page: DataPageInput,
-): Promise<RequestPage> => listWithTotal(env, search, page, requestRecords);
+  access: PayloadAccess,
+): Promise<RequestPage> => listWithTotal(env, search, page, access, requestRecords);
 
 export const listEvents = (
   env: Env,
   search: Search<"events">,
   page: DataPageInput,
-): Promise<EventPage> => listWithTotal(env, search, page, eventRecords);
+  access: PayloadAccess,
+): Promise<EventPage> => listWithTotal(env, search, page, access, eventRecords);
 
 export async function listAttempts(
   env: Env,

@@ -70,7 +70,7 @@ class Matcher {
     { subject, search = {} }: Pick<Search<Searchable>, "subject" | "search">,
   ): Promise<Matcher> {
     const [viewer, connections] = await Promise.all([
-      Viewer.open(env),
+      Viewer.open(env, search.unredacted ? "whole" : "redacted"),
       subject === "events" && search.text ? connectionsWith(env.DB, {}) : [],
     ]);
     return new Matcher(
@@ -110,11 +110,11 @@ class Matcher {
     for (const own of tests) {
       if (used + own.length > payloads.length || this.#bytes > SLICE_BYTES) break;
       let passes = true;
-      for (const { test } of own) {
+      for (const { key, test } of own) {
         const payload = payloads[used++];
         passes &&= Boolean(
           payload &&
-            (await this.viewer.view(payload, (message) => this.#weighed(message) && test(message))),
+            (await this.viewer.view(payload, key, test, (stored) => this.#weighed(stored))),
         );
       }
       if (passes) found.push(views[checked] as V);

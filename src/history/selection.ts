@@ -28,6 +28,8 @@ export interface Search<S extends Subject> extends Selection<S> {
     text?: string;
     /** Of the request as it arrived. */
     matches?(message: Message): boolean;
+    /** Whether it may look into redacted fields. */
+    unredacted?: boolean;
   };
 }
 
@@ -35,7 +37,7 @@ type Route = Pick<EventFilter, "source_id" | "connection_id" | "webhook_id" | "d
 type SearchFilter = Pick<
   RequestFilter,
   "q" | "search_term" | "value" | "body" | "headers" | "query" | "path"
->;
+> & { unredacted?: boolean };
 
 const PATTERN_PARTS = ["body", "headers", "query", "path"] as const;
 
@@ -54,7 +56,7 @@ function searchOf(filter: SearchFilter): { search: Search<Subject>["search"]; va
   return {
     search:
       text !== undefined || readsRequest
-        ? { text, matches: readsRequest ? matches : undefined }
+        ? { text, matches: readsRequest ? matches : undefined, unredacted: filter.unredacted }
         : undefined,
     values: [
       ...(value !== undefined && isIndexed(value) ? [value] : []),

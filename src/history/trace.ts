@@ -11,6 +11,7 @@ import {
   payloadKeyOf,
   requestRecords,
 } from "./records";
+import type { PayloadAccess } from "./redactions";
 import { dataOf } from "./viewer";
 
 /** A reply is up to 16 KiB, and an answer has to fit an isolate. */
@@ -30,7 +31,7 @@ const moment = (
 });
 
 /** A request and all that came of it. */
-export async function traceRequest(env: Env, id: string): Promise<Trace> {
+export async function traceRequest(env: Env, access: PayloadAccess, id: string): Promise<Trace> {
   const view = await findRequest(env, id);
   const keys = await deliveryKeysOf(env.DB, [view]);
   const only = { keys, passes: ({ request_id }: { request_id: string }) => request_id === id };
@@ -38,13 +39,13 @@ export async function traceRequest(env: Env, id: string): Promise<Trace> {
     allViews(env, { subject: "events", only }),
     listViews(env, { subject: "attempts", only }, NEWEST_FIRST, MAX_ATTEMPTS),
     requestRecords(env, [view]),
-    dataOf(env, [payloadKeyOf(view)], "listed"),
+    dataOf(env, access, [payloadKeyOf(view)], "listed"),
     replaysOf(env.DB, [originKeyOf(view)]),
   ]);
   const transformed = events.filter(({ payload_seq }) => payload_seq !== undefined);
   const [executions, outputs, plainRecords, attemptList] = await Promise.all([
     allViews(env, { subject: "executions", only: { keys: transformed } }),
-    dataOf(env, transformed.map(payloadKeyOf), "listed"),
+    dataOf(env, access, transformed.map(payloadKeyOf), "listed"),
     eventRecords(env, events),
     attemptRecords(env, attempts.reverse()),
   ]);
@@ -65,7 +66,7 @@ export async function traceRequest(env: Env, id: string): Promise<Trace> {
       .filter(({ parent_id }) => parent_id === id)
       .sort((a, b) => a.seq - b.seq)
       .map((replay) => replay.id),
-    transformations: await executionRecords(env, executions, "listed"),
+    transformations: await executionRecords(env, access, executions, "listed"),
   };
   const timeline = [
     moment(

@@ -83,7 +83,7 @@ export const ERASED_TEXT = "[erased]";
 
 /** A stored filter as the API and backups have it: an erasure's without what it searches for. */
 export function shownFilter(type: string, stored: string): Record<string, unknown> {
-  const filter: Record<string, unknown> = JSON.parse(stored);
+  const { unredacted: _, ...filter }: Record<string, unknown> = JSON.parse(stored);
   if (type !== "request_bulk_erase") return filter;
   for (const key of SEARCH_KEYS) if (key in filter) filter[key] = ERASED_TEXT;
   return filter;

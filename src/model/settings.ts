@@ -13,6 +13,10 @@ export interface SourceConfig {
     body: string;
     status?: number | null;
   } | null;
+  /** Null for the instance's RETENTION_DAYS. */
+  retention_days?: number | null;
+  /** Field paths that only the admin key can read. */
+  redact?: string[];
 }
 
 export type DestinationType = "HTTP" | "CLI" | "MOCK_API" | "PULL" | BoundType;

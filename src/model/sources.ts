@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { timeOutput, wordInput } from "./common";
+import { parseFieldPath } from "./field-path";
 import { PROVIDER_TYPES } from "./providers";
 import {
   authOutput,
@@ -24,6 +25,8 @@ export const DEFAULT_SOURCE_CONFIG: SourceConfig = {
   allowed_http_methods: ["POST", "PUT", "PATCH", "DELETE"],
   allowed_ips: [],
   custom_response: null,
+  retention_days: null,
+  redact: [],
 };
 
 const authFields = {
@@ -107,10 +110,25 @@ const addressInput = z
     "must be an IP address or a CIDR range, such as 192.0.2.7 or 192.0.2.0/24",
   );
 
+const redactedPathInput = z
+  .string()
+  .trim()
+  .max(500)
+  .refine(
+    (text) => (parseFieldPath(text)?.part ?? "method") !== "method",
+    "must be a field path such as body.email, body.items[*].name, headers.x-user, query.id or path",
+  );
+
 export const sourceConfigInput = mergeInput({
   allowed_http_methods: z.array(methodInput).min(1, "must list at least one method").max(20),
   allowed_ips: z.array(addressInput).max(500).describe("Who may send; anyone if it is empty"),
   custom_response: customResponseInput,
+  retention_days: z
+    .number()
+    .min(0.00001)
+    .max(36_500)
+    .describe("In place of the instance's RETENTION_DAYS"),
+  redact: z.array(redactedPathInput).max(100).describe("Fields that only the admin key can read"),
   auth_type: wordInput(SOURCE_AUTH_TYPES),
   auth: mergeInput(authFields),
 });
@@ -146,6 +164,8 @@ export const sourceSchema = z.object({
         status: z.number().nullish(),
       })
       .nullable(),
+    retention_days: z.number().nullable(),
+    redact: z.array(z.string()),
     auth_type: z.enum(SOURCE_AUTH_TYPES).nullable(),
     auth: authOutput,
   }),

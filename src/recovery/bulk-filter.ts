@@ -19,7 +19,11 @@ import {
 import type { EventStatus } from "../model/vocabulary";
 import type { OperationRow } from "../store/bulk-operations";
 
-export type BulkFilter = (EventFilter | RequestFilter) & { connection_ids?: string[] };
+export type BulkFilter = (EventFilter | RequestFilter) & {
+  connection_ids?: string[];
+  /** Set when the admin key searches. No caller can give it. */
+  unredacted?: boolean;
+};
 export type BulkInput = z.output<typeof eventBulkInput> | z.output<typeof requestBulkInput>;
 
 export const isUndelivered = (status: EventStatus): boolean =>
@@ -59,10 +63,10 @@ export const filterText = ({ from, to, ...rest }: BulkFilter): string =>
 
 /** Only planning searches, and afterwards the search text may have been erased. */
 export function storedFilter({ type, status, filter }: OperationRow): BulkFilter {
-  const { connection_ids, ...rest } = JSON.parse(filter);
+  const { connection_ids, unredacted, ...rest } = JSON.parse(filter);
   if (status !== "PLANNED") for (const key of SEARCH_KEYS) delete rest[key];
   const schema = isOfEvents(type) ? eventFilterSchema : requestFilterSchema;
-  return { ...parseInput(schema, rest), connection_ids };
+  return { ...parseInput(schema, rest), connection_ids, unredacted };
 }
 
 /** A cancel of all that some operations made, which goes on until none of that waits. */

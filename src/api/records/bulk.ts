@@ -27,6 +27,7 @@ import { requireRow } from "../../store/settings/read";
 import { requireScope } from "../auth/identify";
 import { type Call, IN_HANDLER, json, type Route, route } from "../route";
 import { idempotencyKeyOf, ONCE_HEADERS, once } from "./idempotency";
+import { searchableBy } from "./rights";
 
 function runInBackground({ env, waitUntil }: Call, id: string): void {
   const failed = (error: unknown): void =>
@@ -97,7 +98,8 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
       const { env, caller, body } = call;
       const type = body.type ?? BULK_TYPES[subject][0];
       if (type === "request_bulk_erase") requireScope(caller, "control:write", "Erasing requests");
-      const readFilter = (): Promise<BulkFilter> => filterOf(env.DB, type, body);
+      const readFilter = async (): Promise<BulkFilter> =>
+        searchableBy(caller, await filterOf(env.DB, type, body));
       if (body.dry_run) return json(await dryRun(env, { type, filter: await readFilter() }));
       return startOperation(
         call,
@@ -111,7 +113,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     method: "GET",
     path: `/${subject}/bulk_operations`,
     summary: `List bulk operations on ${subject}`,
-    scope: "control:read",
+    scope: "control:observe",
     query: bulkListInput,
     response: pageSchema(bulkOperationSchema),
     handler: ({ env, query }) => listOperations(env, subject, query),
@@ -120,7 +122,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     method: "GET",
     path: `/${subject}/bulk_operations/:id`,
     summary: "Get a bulk operation",
-    scope: "control:read",
+    scope: "control:observe",
     response: bulkOperationSchema,
     handler: ({ env, params }) => findOperation(env, subject, params.id),
   }),

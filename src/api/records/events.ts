@@ -2,6 +2,7 @@ import { findAttempt, findEvent } from "../../history/find";
 import { count, listAttempts, listEvents } from "../../history/lists";
 import { withIds } from "../../history/names";
 import { attemptRecords, eventRecords, payloadKeyOf } from "../../history/records";
+import { payloadAccessOf } from "../../history/redactions";
 import { selectAttempts, selectEvents } from "../../history/selection";
 import { dataOf } from "../../history/viewer";
 import { pageSchema } from "../../model/common";
@@ -19,38 +20,44 @@ import {
 } from "../../model/history";
 import { type Route, route } from "../route";
 import { download } from "./download";
+import { searchableBy } from "./rights";
 
 export const eventRoutes: Route[] = [
   route({
     method: "GET",
     path: "/events",
     summary: "List events",
-    scope: "control:read",
+    scope: "control:observe",
     query: eventListInput,
     response: eventPageSchema,
-    handler: async ({ env, query }) =>
-      listEvents(env, await selectEvents(env, await withIds(env.DB, query)), query),
+    handler: async ({ env, caller, query }) =>
+      listEvents(
+        env,
+        await selectEvents(env, await withIds(env.DB, searchableBy(caller, query))),
+        query,
+        payloadAccessOf(caller),
+      ),
   }),
   route({
     method: "GET",
     path: "/events/count",
     summary: "Count events",
-    scope: "control:read",
+    scope: "control:observe",
     query: eventFilterSchema,
     response: countSchema,
-    handler: async ({ env, query }) =>
-      count(env, await selectEvents(env, await withIds(env.DB, query))),
+    handler: async ({ env, caller, query }) =>
+      count(env, await selectEvents(env, await withIds(env.DB, searchableBy(caller, query)))),
   }),
   route({
     method: "GET",
     path: "/events/:id",
     summary: "Get an event with what it sends",
-    scope: "control:read",
+    scope: "control:observe",
     query: dataPageInput.pick({ include: true }),
     response: eventSchema,
-    async handler({ env, params }) {
+    async handler({ env, caller, params }) {
       const row = await findEvent(env, params.id);
-      const [data] = await dataOf(env, [payloadKeyOf(row)], "whole");
+      const [data] = await dataOf(env, payloadAccessOf(caller), [payloadKeyOf(row)], "whole");
       return { ...((await eventRecords(env, [row]))[0] as EventRecord), data };
     },
   }),
@@ -59,14 +66,19 @@ export const eventRoutes: Route[] = [
     path: "/events/:id/raw_body",
     summary: "Download the body that an event sends",
     scope: "control:read",
-    handler: async ({ env, params }) =>
-      download(env, params.id, payloadKeyOf(await findEvent(env, params.id))),
+    handler: async ({ env, caller, params }) =>
+      download(
+        env,
+        payloadAccessOf(caller),
+        params.id,
+        payloadKeyOf(await findEvent(env, params.id)),
+      ),
   }),
   route({
     method: "GET",
     path: "/attempts",
     summary: "List attempts",
-    scope: "control:read",
+    scope: "control:observe",
     query: attemptListInput,
     response: pageSchema(attemptSchema),
     handler: async ({ env, query }) =>
@@ -76,7 +88,7 @@ export const eventRoutes: Route[] = [
     method: "GET",
     path: "/attempts/:id",
     summary: "Get an attempt",
-    scope: "control:read",
+    scope: "control:observe",
     response: attemptSchema,
     handler: async ({ env, params }) =>
       (await attemptRecords(env, [await findAttempt(env, params.id)]))[0] as AttemptRecord,

@@ -5,6 +5,7 @@ import { eventRoutes } from "./events";
 import { monitoringRoutes } from "./monitoring";
 import { recoveryRoutes } from "./recovery";
 import { requestRoutes } from "./requests";
+import { withRedactedAnswer } from "./rights";
 import { routingRoutes } from "./routing";
 
 /** Bulk routes come first, or `/events/:id` would take them. */
@@ -16,4 +17,4 @@ export const recordRoutes: Route[] = [
   ...monitoringRoutes,
   ...routingRoutes,
   tunnelRoute,
-];
+].map(withRedactedAnswer);

@@ -1,6 +1,8 @@
 // What routes have seen, for trying rules on real input.
+
 import { findExecution, listExecutions } from "../../history/executions";
 import { payloadKeyOf } from "../../history/records";
+import { payloadAccessOf } from "../../history/redactions";
 import { dataOf } from "../../history/viewer";
 import { isoTime, pageInput, pageSchema } from "../../model/common";
 import { executionSchema, latestInputSchema } from "../../model/history";
@@ -17,10 +19,15 @@ export const routingRoutes: Route[] = [
     summary: "Get the latest request of a connection's source, as its rules see it",
     scope: "control:read",
     response: latestInputSchema,
-    async handler({ env, params }) {
+    async handler({ env, caller, params }) {
       const { id, source_id } = await requireRow(env.DB, CONNECTIONS, params.id);
       const latest = await latestRequest(env, source_id);
-      const [data] = await dataOf(env, latest ? [payloadKeyOf(latest)] : [], "whole");
+      const [data] = await dataOf(
+        env,
+        payloadAccessOf(caller),
+        latest ? [payloadKeyOf(latest)] : [],
+        "whole",
+      );
       if (!latest || !data) return { connection_id: id, latest_input: null };
       const { method, path, parsed_query: query, headers, body } = data;
       const input = { method, path, query, headers, body };
@@ -34,21 +41,27 @@ export const routingRoutes: Route[] = [
     method: "GET",
     path: "/transformations/:id/executions",
     summary: "List a transformation's executions",
-    scope: "control:read",
+    scope: "control:observe",
     query: pageInput,
     response: pageSchema(executionSchema),
-    handler: async ({ env, params, query }) =>
-      listExecutions(env, (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id, query),
+    handler: async ({ env, caller, params, query }) =>
+      listExecutions(
+        env,
+        payloadAccessOf(caller),
+        (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id,
+        query,
+      ),
   }),
   route({
     method: "GET",
     path: "/transformations/:id/executions/:execution_id",
     summary: "Get an execution with its input, output and logs",
-    scope: "control:read",
+    scope: "control:observe",
     response: executionSchema,
-    handler: async ({ env, params }) =>
+    handler: async ({ env, caller, params }) =>
       findExecution(
         env,
+        payloadAccessOf(caller),
         (await requireRow(env.DB, TRANSFORMATIONS, params.id)).id,
         params.execution_id,
       ),

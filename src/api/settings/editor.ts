@@ -121,6 +121,7 @@ export class Editor<Row extends NamedRow, Patch extends NamedPatch, Model> {
     await this.resource.beforeWrite?.(env, stored, columns);
     const edit = planEdit(kind, stored, columns);
     if (!edit) return stored;
+    if (stored) this.resource.authorize?.(caller, stored, edit.after);
     const before = stored && this.#snapshot(call, stored);
     const change = describeChange(before, this.#snapshot(call, edit.after));
     const action = `${kind.noun}.${verb ?? change.verb}` as const;

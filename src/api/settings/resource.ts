@@ -44,6 +44,8 @@ export interface Resource<Row extends NamedRow, Patch extends NamedPatch, Model>
   uniqueName?(env: Env, patch: Patch): Promise<UniqueName>;
   /** Throws if the record may not be changed at all. */
   guard?(row: Row): void;
+  /** Throws if this edit needs more than the route's scope. */
+  authorize?(caller: Context["caller"], before: Row, after: Row): void;
   beforeWrite?(env: Env, stored: Row | null, columns: Partial<Row>): Promise<void>;
   /** Checks a change, and gives its columns apart from name and description. */
   columns(env: Env, change: Change<Row, Patch>): Partial<Row> | Promise<Partial<Row>>;

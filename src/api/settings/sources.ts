@@ -21,6 +21,7 @@ import {
 import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
+import { requireScope } from "../auth/identify";
 import { type Context, IN_HANDLER, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
@@ -38,7 +39,13 @@ export function sourceModel({ env, url, caller }: Context, row: SourceRow): Sour
     status: row.disabled_at === null ? "enabled" : "disabled",
     disabled_at: isoTimeOrNull(row.disabled_at),
     previous_secret_expires_at: shownOverlapEnd(auth),
-    config: { allowed_ips: [], ...row.config, ...shownAuth(SOURCE_AUTH_SCHEMAS, auth) },
+    config: {
+      allowed_ips: [],
+      retention_days: null,
+      redact: [],
+      ...row.config,
+      ...shownAuth(SOURCE_AUTH_SCHEMAS, auth),
+    },
   };
 }
 
@@ -81,6 +88,9 @@ function columns(
     config: {
       ...patchedConfig(patch.config, base?.config, DEFAULT_SOURCE_CONFIG),
       allowed_ips: allowedIps(env, patch, stored),
+      // Kept unless given, or an omission would delete records early or show hidden fields.
+      retention_days: patched(patch.config?.retention_days, stored?.config.retention_days, null),
+      redact: patched(patch.config?.redact, stored?.config.redact, []),
     },
     auth: reviseSealed<SourceAuth>(env, stored?.auth ?? null, !verifier, (auth) =>
       reviseSourceAuth({ config: patch.config, type, baseType: verifier?.type, stored: auth }),
@@ -104,6 +114,10 @@ const crud = new Crud<SourceRow, SourcePatch, Source>({
       );
   },
   columns,
+  authorize(caller, before, after) {
+    const removed = before.config.redact?.find((path) => !after.config.redact?.includes(path));
+    if (removed) requireScope(caller, "admin", `Taking ${removed} out of config.redact`);
+  },
   remove: (call, deletion) => deleteEnd(call, "source", deletion),
   show: sourceModel,
 });

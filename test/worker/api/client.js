@@ -22,7 +22,7 @@ export async function call(
   const context = createExecutionContext();
   const response = await app.fetch(request, { ...env, ...bindings }, context);
   await waitOnExecutionContext(context);
-  const text = await response.text();
+  const text = new TextDecoder().decode(await response.arrayBuffer());
   const isJson = text && response.headers.get("content-type")?.includes("json");
   return {
     status: response.status,
