@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { modelWith } from "./model/assumptions.js";
 import { BACKLOG_PARTS } from "./parts/backlogs.js";
 import { COST_PARTS } from "./parts/cost.js";
+import { history } from "./parts/history.js";
 import { OUTAGE_PARTS } from "./parts/outage.js";
 import { PACED_PARTS } from "./parts/paced.js";
 import { ALL_SUBJECTS } from "./parts/pipeline.js";
@@ -16,7 +17,7 @@ import { scoped } from "./support/scope.js";
 import { Table } from "./support/table.js";
 import { mishaps } from "./traffic/trial.js";
 
-const MODELLED_PARTS = { ...PACED_PARTS, ...OUTAGE_PARTS, ...COST_PARTS, storage };
+const MODELLED_PARTS = { ...PACED_PARTS, ...OUTAGE_PARTS, ...COST_PARTS, history, storage };
 const LOCAL_PARTS = { ...THROUGHPUT_PARTS, ...BACKLOG_PARTS, reads, startup };
 const PARTS = { ...MODELLED_PARTS, ...LOCAL_PARTS };
 

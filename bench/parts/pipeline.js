@@ -7,12 +7,12 @@ export const LOCAL_SUBJECTS = ALL_SUBJECTS.filter((name) => name !== "modelled")
 /** The relay has no rules, retries or backlog. */
 export const GATEWAYS = LOCAL_SUBJECTS.filter((name) => name !== "relay");
 
-/** A part that runs `measure(trial, scaled, { rate })` on a fresh instance of each subject. */
+/** A part that runs `measure(trial, scaled, { rate, note })` on a fresh instance of each subject. */
 export const pipelinePart = (subjects, measure) => ({
   subjects,
-  async run({ scope, subject, scaled, model, rate }) {
+  async run({ scope, subject, scaled, model, rate, note }) {
     const trial = await Trial.start(scope, await SUBJECTS[subject](scope, { model }));
-    return measure(trial, scaled, { rate });
+    return measure(trial, scaled, { rate, note });
   },
 });
 

@@ -1,4 +1,6 @@
-import { Miniflare } from "miniflare";
+import { readFile } from "node:fs/promises";
+import { buildSync } from "esbuild";
+import { Miniflare, Response } from "miniflare";
 import { config, deployedWorkers, MIGRATIONS } from "../../test/support/deployment/workers.js";
 import { startQueue } from "../model/queue.js";
 import { LOOPBACK, projectPath, workerdCpuSeconds, workerdMegabytes } from "../support/machine.js";
@@ -6,6 +8,31 @@ import { sum } from "../support/statistics.js";
 import { Client, KEYS } from "./client.js";
 
 const range = (length, first = 0) => Array.from({ length }, (_, n) => first + n);
+
+const MEDIA_TYPES = {
+  js: "text/javascript",
+  css: "text/css",
+  svg: "image/svg+xml",
+  html: "text/html",
+};
+
+async function asset({ url }) {
+  const path = projectPath(`dist/public${new URL(url).pathname}`);
+  const headers = { "content-type": MEDIA_TYPES[path.split(".").at(-1)] };
+  return new Response(await readFile(path), { headers });
+}
+
+function seederModule() {
+  const path = projectPath("bench/model/seeder.js");
+  const { outputFiles } = buildSync({
+    entryPoints: [path],
+    bundle: true,
+    format: "esm",
+    external: ["node:*"],
+    write: false,
+  });
+  return { type: "ESModule", path, contents: outputFiles[0].text };
+}
 
 function workersOf(model, variables) {
   const { edge, objects } = model.isolates;
@@ -20,8 +47,14 @@ function workersOf(model, variables) {
   const entry = projectPath("bench/model/worker/d1-thread.js");
   const isEntry = ({ path }) => Number(path === entry);
   const modules = workers[0].modules.toSorted((a, b) => isEntry(b) - isEntry(a));
+  const serviceBindings = { ASSETS: asset };
   return [
-    ...workers.map((one) => ({ ...one, durableObjects: { ...one.durableObjects, ...thread } })),
+    ...workers.map((one) => ({
+      ...one,
+      serviceBindings,
+      durableObjects: { ...one.durableObjects, ...thread },
+    })),
+    { ...workers[0], name: "seeder", modules: [seederModule()] },
     { ...workers[0], name: "d1", modules, durableObjects: thread, unsafeDirectSockets: [] },
   ];
 }
@@ -72,6 +105,12 @@ class Modelled extends Client {
     // A stop cuts off whatever is running.
     const report = (error) => isolates === this.#isolates && console.error(error);
     await this.control(name, argument, url).catch(report);
+  }
+
+  /** See bench/model/seeder.js. */
+  async seed(options) {
+    const { origin } = await this.#miniflare.unsafeGetDirectURL("seeder");
+    return new Client(this.name, origin).call("POST", "/", options);
   }
 
   cron() {
