@@ -7,7 +7,9 @@ export const LOCAL_SUBJECTS = ALL_SUBJECTS.filter((name) => name !== "modelled")
 /** The relay has no rules, retries or backlog. */
 export const GATEWAYS = LOCAL_SUBJECTS.filter((name) => name !== "relay");
 
-/** A part that runs `measure(trial, scaled, { rate, note })` on a fresh instance of each subject. */
+/**
+ * A part that runs `measure(trial, scaled, { rate, note })` on a fresh instance of each subject.
+ */
 export const pipelinePart = (subjects, measure) => ({
   subjects,
   async run({ scope, subject, scaled, model, rate, note }) {

@@ -96,7 +96,8 @@ export async function metricsOf<S extends MetricsSubject>(
   if (to - from > MAX_POINTS * GRANULARITY_SECONDS[granularity] * 1000) {
     throw invalidInput(
       "granularity",
-      `${granularity} makes ${points} points; choose a coarser one, or a shorter range, for at most ${MAX_POINTS}`,
+      `${granularity} makes ${points} points; ` +
+        `choose a coarser one, or a shorter range, for at most ${MAX_POINTS}`,
     );
   }
 

@@ -20,7 +20,9 @@ import { originOf } from "../store/records/types";
 
 const timeOfSeq = (seq: number | undefined): string | null => (seq ? isoTime(seqToMs(seq)) : null);
 
-/** An event whose transformation failed has nothing to send, and no payload is found under its key. */
+/**
+ * An event whose transformation failed has nothing to send, and no payload is found under its key.
+ */
 export const payloadKeyOf = (view: RequestView | EventView): PayloadKey =>
   "id" in view
     ? { owner: view.owner, request_seq: view.seq }

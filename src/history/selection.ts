@@ -136,7 +136,10 @@ async function deliveriesNamed(
   return events.length > 0 ? { keys: events.map(deliveryKeyOf) } : undefined;
 }
 
-/** Ignored events are left out unless `status` names CANCELLED, or the filter or caller asks for them. */
+/**
+ * Ignored events are left out unless `status` names CANCELLED, or the filter or caller asks for
+ * them.
+ */
 export async function selectEvents(
   env: Env,
   filter: EventFilter,

@@ -45,7 +45,10 @@ export const routeFields = {
 const searchText = z.string().min(1).max(1000).optional();
 const MAX_PATTERN_LENGTH = 10_000;
 
-/** A pattern of the filter rule, as JSON or as JSON text. It is kept as text, with its long integers. */
+/**
+ * A pattern of the filter rule, as JSON or as JSON text. It is kept as text, with its long
+ * integers.
+ */
 const patternInput = (part: EnvelopePart) =>
   z
     .unknown()
@@ -55,7 +58,8 @@ const patternInput = (part: EnvelopePart) =>
       const pattern = text.length > MAX_PATTERN_LENGTH ? undefined : readJson(text);
       if (pattern === undefined) {
         context.addIssue(
-          `must be a filter's pattern as JSON, such as {"id":123}, of ${MAX_PATTERN_LENGTH} characters at most`,
+          `must be a filter's pattern as JSON, such as {"id":123}, ` +
+            `of ${MAX_PATTERN_LENGTH} characters at most`,
         );
       } else
         for (const issue of patternIssues(part, pattern))

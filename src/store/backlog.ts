@@ -2,8 +2,8 @@
 import type { Env } from "../env";
 import { seqToMs } from "../model/ids";
 import { WAITING_STATUSES } from "../model/vocabulary";
-import { latestSeq } from "./append";
 import { overlaps } from "./chunks/locate";
+import { latestSeq } from "./log-head";
 import { type Candidate, openCandidates } from "./records/list";
 import { retrying } from "./records/retrying";
 import { ENTRY, facetCondition, summaryEntries } from "./records/selection";
@@ -55,17 +55,20 @@ async function read(
   const accepted = sql`(SELECT total(${ENTRY.n}) FROM ${summaryEntries("requests")}
     WHERE ${facetCondition({ subject: "requests", facets: ACCEPTED }, ENTRY.facet)})`;
   const [unfinished, behind] = await batch(env.DB, [
-    sql`SELECT ${CONNECTION}, min(c.waiting_since) AS oldest, ${eventsWith(WAITING_STATUSES)} AS count,
+    sql`SELECT ${CONNECTION}, min(c.waiting_since) AS oldest,
+      ${eventsWith(WAITING_STATUSES)} AS count,
         ${eventsWith(["HOLD"])} AS held
       FROM connections n CROSS JOIN chunks c ON c.id IN (
-        SELECT id FROM chunks INDEXED BY chunks_recent WHERE collection = 'deliveries' AND owner = n.id
+        SELECT id FROM chunks INDEXED BY chunks_recent WHERE collection = 'deliveries'
+          AND owner = n.id
           AND object_key IS NULL AND waiting_since IS NOT NULL
         UNION ALL SELECT id FROM chunks INDEXED BY chunks_waiting WHERE owner = n.id
           AND object_key IS NOT NULL AND waiting_since IS NOT NULL)
       WHERE ${chosen} GROUP BY n.id`,
     // The chunk that the cursor is in has to be opened; the summaries count the others.
     sql`SELECT ${CONNECTION}, n.routed_seq, n.paused_at IS NOT NULL AS paused,
-        total(iif(${isWhole}, ${accepted}, 0)) AS count, min(iif(${isWhole}, c.first_key, NULL)) AS oldest,
+        total(iif(${isWhole}, ${accepted}, 0)) AS count, min(iif(${isWhole}, c.first_key,
+          NULL)) AS oldest,
         min(iif(${isWhole}, NULL, c.last_key)) AS partial
       FROM connections n CROSS JOIN chunks c INDEXED BY chunks_key
         ON ${overlaps(raw("'requests'"), raw("n.source_id"), raw("n.routed_seq + 1"), raw("9e15"))}

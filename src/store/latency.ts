@@ -1,4 +1,5 @@
-// Latencies are counted in a histogram, so that percentiles need no scan. Neighbouring slots are 19% apart.
+// Latencies are counted in a histogram, so that percentiles need no scan. Neighbouring slots are
+// 19% apart.
 const SLOTS_PER_DOUBLING = 4;
 
 export const slotOfLatency = (ms: number): number =>

@@ -46,7 +46,10 @@ export const weightOfAll = (payloads: Payload[]): number =>
 
 export const bodyKey = (name: string): string => `bodies/${name}`;
 
-/** A large body is written to R2 under `key` first, so a row never refers to a body that is not there. */
+/**
+ * A large body is written to R2 under `key` first, so a row never refers to a body that is not
+ * there.
+ */
 export async function storePayload(
   env: Env,
   key: string,
@@ -82,7 +85,9 @@ export const ROOM_PATIENCE_MS = 20_000;
 
 export class BodyGone extends Error {}
 
-/** Has a message in memory for as long as `use` runs. Throws BodyGone if R2 no longer has its body. */
+/**
+ * Has a message in memory for as long as `use` runs. Throws BodyGone if R2 no longer has its body.
+ */
 export async function withMessage<Result>(
   env: Env,
   payload: Payload,

@@ -1,5 +1,6 @@
-// Tables with a composite primary key are WITHOUT ROWID, which saves a written row per insert. drizzle-kit cannot
-// express that, so add the two words to a generated CREATE TABLE. Times are milliseconds; a `seq` is microseconds.
+// Tables with a composite primary key are WITHOUT ROWID, which saves a written row per insert.
+// drizzle-kit cannot express that, so add the two words to a generated CREATE TABLE. Times are
+// milliseconds; a `seq` is microseconds.
 import { sql } from "drizzle-orm";
 import {
   index,
@@ -29,7 +30,10 @@ const named = () => ({
   edit_version: integer().notNull().default(1),
 });
 
-/** Records that something outside D1 holds a copy of, and that history refers to after their deletion. */
+/**
+ * Records that something outside D1 holds a copy of, and that history refers to after their
+ * deletion.
+ */
 const published = () => ({
   ...named(),
   synced_version: integer().notNull().default(0),
@@ -77,7 +81,10 @@ export const connections = sqliteTable(
     /** Written with stringifyJson, which keeps long integers. */
     rules: text().notNull(),
     paused_at: integer(),
-    /** The log's head at the latest change of rules, disabled_at or deleted_at, which applies beyond it. */
+    /**
+     * The log's head at the latest change of rules, disabled_at or deleted_at, which applies beyond
+     * it.
+     */
     changed_seq: integer().notNull(),
     /** Every request up to here has its event in D1. Starts at the log's head. */
     routed_seq: integer().notNull(),
@@ -118,7 +125,9 @@ export const apiKeys = sqliteTable("api_keys", {
   last_used_at: integer(),
 });
 
-/** Routes that `fasthook listen` and `doctor` make, and that are deleted unless they are renewed. */
+/**
+ * Routes that `fasthook listen` and `doctor` make, and that are deleted unless they are renewed.
+ */
 export const listeners = sqliteTable("listeners", {
   destination_id: text().primaryKey(),
   connection_id: text().notNull(),

@@ -1,6 +1,8 @@
 type Value = string | number | null;
 
-/** SQL text with its parameters. The delivery path uses this instead of drizzle, which would slow start-up. */
+/**
+ * SQL text with its parameters. drizzle only declares the tables: loading it would slow start-up.
+ */
 export class Sql {
   constructor(
     readonly text: string,
@@ -32,16 +34,22 @@ export const joinSql = (parts: Sql[], separator: string): Sql =>
 export const allOf = (...conditions: (Sql | false | undefined)[]): Sql =>
   joinSql([raw("1"), ...conditions.filter((condition) => condition instanceof Sql)], " AND ");
 
-/** A list as a table with `key` and `value`. It takes one of the 100 parameters that a statement may have. */
+/**
+ * A list as a table with `key` and `value`. It takes one of the 100 parameters that a statement may
+ * have.
+ */
 export const each = (items: readonly unknown[]): Sql => sql`json_each(${JSON.stringify(items)})`;
 
-/** `each` for tuples with many columns. json_each would render `value` anew for each; OFFSET keeps it to once. */
+/**
+ * `each` for tuples with many columns. json_each would render `value` anew for each; OFFSET keeps
+ * it to once.
+ */
 export const eachTuple = (tuples: readonly unknown[]): Sql =>
   sql`(SELECT key, value FROM ${each(tuples)} LIMIT -1 OFFSET 0)`;
 
 /**
- * A column of long texts that travels beside the tuples, where it need not be escaped and parsed as JSON once more.
- * A tuple holds the two numbers that `add` returns.
+ * A column of long texts that travels beside the tuples, where it need not be escaped and parsed as
+ * JSON once more. A tuple holds the two numbers that `add` returns.
  */
 export class TextColumn {
   #joined = "";

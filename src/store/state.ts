@@ -3,7 +3,9 @@ import { first, run, type Sql, sql } from "./sql";
 export type StateKey =
   /** Sealed SigningSecrets. */
   | "signing_secrets"
-  /** A new value makes every object drop what it holds and rebuild it from D1, as a restore needs. */
+  /**
+   * A new value makes every object drop what it holds and rebuild it from D1, as a restore needs.
+   */
   | "generation"
   /** The id of the backup being restored. */
   | "restoring"
@@ -34,7 +36,8 @@ export const stateNumber = (key: StateKey): Sql =>
 
 /** `json` is an SQL expression for the JSON text. */
 export const setState = (key: StateKey, json: Sql): Sql =>
-  sql`INSERT INTO state (key, value) VALUES (${key}, ${json}) ON CONFLICT DO UPDATE SET value = excluded.value`;
+  sql`INSERT INTO state (key, value) VALUES (${key}, ${json}) ON CONFLICT DO UPDATE
+    SET value = excluded.value`;
 
 export async function readState<Value>(db: D1Database, key: StateKey): Promise<Value | null> {
   const row = await first<{ value: string | null }>(db, sql`SELECT ${stateValue(key)} AS value`);

@@ -33,13 +33,15 @@ export const readWeight = (withPayloads: boolean): Sql =>
 
 /** A column of the owner's last chunk that starts at or before `key`. */
 export const ofChunkBefore = (column: string, collection: Sql, owner: Sql, key: Sql): Sql =>
-  sql`(SELECT p.${raw(column)} FROM chunks p INDEXED BY chunks_key WHERE p.collection = ${collection}
+  sql`(SELECT p.${raw(column)} FROM chunks p INDEXED BY chunks_key
+    WHERE p.collection = ${collection}
     AND p.owner = ${owner} AND p.first_key <= ${key} ORDER BY p.first_key DESC LIMIT 1)`;
 
 /** A condition on `c`: the owner's chunks that overlap a range, with one seek in the index. */
 export const overlaps = (collection: Sql, owner: Sql, from: Sql, to: Sql): Sql =>
   sql`c.collection = ${collection} AND c.owner = ${owner} AND +c.last_key >= ${from}
-    AND c.first_key BETWEEN coalesce(${ofChunkBefore("first_key", collection, owner, from)}, 0) AND ${to}`;
+    AND c.first_key BETWEEN coalesce(${ofChunkBefore("first_key", collection, owner, from)}, 0)
+      AND ${to}`;
 
 /** For FROM: each range as `r`, with each chunk `c` that overlaps it. */
 export function chunksInRanges(collection: Collection, ranges: KeyRange[]): Sql {
@@ -86,7 +88,8 @@ export async function* locate(
       ? "coalesce((SELECT source_id FROM connections WHERE id = value ->> 0), value ->> 0)"
       : "value ->> 0",
   );
-  const hasRoom = sql`${Number(toWrite)} AND c.object_key IS NULL AND c.bytes < ${SMALL_BYTES[collection]}`;
+  const hasRoom = sql`${Number(toWrite)} AND c.object_key IS NULL
+    AND c.bytes < ${SMALL_BYTES[collection]}`;
   const before = ofChunkBefore("id", sql`${collection}`, raw("k.owner"), raw("k.seq"));
   for (let left = keys.map((_, position) => position); left.length > 0; ) {
     const wanted = left.map((position) => keys[position] as Key);
@@ -99,7 +102,8 @@ export async function* locate(
             FROM ${eachTuple(tuples)} LIMIT -1 OFFSET 0) k
           GROUP BY 1, 2
         ), weighed AS MATERIALIZED (
-          SELECT g.owner, g.position, g.positions, c.id, coalesce(${readWeight(payloads)}, 0) AS weight
+          SELECT g.owner, g.position, g.positions, c.id, coalesce(${readWeight(payloads)},
+            0) AS weight
           FROM grouped g LEFT JOIN chunks c ON c.id = g.id AND (c.last_key >= g.low OR ${hasRoom})
         )
         SELECT w.owner AS group_owner, w.position, w.positions, ${chunkColumns(payloads)}
@@ -166,7 +170,8 @@ export async function* chunksOverlapping(
   for (let done = 0; done < ranges.length; done += perRead) {
     const part = ranges.slice(done, done + perRead);
     const [found] = await batch(env.DB, [
-      sql`SELECT r.key AS position, ${chunkColumns(false)} FROM ${chunksInRanges(collection, part)}`,
+      sql`SELECT r.key AS position, ${chunkColumns(false)}
+        FROM ${chunksInRanges(collection, part)}`,
     ]);
     const rows = rowsOf<ChunkRow & { position: number }>(found);
     yield rows.map((chunk) => ({ range: part[chunk.position] as KeyRange, chunk }));

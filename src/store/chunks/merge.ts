@@ -78,7 +78,8 @@ export async function findRuns(env: Env): Promise<number[][]> {
 export async function archiveRun(env: Env, ids: number[]): Promise<boolean> {
   const rows = await all<ChunkRow>(
     env.DB,
-    sql`SELECT ${chunkColumns(true)} FROM chunks c WHERE id IN ${among(ids)} AND object_key IS NULL`,
+    sql`SELECT ${chunkColumns(true)} FROM chunks c WHERE id IN ${among(ids)}
+      AND object_key IS NULL`,
   );
   const old = rows.sort((a, b) => a.first_key - b.first_key);
   const [first] = old;

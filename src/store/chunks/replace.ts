@@ -84,7 +84,8 @@ function insertSmall(drafts: Draft[]): Sql {
     SELECT ${tupleColumns(FIELDS.length)}, ${NEW_VERSION}, ${CLOCK} / 1000,
       ${records.at(FIELDS.length)}, ${payloads.at(FIELDS.length + 2)}
     FROM ${eachTuple(tuples)} WHERE true
-    ON CONFLICT DO UPDATE SET ${raw(OVERWRITTEN.map((name) => `${name} = excluded.${name}`).join())}`;
+    ON CONFLICT DO UPDATE
+      SET ${raw(OVERWRITTEN.map((name) => `${name} = excluded.${name}`).join())}`;
 }
 
 /** Requests get the search index's next document numbers. */
@@ -97,7 +98,8 @@ function insertArchived(drafts: Draft[]): Sql[] {
   ]);
   const [next, offset] = [stateNumber("next_document"), raw(`(value ->> ${FIELDS.length + 1})`)];
   return [
-    sql`INSERT INTO chunks (${raw(FIELDS.join())}, object_key, document, indexed, version, updated_at)
+    sql`INSERT INTO chunks (${raw(FIELDS.join())}, object_key, document, indexed, version,
+      updated_at)
       SELECT ${tupleColumns(FIELDS.length + 1)}, ${next} + ${offset}, 0 * ${offset}, ${NEW_VERSION},
         ${CLOCK} / 1000
       FROM ${eachTuple(tuples)}`,

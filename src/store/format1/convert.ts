@@ -39,11 +39,13 @@ function membersOf(origins: number[]): { requests: Sql; events: Sql } {
   const list = among(origins);
   return {
     requests: sql`(SELECT seq FROM format1_requests WHERE seq IN ${list}
-      UNION SELECT seq FROM format1_requests INDEXED BY requests_origin WHERE origin_seq IN ${list})`,
+      UNION SELECT seq FROM format1_requests INDEXED BY requests_origin
+        WHERE origin_seq IN ${list})`,
     events: sql`(${withOwnersIn("format1_events")}
       SELECT e.*, e.seq AS origin FROM owners CROSS JOIN format1_events e
         ON e.connection_id = owners.id AND e.seq IN ${list} AND e.origin_seq IS NULL
-      UNION ALL SELECT e.*, e.origin_seq FROM owners CROSS JOIN format1_events e INDEXED BY events_origin
+      UNION ALL SELECT e.*, e.origin_seq FROM owners
+        CROSS JOIN format1_events e INDEXED BY events_origin
         ON e.connection_id = owners.id AND e.origin_seq IN ${list})`,
   };
 }
@@ -70,7 +72,9 @@ async function fitting(db: D1Database, origins: number[]): Promise<number[]> {
   });
 }
 
-/** Converts the first of these families. If someone else changes them meanwhile, it does nothing. */
+/**
+ * Converts the first of these families. If someone else changes them meanwhile, it does nothing.
+ */
 export async function convertFamilies(env: Env, given: number[]): Promise<void> {
   const origins = await fitting(env.DB, [...new Set(given)].slice(0, FAMILIES));
   const { requests, events } = membersOf(origins);
@@ -117,7 +121,8 @@ const ATTEMPT_FACETS = ["SUCCESSFUL", "FAILED"].flatMap((status) =>
 export async function convertNext(env: Env): Promise<boolean> {
   const rows = await all<{ origin: number }>(
     env.DB,
-    sql`SELECT coalesce(origin_seq, seq) AS origin FROM format1_requests ORDER BY seq DESC LIMIT ${FAMILIES}`,
+    sql`SELECT coalesce(origin_seq, seq) AS origin FROM format1_requests ORDER BY seq DESC
+      LIMIT ${FAMILIES}`,
   );
   for (let count = rows.length; count > 0; count = Math.floor(count / 2)) {
     try {
@@ -141,7 +146,8 @@ export async function isConverting(db: D1Database): Promise<boolean> {
     sql`SELECT EXISTS (SELECT 1 FROM format1_requests) OR EXISTS (SELECT 1 FROM format1_litter)
       OR EXISTS (SELECT 1 FROM format1_events) OR EXISTS (SELECT 1 FROM format1_attempts)
       OR EXISTS (SELECT 1 FROM format1_executions)
-      OR EXISTS (SELECT 1 FROM state WHERE key IN ('exported_through', 'packed_through')) AS remains`,
+      OR EXISTS (SELECT 1 FROM state
+        WHERE key IN ('exported_through', 'packed_through')) AS remains`,
   );
   return Boolean(row?.remains);
 }

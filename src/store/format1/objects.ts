@@ -38,7 +38,9 @@ const LEFT_OVER = {
   format1_events: "connection_id, seq",
 };
 
-/** For when no request of format 1 is left in D1. Returns false once there is nothing more to do. */
+/**
+ * For when no request of format 1 is left in D1. Returns false once there is nothing more to do.
+ */
 export async function convertObjects(env: Env): Promise<boolean> {
   const litter = await first(env.DB, sql`SELECT 1 FROM format1_litter`);
   const rest = await batch(env.DB, [

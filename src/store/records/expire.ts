@@ -13,7 +13,9 @@ import { originOf } from "./types";
 
 /** What had to stay is looked at again after this long, at most. */
 const REVIEW_MS = 3_600_000;
-/** A chunk that has partly expired waits for this share of the period, to be rewritten less often. */
+/**
+ * A chunk that has partly expired waits for this share of the period, to be rewritten less often.
+ */
 const SLACK = 1 / 30;
 const CHUNKS_PER_SOURCE = 4;
 
@@ -26,7 +28,8 @@ export interface ExpiredChunk extends Candidate {
 /** The oldest few chunks of each source in which something may have expired, oldest first. */
 export function findExpired(env: Env, limit: number): Promise<ExpiredChunk[]> {
   const now = Date.now();
-  const days = sql`coalesce(s.config ->> 'retention_days', ${numericVariable(env, "RETENTION_DAYS")})`;
+  const days = sql`coalesce(s.config ->> 'retention_days',
+    ${numericVariable(env, "RETENTION_DAYS")})`;
   return all(
     env.DB,
     sql`WITH periods AS MATERIALIZED (SELECT s.id, ${days} * ${DAY_MS} AS ms FROM sources s),
@@ -56,7 +59,8 @@ export async function expireChunk(env: Env, chunk: ExpiredChunk): Promise<number
     }),
   );
   const review = sql`UPDATE chunks SET reviewed_at = ${Date.now()}
-    WHERE collection = 'requests' AND owner = ${owner} AND first_key BETWEEN ${from} AND ${Math.min(to, cutoff)}`;
+    WHERE collection = 'requests' AND owner = ${owner} AND first_key BETWEEN ${from}
+      AND ${Math.min(to, cutoff)}`;
   try {
     return await expireFamilies(env, owner, [...origins], {
       replay: stays,

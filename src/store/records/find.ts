@@ -29,7 +29,8 @@ const selectCandidates = (id: string, archived: Sql): Sql =>
 async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
   const [small, archived, format1] = await batch(env.DB, [
     sql`SELECT ${CANDIDATE} FROM chunks c INDEXED BY chunks_recent
-      WHERE c.collection = 'requests' AND c.object_key IS NULL AND c.max_id >= ${id} AND c.min_id <= ${id}
+      WHERE c.collection = 'requests' AND c.object_key IS NULL AND c.max_id >= ${id}
+        AND c.min_id <= ${id}
         AND instr(c.records, ${`"id":${JSON.stringify(id)}`})`,
     sql`${selectCandidates(id, sql`true`)} LIMIT ${FEW_CHUNKS + 1}`,
     unconverted(sql`r.id = ${id}`),
@@ -72,8 +73,10 @@ async function viewAt<S extends "events" | "attempts">(env: Env, subject: S, { o
   const ofFormat1 =
     subject === "events"
       ? sql`${seq}`
-      : sql`(SELECT event_seq FROM format1_attempts WHERE connection_id = ${owner} AND seq = ${seq})`;
-  const request = sql`(SELECT request_seq FROM format1_events WHERE connection_id = ${owner} AND seq = ${ofFormat1})`;
+      : sql`(SELECT event_seq FROM format1_attempts WHERE connection_id = ${owner}
+        AND seq = ${seq})`;
+  const request = sql`(SELECT request_seq FROM format1_events WHERE connection_id = ${owner}
+    AND seq = ${ofFormat1})`;
   const [view] = await listViews(env, selection, OLDEST_FIRST, 1);
   if (view) return view;
   await retrying(env, async () =>
@@ -85,7 +88,9 @@ async function viewAt<S extends "events" | "attempts">(env: Env, subject: S, { o
 export const attemptAt = (env: Env, key: Key): Promise<AttemptView | undefined> =>
   viewAt(env, "attempts", key);
 
-/** An event's key, and if it is known, its delivery's `seq`, which makes finding it much quicker. */
+/**
+ * An event's key, and if it is known, its delivery's `seq`, which makes finding it much quicker.
+ */
 export interface EventKey extends Key {
   origin_seq?: number;
 }
@@ -130,7 +135,8 @@ export const connectionsWith = (
     db,
     sql`SELECT id, source_id, destination_id, deleted_at FROM connections
       WHERE ${oneOf(sql`id`, ends.id)}
-      AND ${oneOf(sql`source_id`, ends.source_id)} AND ${oneOf(sql`destination_id`, ends.destination_id)}`,
+      AND ${oneOf(sql`source_id`, ends.source_id)}
+        AND ${oneOf(sql`destination_id`, ends.destination_id)}`,
   );
 };
 

@@ -26,7 +26,9 @@ export interface Walk {
   after: Key | null;
 }
 
-/** A view's place in a list. Views of one `seq` are ordered by owner, and executions then by step. */
+/**
+ * A view's place in a list. Views of one `seq` are ordered by owner, and executions then by step.
+ */
 export const placeOf = (view: Key & { step?: number }): Key => ({
   owner: view.step === undefined ? view.owner : `${view.owner}_${view.step}`,
   seq: view.seq,
@@ -97,9 +99,11 @@ async function rank<S extends Subject>(
   const best = sign > 0 ? sql`min(${ENTRY.start})` : sql`max(${ENTRY.start}) + ${MINUTE}`;
   const matching = sql`FROM ${summaryEntries(subject)} WHERE ${entryMatches(selection)}`;
   const among = (chunks: Sql, condition: Sql): Sql =>
-    sql`SELECT ${CANDIDATE}, ${edge} AS edge, (SELECT json_array(${best}, sum(${ENTRY.n})) ${matching}) AS found
+    sql`SELECT ${CANDIDATE}, ${edge} AS edge, (SELECT json_array(${best}, sum(${ENTRY.n}))
+      ${matching}) AS found
       FROM (SELECT c.id FROM ${chunks} WHERE ${condition} AND ${chunkMatches(selection)}
-        AND EXISTS (SELECT 1 ${matching}) ORDER BY ${edge} ${raw(sign > 0 ? "ASC" : "DESC")} LIMIT ${limit}) k
+        AND EXISTS (SELECT 1 ${matching}) ORDER BY ${edge} ${raw(sign > 0 ? "ASC" : "DESC")}
+          LIMIT ${limit}) k
       CROSS JOIN chunks c ON c.id = k.id`;
   const ofCollection = sql`c.collection = ${collection}`;
   const results = await batch(

@@ -76,7 +76,9 @@ async function load(env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)
   return payloads.slice(0, missing < 0 ? undefined : missing) as (EventPayload | null)[];
 }
 
-/** The payloads of the first keys, a few MiB and at least one, with null for those that are gone. */
+/**
+ * The payloads of the first keys, a few MiB and at least one, with null for those that are gone.
+ */
 export const loadPayloads = (env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)[]> =>
   retrying(env, () => load(env, keys.slice(0, LOAD_KEYS)));
 

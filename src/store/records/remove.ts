@@ -86,7 +86,8 @@ async function remove(
     check(
       sql`(SELECT count(*) FROM ${replayLinks(keysOf(sourceId, origins))}) = ${replays.length}`,
     ),
-    sql`DELETE FROM request_replays WHERE source_id = ${sourceId} AND origin_seq IN ${among([...origins])}`,
+    sql`DELETE FROM request_replays WHERE source_id = ${sourceId}
+      AND origin_seq IN ${among([...origins])}`,
     deleteSoon([...objects].map((key) => ({ key }))),
     // A cursor may have passed these numbers, so the log must never give them out again.
     setState("log_floor", sql`max(${stateNumber("log_floor")}, CAST(${latest} AS INTEGER))`),

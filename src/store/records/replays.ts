@@ -14,7 +14,9 @@ import { type Delivery, type Key, originOf, type StoredEvent } from "./types";
 type Target = Pick<EventView, "owner" | "seq" | "origin_seq">;
 
 interface Change {
-  /** Called with each event that still exists, as it now is. Returns whether it changed anything. */
+  /**
+   * Called with each event that still exists, as it now is. Returns whether it changed anything.
+   */
   apply(event: StoredEvent, delivery: Delivery, owner: string): boolean;
   /** Runs before each transaction's events are applied. */
   begin?(owners: string[]): Promise<void>;
@@ -81,7 +83,8 @@ export async function addEventReplays(
     async begin(owners) {
       const rows = await all<{ id: string; head: number; next: number }>(
         env.DB,
-        sql`SELECT id, replay_head AS head, max(replay_head, replayed_seq, routed_seq, ${CLOCK}) | 1 AS next
+        sql`SELECT id, replay_head AS head, max(replay_head, replayed_seq, routed_seq,
+          ${CLOCK}) | 1 AS next
           FROM connections WHERE id IN ${among(owners)}`,
       );
       [heads, pending] = [new Map(rows.map((row) => [row.id, row])), []];
@@ -148,7 +151,8 @@ export async function eventsToHandOver(
   { after, adoptThrough, limit }: { after: number; adoptThrough: number; limit: number },
 ): Promise<EventView[]> {
   const ofFormat1 = sql`r.seq IN (SELECT request_seq FROM format1_events
-    WHERE connection_id = ${connectionId} AND seq > ${after} AND (seq % 2 = 1 OR seq <= ${adoptThrough})
+    WHERE connection_id = ${connectionId} AND seq > ${after} AND (seq % 2 = 1
+      OR seq <= ${adoptThrough})
       AND facet ->> 0 IN ${among(WAITING_STATUSES)} ORDER BY seq LIMIT 500)`;
   await retrying(env, async () =>
     requireConverted((await batch(env.DB, [unconverted(ofFormat1)]))[0]),

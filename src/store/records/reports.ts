@@ -73,7 +73,8 @@ async function newsOf(env: Env, reports: OutcomeReport[]): Promise<Map<string, N
 
 /** Alerts count events by when they failed for good. */
 const noteFailures = (failed: ReportedEvent[]): Sql =>
-  sql`INSERT INTO failures (second, connection_id, error_code, n) SELECT ${tupleColumns(3)}, count(*)
+  sql`INSERT INTO failures (second, connection_id, error_code, n)
+    SELECT ${tupleColumns(3)}, count(*)
     FROM ${each(failed.map((e) => [Math.floor(e.stamp / 1e6), e.connection_id, e.error_code]))}
     WHERE true GROUP BY 1, 2, 3 ON CONFLICT DO UPDATE SET n = n + excluded.n`;
 
@@ -186,7 +187,9 @@ export function transformedItem(steps: Execution[], request_id: string): Item<"e
   };
 }
 
-/** Replaces what an interrupted run stored for these events. Skips those whose request was erased. */
+/**
+ * Replaces what an interrupted run stored for these events. Skips those whose request was erased.
+ */
 export async function recordExecutions(env: Env, executions: Execution[]): Promise<void> {
   const byEvent = Map.groupBy(executions, ({ connection_id, seq }) => nameOf(connection_id, seq));
   const firsts = [...byEvent.values()].map((steps) => steps[0] as Execution);

@@ -79,7 +79,8 @@ async function count<S extends Subject>(
       ${start > from ? sql`UNION ${archived("chunks_last", sql`c.first_seq < ${start}`)}` : raw("")}
       UNION ${archived("chunks_last", sql`c.last_seq >= ${end}`)}) k
     CROSS JOIN chunks c ON c.id = k.id`;
-  const entries = sql`${chunks} CROSS JOIN ${summaryEntries(subject)} WHERE ${entryMatches(selection)}
+  const entries = sql`${chunks} CROSS JOIN ${summaryEntries(subject)}
+    WHERE ${entryMatches(selection)}
     AND (c.object_key IS NULL OR ${ENTRY.start} < ${start} OR ${ENTRY.start} >= ${end})`;
   const isExact = allOf(
     sql`${Number(!isFine)}`,

@@ -30,7 +30,8 @@ export function exportRecords(
         sql`SELECT ${chunkColumns(payloads)} FROM (
             SELECT id, sum(bytes) OVER (ORDER BY owner, first_key) - bytes AS earlier FROM (
               SELECT id, owner, first_key, bytes FROM chunks INDEXED BY chunks_key
-              WHERE collection = ${collection} AND (owner, first_key) >= (${owner}, coalesce(${start}, 0))
+              WHERE collection = ${collection}
+                AND (owner, first_key) >= (${owner}, coalesce(${start}, 0))
                 AND (owner > ${owner} OR last_key > ${seq})
               ORDER BY owner, first_key LIMIT ${raw(`${CHUNKS_PER_READ}`)})
           ) w CROSS JOIN chunks c ON c.id = w.id WHERE w.earlier < ${READ_BYTES / 2}
@@ -87,7 +88,8 @@ export const linkReplays = (requests: OwnedItem<"requests">[]) => {
       record.detail?.parent_id ?? "",
     ]);
   return sql`INSERT OR IGNORE INTO request_replays (source_id, origin_seq, id, seq, parent_id)
-    SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 FROM json_each(${JSON.stringify(links)})`;
+    SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4
+      FROM json_each(${JSON.stringify(links)})`;
 };
 
 /**

@@ -85,7 +85,9 @@ const SHOWN = [
 
 const bySeq = (a: { seq: number }, b: { seq: number }): number => a.seq - b.seq;
 
-/** In any order and however often: a success is final, and an older state never replaces a newer. */
+/**
+ * In any order and however often: a success is final, and an older state never replaces a newer.
+ */
 export function applyState(delivery: Delivery, state: EventState, requestId: string): void {
   const position = delivery.events.findIndex(({ seq }) => seq === state.seq);
   const known = delivery.events[position];

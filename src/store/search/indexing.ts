@@ -12,11 +12,10 @@ import { chunkColumns } from "../chunks/locate";
 import { BodyGone, withMessage } from "../payloads";
 import { batch, first, run, type Sql, sql } from "../sql";
 import { readState } from "../state";
-import { indexObject, partOf, termsOf } from "./terms";
+import { INDEXED, indexObject, partOf, termsOf } from "./terms";
 
-/** A chunk's `indexed`. A search opens all that are not DONE. */
-export const INDEXED = { PENDING: 0, DONE: 1, TOO_LARGE: 2 } as const;
-
+/** After an attempt that never ended. */
+const RETRY_MS = 3_600_000;
 /** What fits one parameter in an object's database. */
 const MAX_TERMS = 170_000;
 /** Of bodies that are objects of their own. Reading more would take an invocation's whole time. */
@@ -55,17 +54,23 @@ export async function indexNext(env: Env): Promise<boolean> {
   const chunk = await first<ChunkRow & { document: number }>(
     env.DB,
     sql`SELECT ${chunkColumns(false)} FROM chunks c INDEXED BY chunks_document
-      WHERE c.document IS NOT NULL AND c.indexed = ${INDEXED.PENDING} ORDER BY c.document LIMIT 1`,
+      WHERE c.document IS NOT NULL AND c.indexed IN (${INDEXED.PENDING}, ${INDEXED.STARTED})
+        AND (c.indexed = ${INDEXED.PENDING} OR c.updated_at < ${Date.now() - RETRY_MS})
+      ORDER BY c.indexed, c.document LIMIT 1`,
   );
   if (!chunk) return false;
   const { id, document } = chunk;
   const mark = (indexed: number): Sql =>
-    sql`UPDATE chunks SET indexed = ${indexed} WHERE id = ${id} AND document = ${document}`;
-  // Set first, so that a chunk that takes the invocation down is passed over from then on.
-  await run(env.DB, mark(INDEXED.TOO_LARGE));
+    sql`UPDATE chunks SET indexed = ${indexed}, updated_at = ${Date.now()}
+      WHERE id = ${id} AND document = ${document}`;
+  // Set first, so that a chunk that takes the invocation down does not hold up the others.
+  await run(env.DB, mark(INDEXED.STARTED));
   try {
     const values = await valuesIn(env, chunk);
-    if (!values) return true;
+    if (!values) {
+      await run(env.DB, mark(INDEXED.TOO_LARGE));
+      return true;
+    }
     const key = await searchKey(env.DB);
     const terms = chunksOf([...values], 10_000).flatMap((part) => termsOf(key, part));
     await indexObject(env, key, partOf(document)).add(document, terms.join(" "));
@@ -89,5 +94,6 @@ export async function forgetDocuments(env: Env, documents: number[]): Promise<vo
 /** Has the whole index built anew, under a new key. Meanwhile searches open what is not in it. */
 export const reindex = (): Sql[] => [
   sql`DELETE FROM state WHERE key = 'search_key'`,
-  sql`UPDATE chunks INDEXED BY chunks_document SET indexed = ${INDEXED.PENDING} WHERE document IS NOT NULL`,
+  sql`UPDATE chunks INDEXED BY chunks_document SET indexed = ${INDEXED.PENDING}
+    WHERE document IS NOT NULL`,
 ];

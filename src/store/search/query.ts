@@ -5,11 +5,12 @@ import { mapInParallel } from "../../runtime/waiting";
 import type { KeyRange } from "../chunks/locate";
 import { all, among, first, raw, type Sql, sql } from "../sql";
 import { stateNumber, stateValue } from "../state";
-import { indexObject, partOf, termsOf } from "./terms";
+import { INDEXED, indexObject, partOf, termsOf } from "./terms";
 
 /** A value in more chunks than this is so common that a plain scan fills a page at once. */
 const MAX_DOCUMENTS = 2000;
 const MAX_TERMS = 16;
+const NOT_DONE = [INDEXED.PENDING, INDEXED.STARTED, INDEXED.TOO_LARGE];
 
 /** The documents that may hold the values, and the number from which all do. Null means any. */
 export type Hits = { documents: number[]; unseenFrom: number } | null;
@@ -25,9 +26,10 @@ export async function searchIndex(env: Env, values: string[]): Promise<Hits> {
   }>(
     env.DB,
     sql`SELECT ${stateValue("search_key")} ->> '$' AS key, ${stateNumber("next_document")} AS next,
-      (SELECT min(document) ${documents("indexed = 1")}) AS oldest,
+      (SELECT min(document) ${documents(`indexed = ${INDEXED.DONE}`)}) AS oldest,
       (SELECT json_group_array(document) FROM (
-        SELECT document ${documents("indexed IN (0, 2)")} LIMIT ${MAX_DOCUMENTS + 1})) AS unindexed`,
+        SELECT document ${documents(`indexed IN (${NOT_DONE})`)}
+          LIMIT ${MAX_DOCUMENTS + 1})) AS unindexed`,
   )) as { key: string | null; next: number; oldest: number | null; unindexed: string };
   const { key, next, oldest } = state;
   const found: (number[] | null)[] = [JSON.parse(state.unindexed)];
@@ -57,12 +59,15 @@ export async function rangesHolding(env: Env, values: string[]): Promise<KeyRang
   const hits = values.length > 0 ? await searchIndex(env, values) : null;
   if (!hits) return undefined;
   const select = (index: string, condition: Sql): Sql =>
-    sql`SELECT owner, first_key AS "from", last_key AS "to" FROM chunks INDEXED BY ${raw(index)} WHERE ${condition}`;
-  const archived = sql`document IS NOT NULL AND indexed IN (0, 1, 2)`;
+    sql`SELECT owner, first_key AS "from", last_key AS "to" FROM chunks INDEXED BY ${raw(index)}
+      WHERE ${condition}`;
+  const inAnyState = sql`document IS NOT NULL AND indexed IN (${raw(`${Object.values(INDEXED)}`)})`;
+  const archived = (condition: Sql): Sql =>
+    select("chunks_document", sql`${inAnyState} AND ${condition}`);
   return all<KeyRange>(
     env.DB,
     sql`${select("chunks_recent", sql`collection = 'requests' AND object_key IS NULL`)}
-      UNION ALL ${select("chunks_document", sql`${archived} AND document IN ${among(hits.documents)}`)}
-      UNION ALL ${select("chunks_document", sql`${archived} AND document >= ${hits.unseenFrom}`)}`,
+      UNION ALL ${archived(sql`document IN ${among(hits.documents)}`)}
+      UNION ALL ${archived(sql`document >= ${hits.unseenFrom}`)}`,
   );
 }

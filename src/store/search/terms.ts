@@ -8,6 +8,9 @@ import type { SearchIndexCalls } from "../../model/search-index";
 /** About 20 million requests, and 3 of an object's 10 GB. */
 export const DOCUMENTS_PER_OBJECT = 10_000;
 
+/** A chunk's `indexed`. A search opens all that are not DONE. */
+export const INDEXED = { PENDING: 0, DONE: 1, TOO_LARGE: 2, STARTED: 3 } as const;
+
 const BLOCK_BYTES = 16;
 const TERM_BYTES = 5;
 

@@ -1,6 +1,6 @@
 // Sources, destinations, connections and transformations are read and written by the same
 // functions. Each takes one of these descriptions, which callers pass along without looking inside.
-import { logHead } from "../append";
+import { logHead } from "../log-head";
 import type { connections, destinations, sources, transformations } from "../schema";
 import { raw, type Sql, sql } from "../sql";
 import { bumpConnectionsOfSource, bumpConnectionsOfTransformation } from "./dependents";

@@ -412,13 +412,14 @@ test.each(SEEDS)(
     const run = new Run(seed);
     for (const id of run.sources) {
       await rows(
-        "INSERT INTO sources (id, name, token, type, config, created_at, updated_at) VALUES (?1, ?1, ?1, '', '{}', 0, 0)",
+        `INSERT INTO sources (id, name, token, type, config, created_at, updated_at)
+          VALUES (?1, ?1, ?1, '', '{}', 0, 0)`,
         id,
       );
     }
     for (const [id, source] of Object.entries(run.sourceOf)) {
-      const columns =
-        "id, name, source_id, destination_id, rules, changed_seq, routed_seq, created_at, updated_at";
+      const columns = `id, name, source_id, destination_id, rules, changed_seq, routed_seq,
+        created_at, updated_at`;
       await rows(
         `INSERT INTO connections (${columns}) VALUES (?1, ?1, ?2, '', '[]', 0, 0, 0, 0)`,
         id,

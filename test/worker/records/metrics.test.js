@@ -164,7 +164,7 @@ test.each([
   expect((await call("GET", `/metrics/events?${query}`)).status).toBe(400);
 });
 
-test("Prometheus's text has typed samples that agree with the records, and names stay text", async () => {
+test("Prometheus's text is typed, agrees with the records, and keeps names as text", async () => {
   await api("PATCH", `/destinations/${limited.destination.id}`, { name: 'a "quoted" \\ name' });
   const { text, headers } = await call("GET", "/metrics/prometheus");
   console.error(`PROM ${btoa(text)}`);

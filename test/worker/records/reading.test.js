@@ -273,7 +273,7 @@ describe.concurrent("a request's records", () => {
     expect(headers.get("content-type")).not.toContain("html");
   });
 
-  test("credential headers are redacted wherever a payload is shown, and search does not give them away", async () => {
+  test("credential headers are redacted in every payload shown, and in searches", async () => {
     const config = { auth_type: "CUSTOM_HEADER", auth: { header_name: "X-Token", value: "ours" } };
     const rule = await transformRule("");
     const route = await newRoute({ config, rules: [rule] });

@@ -27,7 +27,7 @@ async function tickAfterDays(days, variables) {
 
 afterEach(() => vi.useRealTimers());
 
-test("a body whose request was never written goes after retention, and those in use stay", async () => {
+test("a body without a request goes after retention, and those in use stay", async () => {
   const route = await newRoute();
   await route.turn("pause");
   const bodies = ["small", large("large")];
@@ -61,7 +61,7 @@ test("the body of a webhook in the spool stays, however old it is", async () => 
   expect((await call("GET", `/requests/${id}/raw_body`)).text).toBe(large("spooled"));
 });
 
-test("a transformation's output and a body shared with a replay stay while their events are held", async () => {
+test("an output, and a body shared with a replay, stay while their events are held", async () => {
   const { id } = await newTransformation(
     "return { ...request, body: request.body.toUpperCase() };",
   );

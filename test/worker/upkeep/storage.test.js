@@ -1,4 +1,5 @@
-// Retention, the size guard and erasure. Each acts on the whole instance, so the tests run one after another.
+// Retention, the size guard and erasure. Each acts on the whole instance, so the tests run one
+// after another.
 import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
 import {
@@ -31,7 +32,7 @@ const bodyOf = async (id) => (await call("GET", `/requests/${id}/raw_body`)).tex
 const exists = async (id) => (await call("GET", `/requests/${id}`)).status === 200;
 
 describe("retention", () => {
-  test("removes finished records with their bodies, and keeps what an unfinished event needs", async () => {
+  test("removes finished records and bodies, and keeps what a waiting event needs", async () => {
     const done = await newRoute({
       rules: [await transformRule("request.body += '!'")],
       replies: [{ status: 500, times: 1 }],
