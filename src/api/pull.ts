@@ -14,7 +14,7 @@ import { Refusal } from "../model/refusal";
 import { MIB } from "../runtime/platform-limits";
 import { DESTINATIONS } from "../store/settings/kinds";
 import { requireRow } from "../store/settings/read";
-import { requireDestination } from "./auth/identify";
+import { admit, requireDestination } from "./auth/identify";
 import { type Context, type Route, route } from "./route";
 
 /** Of an answer, unless its first event is larger. */
@@ -27,6 +27,12 @@ async function pullDestinationId({ env, caller }: Context, reference: string): P
   const message = `The destination "${name}" has type ${type}. Pulling needs type PULL.`;
   throw new Refusal(409, "not_a_pull_destination", message);
 }
+
+const refusalNow = ({ env, request, url }: Context): Promise<unknown> =>
+  admit(env, request, url, "pull:consume").then(
+    () => null,
+    (error) => error,
+  );
 
 const answerRoute = (kind: "ack" | "nack", summary: string): Route =>
   route({
@@ -62,11 +68,15 @@ export const pullRoutes: Route[] = [
       const request = { limit: body.limit, leaseMs: body.lease, waitMs: body.wait };
       const { pullId, dispatches } = await destinationObject(env, id).pull(request);
       const { items, skipped } = await collectItems(env, dispatches, MAX_BYTES);
+      // The key may have been revoked while the call waited.
+      const refusal = body.wait > 0 && items.length > 0 && (await refusalNow(call));
+      if (refusal) for (const { dispatch } of items) skipped.set(dispatch, { kind: "returned" });
       const answers = [...skipped].map(([{ attemptSeq }, outcome]): [Receipt, PullAnswer] => [
         { pullId, attemptSeq },
         outcome,
       ]);
       if (answers.length > 0) await destinationObject(env, id).answer(answers);
+      if (refusal) throw refusal;
       // The items are JSON already, with their long integers intact.
       const models = items.map(
         ({ dispatch, json }) =>

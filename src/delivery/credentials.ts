@@ -31,7 +31,7 @@ function fixedCredentials(auth: DestinationAuth | null): Credentials {
   return credentials("authorization", `Basic ${encoded}`, encoded, auth.password);
 }
 
-/** Tries the client's id and secret in the Authorization header, as RFC 6749 asks, and then in the form. */
+/** Tries the client's id and secret in the header, as RFC 6749 asks, and then in the form. */
 async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: number }> {
   const { client_id, client_secret, scope, audience } = auth;
   const post = (
@@ -50,12 +50,8 @@ async function requestToken(auth: OAuth): Promise<{ token: string; lifetimeMs: n
       redirect: "manual",
       signal: AbortSignal.timeout(TOKEN_TIMEOUT_MS),
     });
-  let response = await post(
-    {
-      authorization: `Basic ${basic(encodeURIComponent(client_id), encodeURIComponent(client_secret))}`,
-    },
-    {},
-  );
+  const encoded = basic(encodeURIComponent(client_id), encodeURIComponent(client_secret));
+  let response = await post({ authorization: `Basic ${encoded}` }, {});
   const codes = new Set<string>();
   const read = async (): Promise<JsonObject> => {
     const answer = readJson(await beginningOf(response));

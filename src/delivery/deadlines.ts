@@ -16,7 +16,7 @@ interface Shared extends Deadline {
 const MAX_LATE_MS = 50;
 const MAX_LATE_SHARE = 0.01;
 
-/** Times sends out. A signal and a timer are costly, so sends that start within moments of each other share them. */
+/** Times sends out. A signal and a timer are costly, so sends that start together share them. */
 export class Deadlines {
   readonly #running = new Set<Shared>();
   #latest: Shared | undefined;

@@ -193,7 +193,7 @@ export class Dispatcher {
     this.#note(reports);
     for (const { attemptSeq, outcome } of reports) scheduler.report(attemptSeq, outcome);
     const before = this.#ownSends;
-    // Under a rate limit every grant is a write, so grants are left to the timer, which gathers them.
+    // Under a rate limit every grant is a write, so the timer gathers them.
     if (!this.settings.rate) this.#fillLanes();
     const isIdle = this.#ownSends === before;
     const isAwaited = reports.some(

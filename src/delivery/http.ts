@@ -12,7 +12,7 @@ const CLOUDFLARE_CAUSES: Record<number, string> = {
   530: "the host name could not be resolved",
 };
 
-const FINAL_STATUS_LINE = /^HTTP\/1\.[01] ([2-5]\d\d)/m;
+const FINAL_STATUS_LINE = /\nHTTP\/1\.[01] ([2-5]\d\d)/;
 
 export function requestInit(
   { method, headers }: Outbound,
@@ -62,15 +62,17 @@ export function networkCause({ message }: Error): string {
  * its body. The real status is in there.
  */
 async function finalAnswerOf(interim: Response): Promise<Answer> {
-  let text = "";
+  let [text, size] = ["\n", 0];
   for await (const chunk of interim.body ?? []) {
-    text += Buffer.from(chunk).toString();
+    // Only a line that the last chunk cut off is looked at again.
+    text = text.slice(-"\nHTTP/1.1 200".length) + Buffer.from(chunk).toString();
+    size += chunk.byteLength;
     const line = FINAL_STATUS_LINE.exec(text);
     if (line) {
-      const body = text.slice(line.index, line.index + REPLY_BYTES);
+      const body = text.slice(line.index + 1, line.index + REPLY_BYTES);
       return { status: Number(line[1]), retryAfter: null, body };
     }
-    if (text.length > REPLY_BYTES) break;
+    if (size > REPLY_BYTES) break;
   }
   throw new Error(`The server sent an interim ${interim.status} and no final answer`);
 }

@@ -27,7 +27,7 @@ export function confinedPath(path: string): string {
   return segments.join("/").replace(/[\\?#]/g, encodeURIComponent);
 }
 
-/** A parameter's name as lenient receivers read it: `Token`, `%74oken` and `token[]` all mean `token`. */
+/** A name as lenient receivers read it: `Token`, `%74oken` and `token[]` all mean `token`. */
 function nameOf(parameter: string): string {
   const [name = ""] = new URLSearchParams(`&${parameter}`).keys();
   return name.trim().replace(/\[.*/s, "").replace(/[. ]/g, "_").toLowerCase();

@@ -8,6 +8,7 @@ import { type Serial, sleep } from "../runtime/waiting";
 import { CredentialCache } from "./credentials";
 import { loadJobPayloads } from "./payloads";
 import { MAX_LOAD } from "./scheduler/payload-window";
+import type { KeysWanted, PayloadsWanted } from "./scheduler/preparation";
 import type { Scheduler } from "./scheduler/scheduler";
 import type { DestinationSettings } from "./settings";
 
@@ -19,6 +20,7 @@ export class Preparer {
   notBefore = 0;
   /** Halves after an error. */
   #loadLimit = MAX_LOAD;
+  #keysAreNext = false;
   #stopped = false;
 
   constructor(
@@ -66,36 +68,36 @@ export class Preparer {
       this.around.budget.countSubrequests(2);
       return () => credentials.renew();
     }
-    const { jobs, loaded } = scheduler.toLoad();
-    if (jobs.length === 0) {
-      const connectionId = scheduler.rekeying;
-      return connectionId ? () => this.#rekey(connectionId) : undefined;
-    }
-    return async () => {
-      const { env, budget } = this.around;
-      try {
-        loaded(await budget.call(loadJobPayloads(env, jobs.slice(0, this.#loadLimit))));
-        this.#loadLimit = Math.min(MAX_LOAD, 8 * this.#loadLimit);
-      } catch (error) {
-        this.#loadLimit = Math.ceil(Math.min(this.#loadLimit, jobs.length) / 2);
-        loaded([]);
-        throw error;
-      }
-    };
+    const payloads = scheduler.preparation.payloads();
+    // Loads and new keys take turns, so that one connection's backlog cannot hold up another's.
+    this.#keysAreNext = !this.#keysAreNext;
+    const keys = (this.#keysAreNext || !payloads) && scheduler.preparation.keys();
+    if (keys) return () => this.#rekey(keys);
+    return payloads ? () => this.#load(payloads) : undefined;
   }
 
-  async #rekey(connectionId: string): Promise<void> {
+  async #load({ jobs, loaded }: PayloadsWanted): Promise<void> {
+    const { env, budget } = this.around;
+    try {
+      loaded(await budget.call(loadJobPayloads(env, jobs.slice(0, this.#loadLimit))));
+      this.#loadLimit = Math.min(MAX_LOAD, 8 * this.#loadLimit);
+    } catch (error) {
+      this.#loadLimit = Math.ceil(Math.min(this.#loadLimit, jobs.length) / 2);
+      loaded([]);
+      throw error;
+    }
+  }
+
+  async #rekey({ connectionId, jobs, rekey }: KeysWanted): Promise<void> {
     const { env, budget } = this.around;
     const rulesNow = () => this.settings.connections.get(connectionId)?.keys;
     const rules = rulesNow();
-    const unknown = this.scheduler.toRekey(connectionId).filter((job) => !rules?.known(job));
+    const unknown = jobs.filter((job) => !rules?.known(job));
     let computed = new Map<number, JobKeys>();
     if (rules && unknown.length > 0) computed = await budget.call(rules.compute(env, unknown));
     // A page that needs no call must not keep the object from its other work.
     else await sleep(0);
     if (this.#stopped || rulesNow()?.scope !== rules?.scope) return;
-    this.scheduler.rekey(connectionId, (job) =>
-      rules ? (rules.known(job) ?? computed.get(job.seq)) : {},
-    );
+    rekey((job) => (rules ? (rules.known(job) ?? computed.get(job.seq)) : {}));
   }
 }

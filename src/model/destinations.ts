@@ -47,8 +47,11 @@ export const DEFAULT_DESTINATION_CONFIG: DestinationConfig = {
   prefix: null,
 };
 
-const RESERVED_HEADER =
-  /^(host|connection|keep-alive|content-length|content-encoding|transfer-encoding|te|trailer|upgrade|expect|cdn-loop|x-fasthook-.*)$/i;
+const RESERVED_HEADER = new RegExp(
+  "^(host|connection|keep-alive|content-length|content-encoding|transfer-encoding|te|trailer" +
+    "|upgrade|expect|cdn-loop|x-fasthook-.*)$",
+  "i",
+);
 
 const headerValue = secretInput.regex(
   /^[ -~]*$/,

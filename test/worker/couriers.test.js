@@ -1,4 +1,5 @@
-// Deployed, many couriers run at once. The local Queue runs one at a time, so these tests start further ones themselves.
+// Deployed, many couriers run at once. The local Queue runs one at a time, so these tests start
+// further ones themselves.
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { runCourier } from "../../src/delivery/couriers/courier";
@@ -16,7 +17,7 @@ import { QUIET_MS, sleep, until } from "../support/waiting";
 const OWN_LANES = 4;
 const COURIER_LANES = 5;
 
-/** Fills a route while it is paused, and lets it go with so many couriers. `done` waits for them to leave. */
+/** Fills a route while it is paused, and lets it go with so many couriers. */
 async function withCouriers(total, settings, bodies, fill = sendAtOnce) {
   const route = await newRoute({ replies: [{ hold: true }], ...settings });
   await route.turn("pause");
@@ -31,7 +32,7 @@ async function withCouriers(total, settings, bodies, fill = sendAtOnce) {
 const sortedNumbers = async ({ receiver }) =>
   numbersOf(await receiver.calls()).sort((a, b) => a - b);
 
-test("a destination that needs more than its own lanes calls a courier through the Queue", async () => {
+test("a destination that needs more than its own lanes calls a courier", async () => {
   const route = await newRoute({ replies: [{ hold: true }] });
   await sendAtOnce(route.source, numbered(30));
   await route.receiver.received(OWN_LANES + COURIER_LANES);
@@ -40,7 +41,7 @@ test("a destination that needs more than its own lanes calls a courier through t
   expect(await sortedNumbers(route)).toEqual(range(30));
 });
 
-test("overlapping couriers together keep to the concurrency limit, and send nothing twice", async () => {
+test("overlapping couriers keep to the concurrency limit, and send nothing twice", async () => {
   const route = await withCouriers(6, { config: { max_concurrency: 22 } }, numbered(120));
   await route.receiver.received(22);
   await sleep(QUIET_MS);

@@ -71,7 +71,8 @@ class Bench {
   /** As the dispatcher does. */
   look() {
     this.scheduler.advance(true);
-    for (let load = this.scheduler.toLoad(); load.jobs.length > 0; load = this.scheduler.toLoad())
+    const { preparation } = this.scheduler;
+    for (let load = preparation.payloads(); load; load = preparation.payloads())
       load.loaded(load.jobs.map(() => PAYLOAD));
   }
 

@@ -43,7 +43,7 @@ async function newTunnel(config, rules) {
   return { source, destination, connection, attach, events: eventsWith };
 }
 
-test("events wait without using retries until a client attaches, and its answer is the attempt", async () => {
+test("events wait without retries for a client, whose answer is the attempt", async () => {
   const tunnel = await newTunnel({ path: "/local" });
   const requestId = await send(tunnel.source, "héllo", {
     path: "/a?b=c",

@@ -15,6 +15,7 @@ import {
 import { randomText } from "../../model/ids";
 import { sleep, within } from "../../runtime/waiting";
 import { Deadlines } from "../deadlines";
+import { KINDS } from "../kinds";
 import { send } from "../send";
 
 /** Queues reconsiders how many consumers to run only when one finishes. */
@@ -116,8 +117,8 @@ class Courier {
       this.#waiting.push({ target: target as Target, dispatches: own, startBy });
     }
     this.#requests += requests.size;
-    if (this.#requests >= SHIFT_REQUESTS[target?.config.batch ? "batch" : "single"])
-      this.#shiftEndsAt = 0;
+    const sendsBatches = target && KINDS[target.type].batching?.(target.config);
+    if (this.#requests >= SHIFT_REQUESTS[sendsBatches ? "batch" : "single"]) this.#shiftEndsAt = 0;
     this.#fillLanes();
     return requests.size >= wanted;
   }

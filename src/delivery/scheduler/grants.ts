@@ -3,7 +3,7 @@ import type { Dispatch } from "../../model/dispatch";
 import { seqToMs } from "../../model/ids";
 import { MIB } from "../../runtime/platform-limits";
 import { weightOf } from "../../store/payloads";
-import type { Entry, Leased } from "./entry";
+import { type Entry, type Leased, orderKeyOf } from "./entry";
 import type { Events } from "./events";
 import type { JobQueue } from "./job-queue";
 import type { KeyLimits } from "./key-limits";
@@ -71,11 +71,12 @@ export class Grants {
   wake(now: number): Wake {
     const shares = [...this.#shares()];
     const batchAt = this.#batchAt(now);
-    const queuesAt = shares.flatMap((share) => [
-      share.listsAt(now),
-      ...[...share].map((queue) => Math.max(queue.nextAt, this.keyLimits.allowedAt(queue))),
-    ]);
-    return nextWake(batchAt > now ? [...queuesAt, batchAt] : queuesAt, this.allowedAt, now);
+    const queueAt = (queue: JobQueue): number => {
+      const waitsForBatch = queue.length > 0 && batchAt < Infinity;
+      return Math.max(waitsForBatch ? batchAt : queue.nextAt, this.keyLimits.allowedAt(queue));
+    };
+    const queuesAt = shares.flatMap((share) => [share.listsAt(now), ...[...share].map(queueAt)]);
+    return nextWake(queuesAt, this.allowedAt, now);
   }
 
   /** With `beyondLanes`, the holder may be given more requests than it can have open. */
@@ -157,14 +158,19 @@ export class Grants {
     const { batching } = this.events.settings;
     if (!batching) return 0;
     let [jobs, bytes, oldest] = [0, 0, Infinity];
+    const orderKeys: string[] = [];
     for (const entry of this.upcoming(now)) {
       const { seq, due = 0, batchLimit } = entry.job;
       if (entry.payload === undefined) return Infinity;
       bytes += itemBytes(entry);
       if (++jobs >= batching.max_events || bytes >= batching.max_bytes || batchLimit) return 0;
       oldest = Math.min(oldest, Math.max(seqToMs(seq), due));
+      const key = orderKeyOf(entry.job);
+      if (key !== null) orderKeys.push(key);
     }
-    return oldest + batching.max_wait;
+    const at = oldest + batching.max_wait;
+    const lacking = batching.max_events - jobs;
+    return at > now && this.events.backlog.table.hasBlocked(orderKeys, lacking) ? 0 : at;
   }
 
   #next(now: number, readyFirst: boolean): Entry | undefined {

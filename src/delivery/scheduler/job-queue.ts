@@ -56,7 +56,7 @@ export class JobQueue {
     if (this.#hasMoreReady && this.#ready.length === 0) this.#fillReady(depth);
   }
 
-  /** Returns whether the job is now in the front. If not, it needs a row, to be read in its turn. */
+  /** Returns whether the job is now in the front. If not, it needs a row to be read from. */
   add(entry: Entry, mayStay: boolean): boolean {
     const state = waitingOf(entry);
     if (state.kind === "timed") this.#nextDue = Math.min(this.#nextDue, state.at);

@@ -101,6 +101,14 @@ export class JobTable {
     return new Set(exec<{ value: string }>(this.storage, query).map(({ value }) => value));
   }
 
+  /** Whether at least so many jobs are blocked behind these order keys. */
+  hasBlocked(keys: string[], count: number): boolean {
+    if (keys.length === 0) return false;
+    const query = sql`SELECT 1 FROM waiting_jobs WHERE order_key IN ${among(keys)} AND slot < 0
+      LIMIT 1 OFFSET ${count - 1}`;
+    return exec(this.storage, query).length > 0;
+  }
+
   /** The earliest jobs of an order key. */
   withKey(key: string, limit: number): Entry[] {
     return this.#select(sql`WHERE order_key = ${key} ORDER BY seq LIMIT ${limit}`);

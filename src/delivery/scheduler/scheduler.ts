@@ -15,18 +15,19 @@ import {
   type Visit,
 } from "../../model/dispatch";
 import { seqToMs } from "../../model/ids";
-import type { EventPayload, Handover, Job, JobKeys, Stream } from "../../model/job";
+import type { EventPayload, Handover, Stream } from "../../model/job";
 import { afterAttempt, afterEdit } from "./breaker";
 import type { Entry, Withdrawal } from "./entry";
 import type { Events } from "./events";
 import { Grants } from "./grants";
 import type { Holder, Lease, Leases } from "./leases";
 import { pullOutcome } from "./outcome";
+import { Preparation } from "./preparation";
 import { Reports } from "./reports";
 import { applyLate } from "./results";
 import type { SchedulerSettings } from "./settings";
 import { type Host, SchedulerStore } from "./store";
-import { expire, outdated, REKEY_PAGE, rekey, startSweeps } from "./sweeps";
+import { expire, outdated, startSweeps } from "./sweeps";
 import { tokensLeft } from "./token-bucket";
 import type { Wake } from "./turns";
 
@@ -38,6 +39,7 @@ const RETURNED: Outcome = { kind: "returned" };
 
 export class Scheduler {
   readonly reports: Reports;
+  readonly preparation: Preparation;
   readonly #store: SchedulerStore;
   readonly #events: Events;
   readonly #leases: Leases;
@@ -54,6 +56,7 @@ export class Scheduler {
     this.#leases = this.#store.leases;
     this.#grants = new Grants(this.#events, this.#leases, this.#store.keyLimits);
     this.reports = new Reports(this.#store, this.#grants);
+    this.preparation = new Preparation(this.#store, this.#grants);
     this.apply(settings);
   }
 
@@ -160,40 +163,6 @@ export class Scheduler {
     });
     if (valid.length > 0) this.save();
     return valid.length;
-  }
-
-  /** The jobs whose payloads should be loaded next, and the function that takes them. */
-  toLoad(): { jobs: Job[]; loaded(payloads: (EventPayload | null)[]): void } {
-    const { backlog, payloads: window } = this.#events;
-    const entries = window.lacking(this.#grants.upcoming(this.now()));
-    return {
-      jobs: entries.map(({ job }) => job),
-      loaded: (payloads) => {
-        const [first] = entries;
-        // A payload that keeps failing must not hold up the other queues.
-        if (payloads.length === 0 && first && backlog.has(first)) backlog.endTurn(first);
-        for (const [place, payload] of payloads.entries())
-          (entries[place] as Entry).payload = payload;
-        window.shed(this.#grants.upcoming(this.now()));
-      },
-    };
-  }
-
-  /** A connection whose jobs need new keys, once none of them is being sent. */
-  get rekeying(): string | undefined {
-    const leases = (): Lease[] => [...this.#leases.all(), ...this.#leases.results];
-    const isIdle = (id: string): boolean => !leases().some((l) => l.entry.job.connectionId === id);
-    const accounts = this.#events.accounts();
-    return accounts.find(([id, { rekeyedTo }]) => rekeyedTo !== undefined && isIdle(id))?.[0];
-  }
-
-  toRekey(id: string): Job[] {
-    const { backlog, state } = this.#events;
-    return backlog.after(id, state.accounts[id]?.rekeyedTo ?? 0, REKEY_PAGE).map(({ job }) => job);
-  }
-
-  rekey(id: string, keysOf: (job: Job) => JobKeys | undefined): void {
-    this.#store.change(() => rekey(this.#events, id, keysOf));
   }
 
   wake(): Wake {

@@ -55,8 +55,8 @@ export function sweep(events: Events): void {
 }
 
 /**
- * Gives one page of jobs their new keys, as far as `keysOf` knows them. Going oldest first, a job is
- * blocked exactly if an earlier one has its key. None of the connection's jobs may be leased.
+ * Gives one page of jobs their new keys, as far as `keysOf` knows them. Going oldest first, a job
+ * is blocked exactly if an earlier one has its key. None of the connection's jobs may be leased.
  */
 export function rekey(events: Events, id: string, keysOf: (job: Job) => JobKeys | undefined): void {
   const { backlog, state } = events;

@@ -12,7 +12,7 @@ function tunnel(line) {
   return run;
 }
 
-test("events wait for the tunnel, arrive byte for byte, and go on after the gateway restarts", async () => {
+test("events wait for the tunnel, arrive byte for byte, and go on after a restart", async () => {
   const { receiver, post, events } = await gateway.route({ destination: laptop });
   const bodies = [Buffer.from([0, 255, 1]), Buffer.from('\ufeff{"café": 1}\r\n')];
   await post(bodies[0], { suffix: "/x%20y?a=%27&a=2", headers: { "x-tag": "one" } });
@@ -78,7 +78,8 @@ test("whatever a frame says, only the target is called", async () => {
   onTestFinished(() => server.close());
   await once(server, "listening");
   tunnel(
-    `--url http://127.0.0.1:${server.address().port} --api-key k --destination des_000000000000 --to ${target.url}/hooks`,
+    `--url http://127.0.0.1:${server.address().port} --api-key k ` +
+      `--destination des_000000000000 --to ${target.url}/hooks`,
   );
   const [socket] = await once(server, "connection");
   const results = new Map();

@@ -18,7 +18,7 @@ const after = (answers, setting) =>
     CLOSED,
   );
 
-test("it is open exactly when the latest attempts were all outages, until a cooldown after the last", () => {
+test("it trips exactly when the latest attempts were all outages, for a cooldown", () => {
   const property = fc.property(statuses, fc.integer({ min: 1, max: 5 }), (answers, failures) => {
     const setting = { failures, cooldown: 1000 };
     const breaker = after(answers, setting);

@@ -93,6 +93,13 @@ describe.concurrent("batches", () => {
     expect(batchesOf(await route.receiver.calls())).toEqual([range(4), range(4), [4, 5, 6]]);
   });
 
+  test("count the events behind an order key towards a full batch", async () => {
+    const config = { batch: { max_events: 3, max_wait: 600_000 } };
+    const route = await newRoute({ config, rules: [{ type: "order" }] });
+    await sendEach(route.source, numbered(3));
+    expect(batchesOf(await route.receiver.received())).toEqual([range(3)]);
+  });
+
   test("are refused where they cannot be sent", async () => {
     const batch = { max_events: 2, max_wait: 0 };
     for (const [fields, message] of [

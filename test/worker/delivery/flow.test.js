@@ -115,7 +115,7 @@ describe.concurrent("the order rule", () => {
     expect((await route.receiver.load()).peak).toBe(1);
   });
 
-  test("keys go side by side, and one that is retrying holds back only itself until it is cancelled", async () => {
+  test("a key that is retrying holds back only itself, until it is cancelled", async () => {
     const rules = [byKey, { type: "retry", count: 1, interval: 3_600_000 }];
     const route = await newRoute({
       rules,

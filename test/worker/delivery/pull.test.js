@@ -4,15 +4,18 @@ import {
   call,
   connect,
   events,
+  get,
   list,
   newDestination,
   newSource,
   numbered,
+  ORIGIN,
+  request,
   restart,
   send,
   sendEach,
 } from "../../support/gateway";
-import { QUIET_MS, sleep } from "../../support/waiting";
+import { QUIET_MS, sleep, until } from "../../support/waiting";
 
 const RETRY = { type: "retry", count: 2, interval: 10 };
 const numbersOf = (items) => items.map(({ body }) => body.n);
@@ -98,6 +101,25 @@ describe.concurrent("pulling", () => {
     const answers = [await route.pull(), await route.pull()];
     expect(answers.map(numbersOf)).toEqual([[0], [1]]);
     expect(answers[1][0].attempt).toBe(1);
+  });
+
+  test("a key that is revoked while it waits gets nothing, and uses no attempt", async () => {
+    const route = await newPuller();
+    const fields = { name: "poller", scopes: ["pull:consume"] };
+    const { data: key } = await api("POST", "/project-api-keys", fields, 201);
+    const waiting = request(`${ORIGIN}/v1/destinations/${route.destination.id}/pull`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${key.api_key}` },
+      body: JSON.stringify({ wait: 20_000 }),
+    });
+    await until(
+      () => get("/project-api-keys"),
+      ({ data }) => data[0].last_used_at,
+    );
+    await api("DELETE", `/project-api-keys/${key.id}`);
+    await send(route.source, { n: 1 });
+    expect((await waiting).status).toBe(401);
+    expect(await route.pull()).toMatchObject([{ attempt: 1 }]);
   });
 
   test("needs a PULL destination, real receipts, and no settings for sending", async () => {

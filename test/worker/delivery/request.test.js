@@ -205,7 +205,7 @@ describe.concurrent("a destination's credentials", () => {
     expect(await server.calls()).toMatchObject([asked, asked]);
   });
 
-  test("an OAuth2 token is renewed when it expires, by form fields if the server wants those", async () => {
+  test("an expired OAuth2 token is renewed, by form fields if need be", async () => {
     const when = "client_secret=secret";
     const server = await startReceiver(
       { ...token("short-token", { expires_in: 2 }), when, times: 1 },
@@ -234,11 +234,12 @@ describe.concurrent("a destination's credentials", () => {
     expect(await route.receiver.calls()).toEqual([]);
   });
 
-  test("Standard Webhooks signatures name the delivery, and come from both secrets after a rotation", async () => {
+  test("our signatures name the delivery, and use both secrets after a rotation", async () => {
     const route = await newRoute({ config: { auth_type: "FASTHOOK_SIGNATURE" } });
     const signatureOf = ({ signing_secret }, { headers, text }) => {
       const key = Buffer.from(signing_secret.slice("whsec_".length), "base64");
-      return `v1,${hmac(key, `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${text}`, "base64")}`;
+      const content = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${text}`;
+      return `v1,${hmac(key, content, "base64")}`;
     };
     const old = await get("/project-secrets");
     await route.send("é".repeat(100_000));
@@ -293,7 +294,7 @@ describe.concurrent("a provider's signature", () => {
     ]);
   });
 
-  test("is never made for a request that was not verified, even once the source verifies", async () => {
+  test("is never made for an unverified request, even once the source verifies", async () => {
     const route = await newRoute({ source: { type: "STRIPE", config: { auth_type: null } } });
     const headers = { "stripe-signature": "t=1,v1=unchecked" };
     const id = await route.send("{}", { headers });

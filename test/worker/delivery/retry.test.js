@@ -245,7 +245,7 @@ describe.concurrent("the circuit breaker", () => {
     circuit_breaker: { failures, cooldown },
   });
 
-  test("opens, probes once per cooldown without using retries, and resumes on a success", async () => {
+  test("opens, probes once per cooldown without using retries, and resumes", async () => {
     const replies = [{ status: 429, times: 1 }, { drop: true, times: 1 }, { status: 503 }];
     const route = await newRoute({ config: breaker(3, 400), replies });
     await sendAtOnce(route.source, numbered(10));
