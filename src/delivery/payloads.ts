@@ -3,6 +3,7 @@ import { logError } from "../log";
 import type { Outcome } from "../model/dispatch";
 import type { EventPayload, Job } from "../model/job";
 import { Refusal } from "../model/refusal";
+import { OutOfRoom } from "../runtime/memory-budget";
 import { BodyGone } from "../store/payloads";
 import { loadPayloads } from "../store/records/payloads";
 
@@ -19,7 +20,8 @@ export const loadJobPayloads = (env: Env, jobs: Job[]): Promise<(EventPayload | 
 
 /** Whether reading a payload would fail again. One that is inline takes no call that could. */
 export const isUnreadable = (error: unknown, payload?: EventPayload | null): boolean =>
-  error instanceof BodyGone || error instanceof Refusal || typeof payload?.body === "string";
+  !(error instanceof OutOfRoom) &&
+  (error instanceof BodyGone || error instanceof Refusal || typeof payload?.body === "string");
 
 /** For a job whose request could not be made. */
 export function unprepared(

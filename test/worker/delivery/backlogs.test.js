@@ -23,7 +23,7 @@ import { until } from "../../support/waiting";
 const HOUR_MS = 3_600_000;
 const SLOW_RETRY = { type: "retry", count: 1, interval: HOUR_MS };
 const byField = (type, name, more) => ({ type, key_fields: [`body.${name}`], ...more });
-const keysOf = ({ destination }) => env.DESTINATIONS.getByName(destination.id).longestKeys(10);
+const keysOf = async (route) => (await route.status()).keys;
 const setRules = ({ connection }, rules) =>
   api("PATCH", `/connections/${connection.id}`, { rules });
 
