@@ -34,3 +34,12 @@ export function declareUtf8(headers: HeaderMap): void {
   type.charset = "utf-8";
   headers["content-type"] = type.toString();
 }
+
+const MAX_FORM_FIELDS = 100_000;
+
+/** Decided on the text, because millions of empty fields would exhaust the isolate's memory. */
+export function hasTooManyFields(form: string): boolean {
+  return (
+    form.length > MAX_FORM_FIELDS && form.split("&", MAX_FORM_FIELDS + 1).length > MAX_FORM_FIELDS
+  );
+}

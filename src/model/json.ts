@@ -2,6 +2,8 @@ export type Json = null | boolean | number | bigint | string | Json[] | JsonObje
 export type JsonObject = { [key: string]: Json };
 
 const MAX_DEPTH = 200;
+/** An empty object is 3 bytes of text and about 30 of memory, of which an isolate has 128 MB. */
+const MAX_CONTAINERS = 1_000_000;
 /** Converting digits to a bigint takes more than linear time. */
 export const MAX_INTEGER_DIGITS = 1000;
 const STARTS_LIKE_JSON = /^\s*[{["\dtfn-]/;
@@ -21,11 +23,9 @@ export function isJsonObject(value: unknown): value is JsonObject {
   );
 }
 
-/**
- * `parseJson` for text from outside: undefined if it is not JSON, or nests over 200 levels deep.
- */
+/** `parseJson` for text from outside: undefined if it is not JSON, or has an `excessOf`. */
 export function readJson(text: string): Json | undefined {
-  if (!STARTS_LIKE_JSON.test(text) || nestsTooDeep(text)) return undefined;
+  if (!STARTS_LIKE_JSON.test(text) || excessOf(text)) return undefined;
   try {
     return parseJson(text);
   } catch {
@@ -91,9 +91,9 @@ export function stringifyJson(value: unknown, indent?: number): string {
 }
 
 /** Decided on the text, because parsing megabytes of "[" would exhaust the isolate's memory. */
-export function nestsTooDeep(text: string): boolean {
+export function excessOf(text: string): "depth" | "count" | null {
   if (countPastLimit(text, "{") + countPastLimit(text, "[") <= MAX_DEPTH || !/^\s*[{[]/.test(text))
-    return false;
+    return null;
   // Declared here because a bundle turns a module's constants into variables, which slows the loop.
   const quote = 0x22;
   const backslash = 0x5c;
@@ -103,6 +103,7 @@ export function nestsTooDeep(text: string): boolean {
   const closeBracket = 0x5d;
   const { length } = text;
   let depth = 0;
+  let containers = 0;
   for (let at = 0; at < length; at++) {
     const char = text.charCodeAt(at);
     if (char === quote) {
@@ -112,9 +113,12 @@ export function nestsTooDeep(text: string): boolean {
         if (inString === backslash) at++;
       }
     } else if (char === closeBrace || char === closeBracket) depth--;
-    else if ((char === openBrace || char === openBracket) && ++depth > MAX_DEPTH) return true;
+    else if (char === openBrace || char === openBracket) {
+      if (++depth > MAX_DEPTH) return "depth";
+      containers++;
+    }
   }
-  return false;
+  return containers > MAX_CONTAINERS ? "count" : null;
 }
 
 /** Counts no further than one past the limit. Most bodies have too few brackets to need a scan. */

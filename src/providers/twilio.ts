@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isForm } from "../model/content-type";
+import { hasTooManyFields, isForm } from "../model/content-type";
 import type { Body, HeaderMap, Message } from "../model/message";
 import { type Algorithm, anyMatches, signatures } from "./hmac";
 import { bodyText } from "./read";
@@ -32,6 +32,7 @@ export function verifyTwilio(
   if (hash === null && needsHash(message))
     return refused(`The body is not a form, and the URL has no ${BODY_HASH}`);
   if (hash !== null && hash !== sha256(message.body)) return MISMATCH;
+  if (isForm(message.headers) && hasTooManyFields(bodyText(message.body))) return MISMATCH;
   const fields = signedFields(message, url);
   const matches = (spelling: string) =>
     anyMatches(algorithm(scheme, message), secrets, [spelling, fields], [given]);

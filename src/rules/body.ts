@@ -3,11 +3,13 @@
 // It never changes the message, so a receiver gets the sender's bytes.
 import { Buffer, isUtf8 } from "node:buffer";
 import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
-import { claimsJson, foreignCharsetOf, isForm } from "../model/content-type";
-import { type Json, type JsonObject, nestsTooDeep, readJson } from "../model/json";
+import { claimsJson, foreignCharsetOf, hasTooManyFields, isForm } from "../model/content-type";
+import { excessOf, type Json, type JsonObject, readJson } from "../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../model/message";
 import { multipartFields } from "./multipart";
 import { parseFormIn, parseQuery } from "./query";
+
+const TOO_MANY = "The body has over 1,000,000 objects and arrays, or over 100,000 form fields";
 
 const INFLATERS = new Map([
   ["gzip", gunzipSync],
@@ -26,6 +28,8 @@ export type ParsedBody = Content & {
   size: number;
   /** A multipart form's fields, which paths descend into. `value` stays the whole body. */
   fields?: JsonObject;
+  /** Why a sound body was left opaque. A rule that needs it must fail, not treat it as binary. */
+  problem?: string;
 };
 
 const inflaterOf = (headers: HeaderMap): typeof gunzipSync | undefined =>
@@ -37,9 +41,11 @@ export const isCompressed = (headers: HeaderMap): boolean => inflaterOf(headers)
 export function parseBody(message: Message): ParsedBody {
   const { headers, body } = message;
   const plain = inflate(message);
-  const content = (plain !== null && parseContent(plain, headers)) || opaque(body);
-  if (plain === null) return { ...content, size: body.length };
-  return { ...content, size: plain.length, fields: multipartFields(plain, headers) };
+  if (plain === null) return { ...opaque(body), size: body.length };
+  const size = plain.length;
+  const content = parseContent(plain, headers);
+  if (content === "too many") return { ...opaque(body), size, problem: TOO_MANY };
+  return { ...(content ?? opaque(body)), size, fields: multipartFields(plain, headers) };
 }
 
 /** `parseBody(message).size` without the parsing, to bound a batch or a page beforehand. */
@@ -68,15 +74,17 @@ export function inflate({ headers, body }: Pick<Message, "headers" | "body">): B
   }
 }
 
-function parseContent(plain: Body, headers: HeaderMap): Content | null {
+function parseContent(plain: Body, headers: HeaderMap): Content | "too many" | null {
   const charset = foreignCharsetOf(headers);
   const text = readText(plain, charset);
   if (text === null) return null;
   const json = readJson(text);
   if (json !== undefined) return { kind: "json", value: json, text };
-  if (nestsTooDeep(text)) return null;
+  const excess = excessOf(text);
+  if (excess) return excess === "count" ? "too many" : null;
   if (text === "") return { kind: "text", value: text, text };
   if (!isForm(headers)) return claimsJson(headers) ? null : { kind: "text", value: text, text };
+  if (hasTooManyFields(text)) return "too many";
   const form = charset ? parseFormIn(charset, bytesOf(plain)) : parseQuery(text);
   return form && { kind: "form", value: form, text };
 }

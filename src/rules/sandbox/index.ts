@@ -36,6 +36,7 @@ export function runScript(
 ): Promise<ScriptResult> {
   return withSandbox((sandbox) => {
     const parsed = parseBody(message);
+    if (parsed.problem) return { ok: false, error: parsed.problem, logs: [], steps: 0 };
     const input = pack(message, parsed, { env: script.env, connection });
     const { logs, steps, ...outcome } = sandbox.run(script.code, input);
     if ("error" in outcome) return { ok: false, error: outcome.error, logs, steps };

@@ -58,7 +58,7 @@ test.each([
   );
 });
 
-test("a queue's consumer gets one item for each event, without the body if that is too large", async () => {
+test("a queue's consumer gets each event's item, without a body that is too large", async () => {
   const route = await routeTo("QUEUE", { binding: "ORDERS" });
   const large = JSON.stringify({ text: "é".repeat(70_000) });
   await route.post(gzipSync(LONG), { headers: { "content-encoding": "gzip" }, suffix: "/a?b=1" });

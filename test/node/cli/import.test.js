@@ -1,4 +1,4 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: routes files refer to variables this way
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: variables look like this
 import { createHmac } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -99,7 +99,7 @@ test("an imported route acts as it did, from files with a byte-order mark and CR
   expect(receiver.calls).toHaveLength(1);
 });
 
-test("every source type and kind of auth gives a valid file, and no source loses its check", async () => {
+test("every type and kind of auth gives a valid file, and no source loses its check", async () => {
   const verified = (type, auth_type) =>
     connection({ source: { type, authenticated: true, config: { auth_type } } });
   const sources = [
@@ -278,7 +278,7 @@ test.each([
   expect(result).toMatchObject({ code: 1, out: "", err: expect.stringMatching(message) });
 });
 
-test("a missing page is pointed out, and the instance's key is never sent to Hookdeck", async () => {
+test("a missing page is pointed out, and the instance's key is not used", async () => {
   const file = gateway.write("first.json", page([connection()], "web_2"));
   expect((await gateway.run(["import", "hookdeck", file])).err).toMatch(/more connections/);
   const bare = await gateway.run("import hookdeck", { env: { FASTHOOK_API_KEY: gateway.key } });
