@@ -48,7 +48,9 @@ function redactedByName<Fields extends object>(fields: Fields, paths: Steps[]): 
   return redacted(fields as Json, names) as Fields;
 }
 
-/** Always written anew: the sender's text may hold more than its parsed value, as a repeated key. */
+/**
+ * Always written anew: the sender's text may hold more than its parsed value, as a repeated key.
+ */
 function redactedBody(message: Message, paths: Steps[]): string {
   if (paths.some((steps) => steps.length === 0)) return HIDDEN_BODY;
   const parsed = parseBody(message);
