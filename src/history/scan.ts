@@ -23,7 +23,8 @@ export interface Slice<S extends Searchable> {
   next: Key | null;
 }
 
-const SLICE_VIEWS = 2000;
+/** More than a chunk has, so that a search opens each once. */
+const SLICE_VIEWS = 5000;
 const SLICE_BYTES = 8 * 2 ** 20;
 
 /** A slice takes a handful of D1 calls, of the 1,000 that an invocation has. */
@@ -34,10 +35,14 @@ export async function* slicesOf<S extends Searchable>(
   selection: Search<S>,
   { dir, after }: Walk,
 ): AsyncGenerator<Slice<S>> {
-  const matcher = selection.search && (await Matcher.open(env, selection));
+  let matcher: Matcher | undefined;
   let next = after;
   do {
-    const views = await listViews(env, selection, { dir, after: next }, SLICE_VIEWS);
+    let views: Views[S][];
+    [views, matcher] = await Promise.all([
+      listViews(env, selection, { dir, after: next }, SLICE_VIEWS),
+      matcher ?? (selection.search && Matcher.open(env, selection)),
+    ]);
     const isLast = views.length < SLICE_VIEWS;
     let done = 0;
     do {
@@ -99,7 +104,7 @@ class Matcher {
       return own;
     });
     const keys = tests.flat().map(({ key }) => key);
-    const payloads = await loadPayloads(this.env, keys);
+    const payloads = await loadPayloads(this.env, keys, 2);
     // The first view needs two payloads at most.
     if (payloads.length === 1 && tests[0]?.length === 2)
       payloads.push(...(await loadPayloads(this.env, keys.slice(1, 2))));

@@ -2,6 +2,7 @@ import type { Env } from "../env";
 import type { EventRecord, RequestRecord, Trace } from "../model/history";
 import { deliveryKeysOf, originKeyOf, replaysOf } from "../store/records/find";
 import { allViews, listViews, NEWEST_FIRST } from "../store/records/list";
+import type { AttemptView, EventView, RequestView } from "../store/records/subjects";
 import { executionRecords } from "./executions";
 import { findRequest } from "./find";
 import {
@@ -30,14 +31,20 @@ const moment = (
   summary,
 });
 
+async function outcomesOf(env: Env, request: RequestView): Promise<[EventView[], AttemptView[]]> {
+  const keys = await deliveryKeysOf(env.DB, [request]);
+  const only = { keys, passes: (view: { request_id: string }) => view.request_id === request.id };
+  return Promise.all([
+    allViews(env, { subject: "events", only }),
+    listViews(env, { subject: "attempts", only }, NEWEST_FIRST, MAX_ATTEMPTS),
+  ]);
+}
+
 /** A request and all that came of it. */
 export async function traceRequest(env: Env, access: PayloadAccess, id: string): Promise<Trace> {
   const view = await findRequest(env, id);
-  const keys = await deliveryKeysOf(env.DB, [view]);
-  const only = { keys, passes: ({ request_id }: { request_id: string }) => request_id === id };
-  const [events, attempts, [record], [data], replays] = await Promise.all([
-    allViews(env, { subject: "events", only }),
-    listViews(env, { subject: "attempts", only }, NEWEST_FIRST, MAX_ATTEMPTS),
+  const [[events, attempts], [record], [data], replays] = await Promise.all([
+    outcomesOf(env, view),
     requestRecords(env, [view]),
     dataOf(env, access, [payloadKeyOf(view)], "listed"),
     replaysOf(env.DB, [originKeyOf(view)]),

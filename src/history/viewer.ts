@@ -141,9 +141,10 @@ export async function dataOf(
   show: Show,
 ): Promise<(Data | null)[]> {
   if (keys.length === 0 || access === "none") return keys.map(() => null);
-  const viewer = await Viewer.open(env, access);
+  const runs = payloadRuns(env, keys);
+  let [viewer, { value: payloads }] = await Promise.all([Viewer.open(env, access), runs.next()]);
   const data: (Data | null)[] = [];
-  for await (const payloads of payloadRuns(env, keys)) {
+  for (; payloads; { value: payloads } = await runs.next()) {
     for (const payload of payloads) {
       const key = keys[data.length] as PayloadKey;
       data.push(

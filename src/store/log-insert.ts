@@ -5,6 +5,7 @@ import {
   draftOf,
   entriesOf,
   LATE_MS,
+  LINE_START,
   lineOf,
   MINUTE,
   SMALL_BYTES,
@@ -43,7 +44,7 @@ export function layersOf(entries: Entry[]): Run[][] {
   );
 }
 
-const UNNUMBERED = '{"seq":0';
+const UNNUMBERED = `${LINE_START}0`;
 const SEQ_DIGITS = 16;
 
 export function insertRuns(runs: Run[], now: number): Sql {
@@ -94,7 +95,7 @@ export function insertRuns(runs: Run[], now: number): Sql {
       (SELECT json_object('requests', json_group_array(
           json_array(first / ${raw(`${MINUTE}`)}, f.value ->> 0, f.value ->> 1)))
         FROM json_each(numbered.value, '$[11]') f),
-      (SELECT group_concat('{"seq":' || (first + 2 * line.key) || line.value || char(10), '')
+      (SELECT group_concat(${LINE_START} || (first + 2 * line.key) || line.value || char(10), '')
         FROM (SELECT ${records.at(0)} AS text) r, json_each(r.text) line),
       ${payloads.at(2)}
     FROM numbered WHERE true

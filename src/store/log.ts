@@ -45,7 +45,7 @@ export function readLog(
     );
     const entries: LoggedEntry[] = [];
     for (const chunk of chunks) {
-      for (const item of await itemsOf<"requests">(env, chunk, true)) {
+      for (const item of await itemsOf<"requests">(env, chunk, { payloads: true })) {
         const { seq, status } = item.record;
         if (seq > after && seq <= through && status === "accepted")
           entries.push(entryOfItem(sourceId, item));

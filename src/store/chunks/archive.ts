@@ -4,6 +4,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { Env } from "../../env";
 import { logError } from "../../log";
 import { randomText } from "../../model/ids";
+import { mapInParallel } from "../../runtime/waiting";
 import type { Collection } from "../records/subjects";
 import { first, sql } from "../sql";
 import { type ChunkRow, type Draft, type Item, parseItems } from "./chunk";
@@ -36,17 +37,28 @@ async function textOf(env: Env, key: string): Promise<string | null> {
   return object && gunzipSync(await object.bytes()).toString();
 }
 
+export interface Reading {
+  payloads?: boolean;
+  /** See parseItems. */
+  wants?(line: string): boolean;
+  /** How many objects to read at once. An object that sends can spare only one connection. */
+  width?: number;
+}
+
 /** A chunk's records, wherever it lies. A row from D1 must have been read with what is wanted. */
 export async function itemsOf<C extends Collection>(
   env: Env,
   chunk: Pick<ChunkRow, "id" | "version" | "object_key" | "records" | "payloads">,
-  withPayloads: boolean,
+  { payloads = false, wants, width = 1 }: Reading,
 ): Promise<Item<C>[]> {
   const { id, version, object_key } = chunk;
-  if (object_key === null) return parseItems(chunk.records as string, chunk.payloads);
-  const texts: (string | null)[] = [];
-  for (const key of objectsOf(object_key, withPayloads)) texts.push(await textOf(env, key));
-  if (!texts.includes(null)) return parseItems(texts[0] as string, texts[1]);
+  if (object_key === null) return parseItems(chunk.records as string, chunk.payloads, wants);
+  const texts = await mapInParallel(
+    objectsOf(object_key, payloads),
+    (key) => textOf(env, key),
+    width,
+  );
+  if (!texts.includes(null)) return parseItems(texts[0] as string, texts[1], wants);
   const row = sql`SELECT 1 FROM chunks WHERE id = ${id} AND version = ${version}`;
   if (!(await first(env.DB, row))) throw new Conflict("The chunk was replaced meanwhile");
   // Deleted from the bucket by hand, or D1 was rewound. The rest of History must stay readable.

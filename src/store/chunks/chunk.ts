@@ -61,13 +61,25 @@ export function lineOf<C extends Collection>({ record, payload }: Item<C>): Line
   return { record, ...line, bytes: Buffer.byteLength(line.text) + Buffer.byteLength(line.payload) };
 }
 
+/** Every line starts with this, and then its record's `seq`. */
+export const LINE_START = '{"seq":';
+
+export const seqOfLine = (line: string): number =>
+  Number.parseInt(line.slice(LINE_START.length, LINE_START.length + 20), 10);
+
+/** Parsing is most of the cost of opening a chunk, so `wants` can pass over lines by their text. */
 export function parseItems<C extends Collection>(
   records: string,
   payloads?: string | null,
+  wants?: (line: string) => boolean,
 ): Item<C>[] {
   const payloadLines = payloads?.split("\n");
-  const parsed: Records[C][] = JSON.parse(`[${records.slice(0, -1).replaceAll("\n", ",")}]`);
-  return parsed.map((record, position) => ({ record, payload: payloadLines?.[position] }));
+  const items: Item<C>[] = [];
+  for (const [position, line] of records.split("\n").entries()) {
+    if (line && (wants?.(line) ?? true))
+      items.push({ record: JSON.parse(line), payload: payloadLines?.[position] });
+  }
+  return items;
 }
 
 class Summer {

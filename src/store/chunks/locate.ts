@@ -4,8 +4,8 @@ import { mapInParallel } from "../../runtime/waiting";
 import type { Collection } from "../records/subjects";
 import type { Key } from "../records/types";
 import { among, batch, each, eachTuple, raw, rowsOf, type Sql, sql } from "../sql";
-import { itemsOf } from "./archive";
-import { type ChunkRow, type Item, SMALL_BYTES } from "./chunk";
+import { itemsOf, type Reading } from "./archive";
+import { type ChunkRow, type Item, SMALL_BYTES, seqOfLine } from "./chunk";
 import { requireConverted, unconverted } from "./conflict";
 
 /** What one call reads from D1, unless one chunk is larger. */
@@ -125,14 +125,20 @@ export async function* locate(
   }
 }
 
-/** A group's records by `seq`, with the chunk's others. */
+/** The records of a group's chunk, by `seq`. */
 export async function openGroup<C extends Collection>(
   env: Env,
   { chunk }: Group,
-  withPayloads: boolean,
+  reading: Reading,
 ): Promise<Map<number, Item<C>>> {
-  const items = chunk ? await itemsOf<C>(env, chunk, withPayloads) : [];
+  const items = chunk ? await itemsOf<C>(env, chunk, reading) : [];
   return new Map(items.map((item) => [item.record.seq, item]));
+}
+
+/** For a reader that needs none of the chunk's other records. */
+export function onlyKeysOf({ positions }: Group, keys: Key[]): (line: string) => boolean {
+  const seqs = new Set(positions.map((position) => keys[position]?.seq));
+  return (line) => seqs.has(seqOfLine(line));
 }
 
 /**
@@ -148,7 +154,7 @@ export async function readRecords<C extends Collection, Result>(
 ): Promise<(Result | undefined)[]> {
   const results: (Result | undefined)[] = keys.map(() => undefined);
   const read = async (group: Group): Promise<void> => {
-    const items = await openGroup<C>(env, group, false);
+    const items = await openGroup<C>(env, group, { wants: onlyKeysOf(group, keys) });
     for (const position of group.positions) {
       const item = items.get(keys[position]?.seq as number);
       if (item) results[position] = pick(item.record, group.owner);

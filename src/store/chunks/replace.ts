@@ -229,7 +229,11 @@ export async function* planEdits<C extends Collection>(
       const edits: Edit<C>[] = [];
       for (const group of part) {
         const seqs = group.positions.map((position) => keys[position]?.seq as number);
-        edits.push({ owner: group.owner, items: await openGroup<C>(env, group, payloads), seqs });
+        edits.push({
+          owner: group.owner,
+          items: await openGroup<C>(env, group, { payloads }),
+          seqs,
+        });
       }
       await prepare?.(edits);
       const replacements: Replacement[] = [];

@@ -27,11 +27,12 @@ const selectCandidates = (id: string, archived: Sql): Sql =>
     AND c.max_id >= ${id} AND c.min_id <= ${id} AND ${archived}`;
 
 async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
+  const text = `"id":${JSON.stringify(id)}`;
   const [small, archived, format1] = await batch(env.DB, [
     sql`SELECT ${CANDIDATE} FROM chunks c INDEXED BY chunks_recent
       WHERE c.collection = 'requests' AND c.object_key IS NULL AND c.max_id >= ${id}
         AND c.min_id <= ${id}
-        AND instr(c.records, ${`"id":${JSON.stringify(id)}`})`,
+        AND instr(c.records, ${text})`,
     sql`${selectCandidates(id, sql`true`)} LIMIT ${FEW_CHUNKS + 1}`,
     unconverted(sql`r.id = ${id}`),
   ]);
@@ -43,7 +44,7 @@ async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
   }
   let found: RequestView | undefined;
   for (const part of chunksOf(candidates, FEW_CHUNKS)) {
-    await openCandidates(env, { subject: "requests" }, part, (views) => {
+    await openCandidates(env, { subject: "requests", text }, part, (views) => {
       found ??= views.find((view) => view.id === id);
     });
     if (found) break;

@@ -5,7 +5,7 @@ import type { Env } from "../../env";
 import { chunksOf } from "../../runtime/chunks";
 import { mapInParallel } from "../../runtime/waiting";
 import { itemsOf } from "../chunks/archive";
-import { type ChunkRow, MINUTE } from "../chunks/chunk";
+import { type ChunkRow, MINUTE, seqOfLine } from "../chunks/chunk";
 import { chunksInRanges, chunksOverlapping, type KeyRange, readRecords } from "../chunks/locate";
 import { batch, raw, rowsOf, type Sql, sql } from "../sql";
 import { retrying } from "./retrying";
@@ -15,6 +15,7 @@ import {
   ENTRY,
   entryMatches,
   isSelected,
+  lineTest,
   type Selection,
   summaryEntries,
 } from "./selection";
@@ -52,15 +53,20 @@ export async function openCandidates<S extends Subject, C extends Candidate>(
   use: (views: Views[S][], candidate: C) => void,
 ): Promise<void> {
   const { subject, ranges } = selection;
+  const mayMatch = lineTest(selection);
   const open = async (candidate: C, chunk: Parameters<typeof itemsOf>[1]): Promise<void> => {
     const { owner } = candidate;
     const wanted = ranges?.filter(
       (r) => r.owner === owner && r.from <= candidate.to && r.to >= candidate.from,
     );
-    const views = (await itemsOf(env, chunk, false))
-      .filter(({ record: { seq } }) => seq >= candidate.from && seq <= candidate.to)
-      .filter(({ record: { seq } }) => wanted?.some((r) => seq >= r.from && seq <= r.to) ?? true)
-      .flatMap(({ record }) => viewsOf(subject, owner, record as RecordOf<S>));
+    const wants = (line: string): boolean => {
+      const seq = seqOfLine(line);
+      const holds = (range: KeyRange): boolean => seq >= range.from && seq <= range.to;
+      return holds(candidate) && (wanted?.some(holds) ?? true) && mayMatch(line);
+    };
+    const views = (await itemsOf(env, chunk, { wants })).flatMap(({ record }) =>
+      viewsOf(subject, owner, record as RecordOf<S>),
+    );
     use(
       views.filter((view) => isSelected(selection, view)),
       candidate,

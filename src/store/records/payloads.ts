@@ -3,7 +3,7 @@ import type { EventPayload } from "../../model/job";
 import type { Payload } from "../../model/log-entry";
 import { UNROUTED } from "../../model/outcomes";
 import type { Item } from "../chunks/chunk";
-import { locate, openGroup } from "../chunks/locate";
+import { locate, onlyKeysOf, openGroup } from "../chunks/locate";
 import { weightOf } from "../payloads";
 import { retrying } from "./retrying";
 
@@ -18,7 +18,7 @@ export interface PayloadKey {
 }
 
 const LOAD_BYTES = 2 ** 21;
-const LOAD_KEYS = 2000;
+const LOAD_KEYS = 5000;
 
 function payloadOf(
   item: Item<"requests" | "executions"> | undefined,
@@ -39,7 +39,7 @@ function payloadOf(
   };
 }
 
-async function load(env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)[]> {
+async function load(env: Env, keys: PayloadKey[], width: number): Promise<(EventPayload | null)[]> {
   const payloads = keys.map((key): EventPayload | null | undefined =>
     key.payload_seq === UNROUTED ? null : undefined,
   );
@@ -61,8 +61,8 @@ async function load(env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)
     let bytes = 0;
     for (const group of value?.groups ?? []) {
       if (bytes > LOAD_BYTES) break;
-      // One object at a time: a destination needs its other connections for sending.
-      const items = await openGroup<typeof collection>(env, group, true);
+      const reading = { payloads: true, wants: onlyKeysOf(group, located), width };
+      const items = await openGroup<typeof collection>(env, group, reading);
       for (const at of group.positions.sort((a: number, b: number) => a - b)) {
         if (bytes > 2 * LOAD_BYTES) break;
         const { position, step } = own[at] as (typeof own)[number];
@@ -79,8 +79,12 @@ async function load(env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)
 /**
  * The payloads of the first keys, a few MiB and at least one, with null for those that are gone.
  */
-export const loadPayloads = (env: Env, keys: PayloadKey[]): Promise<(EventPayload | null)[]> =>
-  retrying(env, () => load(env, keys.slice(0, LOAD_KEYS)));
+export const loadPayloads = (
+  env: Env,
+  keys: PayloadKey[],
+  width = 1,
+): Promise<(EventPayload | null)[]> =>
+  retrying(env, () => load(env, keys.slice(0, LOAD_KEYS), width));
 
 /** Every key's payload, a run at a time. */
 export async function* payloadRuns(
@@ -88,7 +92,7 @@ export async function* payloadRuns(
   keys: PayloadKey[],
 ): AsyncGenerator<(EventPayload | null)[]> {
   for (let done = 0; done < keys.length; ) {
-    const payloads = await loadPayloads(env, keys.slice(done, done + LOAD_KEYS));
+    const payloads = await loadPayloads(env, keys.slice(done, done + LOAD_KEYS), 2);
     done += payloads.length;
     yield payloads;
   }

@@ -18,6 +18,8 @@ export interface Selection<S extends Subject> {
   only?: { keys: Key[]; passes?(view: Views[S]): boolean };
   /** Only the stored records with keys in these ranges. Counts do not take it. */
   ranges?: KeyRange[];
+  /** Text that the stored line of every wanted record has. It only saves parsing the others. */
+  text?: string;
 }
 
 /** Far enough, and still exact. */
@@ -39,6 +41,33 @@ export function isSelected<S extends Subject>(selection: Selection<S>, view: Vie
     matchesFacet(subject, facets, view) &&
     (only?.passes?.(view) ?? true)
   );
+}
+
+/** The fields of a facet that a record spells out as they are. */
+const STORED_FIELDS = ["status", "response_status", "error_code", "retry_kind", "operation_id"];
+
+/** Whether a stored line can hold a selected view, going by its text. */
+export function lineTest<S extends Subject>({
+  subject,
+  facets = [],
+  text = "",
+}: Selection<S>): (line: string) => boolean {
+  const needed = facets
+    .flatMap(Object.entries)
+    .flatMap(([field, values]: [string, unknown[] | undefined]) => {
+      if (field === "unresolved" && values?.every(Boolean)) return [['"status":"FAILED"']];
+      // An attempt's status follows from its error code.
+      if (
+        subject === "attempts" ||
+        !STORED_FIELDS.includes(field) ||
+        !values ||
+        values.includes(undefined)
+      )
+        return [];
+      return [values.map((value) => `"${field}":${JSON.stringify(value)}`)];
+    });
+  return (line) =>
+    line.includes(text) && needed.every((texts) => texts.some((one) => line.includes(one)));
 }
 
 /** The same test of an encoded facet, with which SQL passes over chunks that have no match. */

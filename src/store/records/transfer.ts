@@ -39,7 +39,7 @@ export function exportRecords(
       );
       const rows: RecordRow[] = [];
       for (const chunk of chunks) {
-        for (const { record, payload = null } of await itemsOf(env, chunk, payloads)) {
+        for (const { record, payload = null } of await itemsOf(env, chunk, { payloads })) {
           if (chunk.owner === owner && record.seq <= seq) continue;
           rows.push({
             owner: chunk.owner,

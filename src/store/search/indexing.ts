@@ -2,7 +2,9 @@
 import { randomBytes } from "node:crypto";
 import type { Env } from "../../env";
 import type { Payload } from "../../model/log-entry";
+import type { Message } from "../../model/message";
 import { Refusal } from "../../model/refusal";
+import { inflatedSize } from "../../rules/body";
 import { indexTermsOf } from "../../rules/values";
 import { chunksOf } from "../../runtime/chunks";
 import { itemsOf } from "../chunks/archive";
@@ -18,7 +20,7 @@ import { INDEXED, indexObject, partOf, termsOf } from "./terms";
 const RETRY_MS = 3_600_000;
 /** What fits one parameter in an object's database. */
 const MAX_TERMS = 170_000;
-/** Of bodies that are objects of their own. Reading more would take an invocation's whole time. */
+/** Bodies in R2, and inflated bytes. Reading more would take an invocation's whole time. */
 const MAX_LARGE = { bodies: 500, bytes: 256 * 2 ** 20 };
 
 async function searchKey(db: D1Database): Promise<string> {
@@ -31,16 +33,20 @@ async function searchKey(db: D1Database): Promise<string> {
 
 /** Null if there are too many to index. */
 async function valuesIn(env: Env, chunk: ChunkRow): Promise<Set<string> | null> {
-  const items = await itemsOf<"requests">(env, chunk, true);
+  const items = await itemsOf<"requests">(env, chunk, { payloads: true, width: 2 });
   const values = new Set(items.map(({ record }) => record.id));
   let [bodies, bytes] = [0, 0];
+  const weighedTerms = (message: Message): Set<string> => {
+    bytes += inflatedSize(message);
+    return indexTermsOf(message);
+  };
   for (const item of items) {
     const payload: Payload = JSON.parse(item.payload as string);
-    if (payload.body === null) [bodies, bytes] = [bodies + 1, bytes + payload.size];
+    if (payload.body === null) bodies++;
     if (values.size > MAX_TERMS || bodies > MAX_LARGE.bodies || bytes > MAX_LARGE.bytes)
       return null;
     try {
-      for (const value of await withMessage(env, payload, indexTermsOf)) values.add(value);
+      for (const value of await withMessage(env, payload, weighedTerms)) values.add(value);
     } catch (error) {
       // No search can see such a body either.
       if (!(error instanceof BodyGone || error instanceof Refusal)) throw error;
