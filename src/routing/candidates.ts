@@ -9,10 +9,10 @@ import { loadPayloads } from "../store/records/payloads";
 import type { EventView } from "../store/records/subjects";
 import { type Epoch, type Epochs, epochOf } from "./epochs";
 
-/** An event to be. `parcel` is its request's payload. */
+/** An event to be. `payload` is its request's. */
 export interface Candidate {
   job: Job;
-  parcel: EventPayload;
+  payload: EventPayload;
   /** From when a delay counts. An event replay has none, and is not delayed anew. */
   delayFrom?: number;
   /** The time of receipt by which it is deduplicated. A retry has none, and skips that rule. */
@@ -23,7 +23,7 @@ export interface Candidate {
 
 const RETRY_TRIGGERS: Record<RetryKind, Trigger> = { single: "MANUAL", bulk: "BULK_RETRY" };
 
-const parcelOf = ({ id, head, body, size, object_key }: LoggedEntry): EventPayload => ({
+const payloadOf = ({ id, head, body, size, object_key }: LoggedEntry): EventPayload => ({
   request_id: id,
   head,
   body,
@@ -44,7 +44,7 @@ function candidateOf(connectionId: string, entry: LoggedEntry, dedupAt?: number)
       newDeliveryId: detailOf(entry).new_delivery_id,
     };
   }
-  return { job, parcel: parcelOf(entry), delayFrom: ingested_at, dedupAt };
+  return { job, payload: payloadOf(entry), delayFrom: ingested_at, dedupAt };
 }
 
 export interface Run {
@@ -79,13 +79,13 @@ export function nextRun(
 /** The first of these jobs with their requests, as many as one read gives. Empty if it is gone. */
 export async function withRequests(env: Env, jobs: Job[]): Promise<Candidate[]> {
   const keys = jobs.map((job) => ({ owner: job.connectionId, request_seq: job.requestSeq }));
-  const parcels = await loadPayloads(env, keys);
+  const payloads = await loadPayloads(env, keys);
   const candidates: Candidate[] = [];
   for (const [position, job] of jobs.entries()) {
-    const parcel = parcels[position];
-    if (!parcel) break;
+    const payload = payloads[position];
+    if (!payload) break;
     const routed = job.payloadSeq !== UNROUTED;
-    candidates.push({ job: routed ? job : { ...job, payloadSeq: undefined }, parcel, routed });
+    candidates.push({ job: routed ? job : { ...job, payloadSeq: undefined }, payload, routed });
   }
   return candidates;
 }

@@ -22,7 +22,7 @@ import { type Plan, runSteps, type Transform } from "./plan";
 export interface Effects {
   /** Has the message in memory for as long as `use` runs. Without `withBody` that is empty. */
   open<Result>(
-    parcel: EventPayload,
+    payload: EventPayload,
     withBody: boolean,
     use: (message: Message, marks: Marks) => Promise<Result>,
   ): Promise<Result>;
@@ -118,7 +118,7 @@ class Batch {
   ) {}
 
   async decide(candidate: Candidate): Promise<Arrival<EventPayload>> {
-    const { job, parcel } = candidate;
+    const { job, payload } = candidate;
     const fail = (error: unknown): Arrival<EventPayload> => {
       if (error instanceof Unavailable) throw error;
       if (error instanceof BodyGone) return failedUnrouted(job, GONE);
@@ -126,7 +126,7 @@ class Batch {
     };
     // Caught inside too, or an error of a rule would pass for one of opening the body.
     return this.effects
-      .open(parcel, this.plan.readsBody, (message, marks) => {
+      .open(payload, this.plan.readsBody, (message, marks) => {
         this.decisions.spent.inflatedBytes += inflatedSize(message);
         return this.#apply(candidate, message, marks).catch(fail);
       })
@@ -148,7 +148,7 @@ class Batch {
     if (duplicateOfSeq !== undefined) {
       return { job, ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq } };
     }
-    const output = { parcel: candidate.parcel, marks: { ...marks }, steps: 0 };
+    const output = { payload: candidate.payload, marks: { ...marks }, steps: 0 };
     if (!routed) {
       const verdict = await runSteps(plan, this.#transformFor(job, output), message, envelope);
       if (verdict.kind === "failed") {
@@ -163,7 +163,7 @@ class Batch {
     Object.assign(job, plan.jobFields?.(envelope));
     if (plan.delay > 0 && delayFrom !== undefined) job.due = delayFrom + plan.delay;
     if (claim) this.#claim({ ...claim, seq: job.seq });
-    return { job, parcel: routed && job.payloadSeq ? undefined : output.parcel };
+    return { job, parcel: routed && job.payloadSeq ? undefined : output.payload };
   }
 
   #firstWith(key: string, at: number): number | undefined {
@@ -180,7 +180,7 @@ class Batch {
   /** Runs one event's transformations, records each run, and keeps `output` at the latest. */
   #transformFor(
     job: Job,
-    output: { parcel: EventPayload; marks: Marks; steps: number },
+    output: { payload: EventPayload; marks: Marks; steps: number },
   ): Transform {
     const { spent, executions } = this.decisions;
     return async (transformationId, input) => {
@@ -202,16 +202,16 @@ class Batch {
       }
       if (result.bodyChanged) output.marks.rewritten = true;
       const { body, ...head } = { ...result.message, ...output.marks };
-      const { request_id, ...before } = output.parcel;
+      const { request_id, ...before } = output.payload;
       // Named after the request, so that it is deleted with it.
       const name = `${request_id}/${job.connectionId}/${job.seq}/${step}`;
-      const payload =
+      const stored =
         before.object_key !== null && !result.bodyChanged
           ? { ...before, head: JSON.stringify(head) }
           : await this.effects.storeOutput(name, head, body);
-      output.parcel = { ...payload, request_id };
-      spent.producedBytes += Math.max(weightOf(payload), payload.size);
-      executions.push({ ...execution, output: payload });
+      output.payload = { ...stored, request_id };
+      spent.producedBytes += Math.max(weightOf(stored), stored.size);
+      executions.push({ ...execution, output: stored });
       return result;
     };
   }

@@ -28,8 +28,8 @@ function planOf(rules: string): Plan {
 }
 
 /** A body that is in R2 or compressed may be far larger than its entry. */
-const mayBeLarge = ({ parcel }: Candidate): boolean =>
-  parcel.body === null || parcel.head.includes('"content-encoding"');
+const mayBeLarge = ({ payload }: Candidate): boolean =>
+  payload.body === null || payload.head.includes('"content-encoding"');
 
 export class Decider {
   /** The most candidates for the next batch. */
@@ -92,8 +92,8 @@ export class Decider {
     }
   }
 
-  #giveUp({ job, parcel }: Candidate): Decisions {
-    const fields = { connection_id: job.connectionId, request_id: parcel.request_id };
+  #giveUp({ job, payload }: Candidate): Decisions {
+    const fields = { connection_id: job.connectionId, request_id: payload.request_id };
     logError("routing.gave_up", new Error(CRASHED), fields);
     this.storage.progress.crashes = 0;
     return decisionsOf([routingFailed(job, CRASHED)]);

@@ -75,7 +75,7 @@ export class RoutingEffects implements Effects {
   }
 
   open<Result>(
-    parcel: EventPayload,
+    payload: EventPayload,
     withBody: boolean,
     use: (message: Message, marks: Marks) => Promise<Result>,
   ): Promise<Result> {
@@ -86,15 +86,15 @@ export class RoutingEffects implements Effects {
       return result;
     };
     if (!withBody) {
-      const head = headOf(parcel);
+      const head = headOf(payload);
       const { method, path, query, headers } = head;
       return timed({ method, path, query, headers, body: "" }, head);
     }
-    if (parcel.body === null) {
+    if (payload.body === null) {
       this.budget.countSubrequests(1);
-      return orUnavailable(withMessage(this.env, parcel, timed));
+      return orUnavailable(withMessage(this.env, payload, timed));
     }
-    return withMessage(this.env, parcel, (message, head) => {
+    return withMessage(this.env, payload, (message, head) => {
       const size = inflatedSize(message);
       if (size <= INLINE_BYTES) return timed(message, head);
       return orUnavailable(

@@ -1,14 +1,17 @@
-// What connections have yet to finish: waiting events, and requests that are yet to become events.
+// What connections have yet to finish: waiting events, and requests that are yet to become events,
+// in the log or in the spool.
 import type { Env } from "../env";
 import { seqToMs } from "../model/ids";
 import { WAITING_STATUSES } from "../model/vocabulary";
+import { within } from "../runtime/waiting";
 import { overlaps } from "./chunks/locate";
 import { latestSeq } from "./log-head";
 import { type Candidate, openCandidates } from "./records/list";
 import { retrying } from "./records/retrying";
 import { ENTRY, facetCondition, summaryEntries } from "./records/selection";
 import type { FacetFilter } from "./records/subjects";
-import { allOf, among, batch, raw, rowsOf, type Sql, sql } from "./sql";
+import { countSpooled } from "./spool";
+import { all, allOf, among, batch, raw, rowsOf, type Sql, sql } from "./sql";
 
 /** Whether a connection `n` has requests left to route, as far as D1 has been told. */
 export const IS_BEHIND = sql`n.routed_seq < min(${latestSeq(raw("n.source_id"))},
@@ -34,6 +37,7 @@ export interface ConnectionChoice {
 
 const CONNECTION = raw(`n.id AS connection_id, n.source_id, n.destination_id,
   (SELECT total(value ->> 'delay') FROM json_each(n.rules)) AS delay`);
+const SPOOL_TIMEOUT_MS = 2000;
 const ACCEPTED: FacetFilter<"requests">[] = [{ status: ["accepted"] }];
 
 const eventsWith = (status: FacetFilter<"events">["status"]): Sql =>
@@ -43,6 +47,22 @@ const eventsWith = (status: FacetFilter<"events">["status"]): Sql =>
 type Row = Omit<Waiting, "oldestAt" | "unrouted"> & { oldest: number | null };
 type BehindRow = Row & { routed_seq: number; paused: number; partial: string | null };
 
+/** Nothing if R2 cannot say: the rest of a backlog is still worth showing. */
+async function spooledParts(env: Env, chosen: Sql): Promise<(Row & { unrouted: number })[]> {
+  const spooled = await within(SPOOL_TIMEOUT_MS, countSpooled(env)).catch(() => null);
+  if (!spooled?.size) return [];
+  const rows = await all<Row & { paused: number }>(
+    env.DB,
+    sql`SELECT ${CONNECTION}, n.paused_at IS NOT NULL AS paused FROM connections n
+      WHERE ${chosen} AND n.source_id IN ${among([...spooled.keys()])}
+        AND coalesce(n.disabled_at, n.deleted_at) IS NULL`,
+  );
+  return rows.map((row) => {
+    const { count = 0, oldestAt = 0 } = spooled.get(row.source_id) ?? {};
+    return { ...row, count, held: row.paused * count, unrouted: count, oldest: oldestAt * 1000 };
+  });
+}
+
 async function read(
   env: Env,
   { connectionIds, destinationId }: ConnectionChoice,
@@ -51,6 +71,8 @@ async function read(
     connectionIds && sql`n.id IN ${among(connectionIds)}`,
     destinationId !== undefined && sql`n.destination_id = ${destinationId}`,
   );
+  // In the order in which a webhook moves, so that one that moves meanwhile is not missed.
+  const spooled = await spooledParts(env, chosen);
   const isWhole = raw("c.first_key > n.routed_seq");
   const accepted = sql`(SELECT total(${ENTRY.n}) FROM ${summaryEntries("requests")}
     WHERE ${facetCondition({ subject: "requests", facets: ACCEPTED }, ENTRY.facet)})`;
@@ -92,6 +114,7 @@ async function read(
     },
   );
   const parts = [
+    ...spooled,
     ...rowsOf<Row>(unfinished).map((row) => ({ ...row, unrouted: 0 })),
     ...lagging.map((row) => ({ ...row, held: row.paused * row.count, unrouted: row.count })),
   ].filter(({ count }) => count > 0);

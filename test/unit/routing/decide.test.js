@@ -23,7 +23,7 @@ const rewriting = (change) => async (id, message) => ({
 const candidatesOf = (webhooks) =>
   webhooks.map(({ body = "{}", headers = {}, at = 0 }, position) => ({
     job: { connectionId: "connection", seq: position + 1, requestSeq: position + 1 },
-    parcel: { request_id: `request${position}`, head: headers, body, object_key: null },
+    payload: { request_id: `request${position}`, head: headers, body, object_key: null },
     dedupAt: at,
   }));
 const many = (length, webhook = {}) => candidatesOf(Array(length).fill(webhook));

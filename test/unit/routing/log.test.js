@@ -56,7 +56,7 @@ test("each webhook is routed once, under the settings of the moment that it was 
         const run = nextRun({ id: "web", createdAt: 0, epochs }, log.slice(cursor), limit);
         expect(run.through).toBeGreaterThan(cursor);
         expect(run.candidates.length).toBeLessThanOrEqual(limit);
-        routed.push(...run.candidates.map(({ parcel }) => [parcel.request_id, run.epoch.id]));
+        routed.push(...run.candidates.map(({ payload }) => [payload.request_id, run.epoch.id]));
         cursor = run.through;
       }
       expect(routed.sort()).toEqual([...expected].sort());

@@ -14,6 +14,7 @@ import {
   range,
   sendAtOnce,
   transformRule,
+  WITHOUT_INGEST,
 } from "../../support/gateway";
 import { tickUntil } from "../../support/upkeep";
 
@@ -147,4 +148,15 @@ test("retention goes on after a disabled connection is deleted", async () => {
     (stored) => stored === 0,
     { RETENTION_DAYS: "0.000001" },
   );
+});
+
+test("spooled webhooks count as backlog", async () => {
+  const route = await newRoute();
+  const bindings = { ...WITHOUT_INGEST, D1_SIZE_LIMIT_BYTES: "1" };
+  await route.send("fills D1", { bindings });
+  await route.event("SUCCESSFUL");
+  for (const body of numbered(3)) await route.send(body, { bindings });
+  expect(await route.status()).toMatchObject({ backlog: 3, oldest_waiting_at: expect.any(String) });
+  await tickUntil(route.status, ({ backlog }) => backlog === 0);
+  await route.events("SUCCESSFUL", 4);
 });
