@@ -2,9 +2,12 @@
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, inject, test } from "vitest";
+import { wakeReaders } from "../../../src/ingress/wake";
+import { newRequestId } from "../../../src/model/ids";
 import { transformsBeforeFilters } from "../../../src/model/rule-order";
 import { DedupKeys } from "../../../src/routing/dedup-keys";
 import { RouterStorage } from "../../../src/routing/storage";
+import { append } from "../../../src/store/append";
 import {
   api,
   call,
@@ -159,4 +162,20 @@ test("spooled webhooks count as backlog", async () => {
   expect(await route.status()).toMatchObject({ backlog: 3, oldest_waiting_at: expect.any(String) });
   await tickUntil(route.status, ({ backlog }) => backlog === 0);
   await route.events("SUCCESSFUL", 4);
+});
+
+test("after the clock steps back, an erased request's number is not used again", async () => {
+  const route = await newRoute();
+  // A receipt in the future stands for a clock that was ahead.
+  const ingested_at = Date.now() + 60_000;
+  const id = newRequestId(ingested_at);
+  const head = JSON.stringify({ method: "POST", path: "/", query: "", headers: {} });
+  const payload = { head, body: "ahead", size: 5, object_key: null };
+  const facet = JSON.stringify(["accepted", 0, null]);
+  const entry = { id, source_id: route.source.id, facet, ingested_at, ...payload };
+  await wakeReaders(env, (await append(env, [entry])).readers);
+  await route.receiver.received(1);
+  await api("DELETE", `/requests/${id}`);
+  await route.send("later");
+  expect((await route.receiver.received(2))[1].text).toBe("later");
 });
