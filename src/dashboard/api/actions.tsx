@@ -6,6 +6,9 @@ import { toast } from "../ui/toasts";
 import { ApiError, isOutage } from "./client";
 import { endSessionIfRefused, queryClient } from "./queries";
 
+/** One slow read must not lock a button for long. */
+const REFRESH_WAIT_MS = 3000;
+
 /** Refusals whose own text speaks of the API. */
 const WORDING: Record<string, string> = {
   insufficient_scope: "Your sign-in does not allow this.",
@@ -58,7 +61,8 @@ export function useAction<Result, Input = void>(
       if (done) toast(typeof done === "string" ? done : done(result));
       // Leave a deleted record's screen before everything is read again.
       if (onScreen.current) flushSync(() => onDone?.(result));
-      await queryClient.invalidateQueries();
+      const patience = new Promise((resolve) => setTimeout(resolve, REFRESH_WAIT_MS));
+      await Promise.race([queryClient.invalidateQueries(), patience]);
     } catch (error) {
       endSessionIfRefused(error);
       if (onScreen.current && onError) onError(error as Error);
