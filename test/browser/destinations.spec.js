@@ -1,15 +1,15 @@
-import { button, expect, expectAccessible, field, link, test } from "./fixtures.js";
+import { button, card, expect, expectAccessible, field, link, test } from "./fixtures.js";
 
 test.use({ serveArgs: ["--bind", "queue:ORDERS=orders"] });
 
-test("a destination gets batches, becomes another kind, and gets a fair rule", async ({
+test("a destination gets batches, becomes another kind, and shows who floods it", async ({
   page,
   open,
   route,
   gateway,
   refusals,
 }) => {
-  const { destination } = await route();
+  const { post, destination } = await route();
   const path = `/destinations/${destination.id}`;
   const dialog = page.getByRole("dialog");
   const save = async () => {
@@ -66,7 +66,7 @@ test("a destination gets batches, becomes another kind, and gets a fair rule", a
   await field(page, "Open at once for one key").fill("2");
   await button(page, "Save connection").click();
   await link(page, "billing").click();
-  expect((await gateway.api("GET", "/connections")).models[0].rules).toEqual([
-    { type: "fair", key_fields: ["body.tenant"], max_concurrency: 2 },
-  ]);
+  for (const tenant of ["acme", "acme", "other"]) await post({ tenant });
+  const rows = card(page, "Longest queues by key").locator("tbody tr");
+  await expect(rows).toHaveText([/acme.*2$/, /other.*1$/]);
 });

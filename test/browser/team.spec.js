@@ -17,7 +17,8 @@ const test = base.extend({
     await use({ url: server.url, token });
     server.close();
   },
-  variables: ({ access }, use) => use({ ACCESS_TEAM_DOMAIN: access.url, ACCESS_AUD: "dashboard" }),
+  variables: ({ access }, use) =>
+    use({ ACCESS_TEAM_DOMAIN: access.url, ACCESS_AUD: "dashboard", CLIENT_IP_HEADER: "x-real-ip" }),
 });
 
 test("the audit log shows a record's changes as a diff, and puts one back", async ({
@@ -97,4 +98,59 @@ test("a member signs in through Access, within their scopes and until removed", 
   await gateway.api("DELETE", "/members/ops@example.com");
   await expect(page.getByText("ops@example.com is not a member")).toBeVisible();
   await expect(page.getByText("shop-to-billing", { exact: true })).toHaveCount(0);
+});
+
+test("a source limits its senders and hides fields, and an observer sees no payload", async ({
+  page,
+  open,
+  route,
+  gateway,
+  refusals,
+}) => {
+  const { post, source, connection, destination } = await route();
+  const id = await post({ type: "order.paid", email: "anna@example.com" });
+  const dialog = page.getByRole("dialog");
+  refusals.push(400);
+  await open("/sources");
+  await button(page, "Edit shop").click();
+  await dialog.getByText("More settings").click();
+  await field(dialog, "Allowed addresses").fill("192.0.2.0/24\nthe office");
+  await field(dialog, "Days to keep its history").fill("7");
+  await field(dialog, "Redacted fields").fill("body.email");
+  await button(dialog, "Save source").click();
+  await expect(field(dialog, "Allowed addresses")).toHaveAccessibleDescription(/must be an IP/);
+  await field(dialog, "Allowed addresses").fill("192.0.2.0/24");
+  await button(dialog, "Save source").click();
+  await expect(dialog).toHaveCount(0);
+  expect((await gateway.api("GET", `/sources/${source.id}`)).config).toMatchObject({
+    allowed_ips: ["192.0.2.0/24"],
+    retention_days: 7,
+    redact: ["body.email"],
+  });
+
+  const signIn = async (scope) => {
+    const { data } = await gateway.api("POST", "/project-api-keys", {
+      name: scope,
+      scopes: [scope],
+    });
+    await page.goto("about:blank");
+    await page.goto(`${gateway.url}/ui/requests/${id}#key=${data.api_key}`);
+  };
+  await signIn("control:read");
+  await expect(field(page, "Body")).toContainText('"email": "[redacted]"');
+
+  // A call beyond its scope would be logged as a 403, and fail the test.
+  await signIn("control:observe");
+  await expect(page.getByText("Seeing payloads needs the scope control:read.")).toBeVisible();
+  await expect(link(page, "Find a webhook")).toHaveCount(0);
+  const paths = ["", "/events", "/operations", "/sources", `/connections/${connection.id}`];
+  for (const path of [...paths, `/destinations/${destination.id}`]) {
+    await page.goto(`${gateway.url}/ui${path}`, { waitUntil: "networkidle" });
+    await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
+    await expect(page.getByRole("alert").or(field(page, "Search"))).toHaveCount(0);
+  }
+
+  await signIn("audit:read");
+  await link(page, "Audit log").click();
+  await expect(field(page, "Changes")).toContainText("Source updated");
 });

@@ -23,6 +23,7 @@ import { Card, Empty, Page, Problem } from "../ui/layout";
 import { RangePicker } from "../ui/range-picker";
 import { type Column, Table } from "../ui/table";
 import { rateOf, targetOf } from "./destination-table";
+import { FairKeys } from "./fair-keys";
 import { LatestAttempts } from "./latest-attempts";
 import { DestinationPauseButton, DestinationStopped } from "./pause";
 
@@ -132,6 +133,9 @@ function DestinationView({ destination }: { destination: Destination }): ReactNo
           <Empty title="Nothing is connected to it" />
         )}
       </Card>
+      {connections.some(({ rules }) => rules.some(({ type }) => type === "fair")) && (
+        <FairKeys id={destination_id} />
+      )}
       <LatestAttempts destinationId={destination_id} />
       <Charts destination_id={destination_id} />
     </Page>

@@ -36,7 +36,7 @@ export function RecordList<Row extends { id: string }>({
 }: Props<Row>): ReactNode {
   const [state, change] = useUrlState();
   const [live, setLive] = useState(true);
-  // Rows must not move from under the pointer.
+  // Rows must not move from under the pointer or the keyboard.
   const [pointing, setPointing] = useState(false);
   const filter = filterOf(subject, state);
   // A search is too much to repeat every few seconds.
@@ -93,6 +93,8 @@ export function RecordList<Row extends { id: string }>({
                 setPointing(move.pointerType === "mouse" && models.length > 0)
               }
               onPointerLeave={() => setPointing(false)}
+              onFocus={({ target }) => setPointing(target.matches("tr :focus-visible"))}
+              onBlur={() => setPointing(false)}
             >
               {models.length > 0 ? (
                 <Table label={sentence(subject)} rows={models} columns={columns} href={href} />

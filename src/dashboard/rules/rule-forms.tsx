@@ -2,9 +2,10 @@
 import type { ReactNode } from "react";
 import type { Rule } from "../../model/rules";
 import { Field, Fields } from "../forms/field";
+import { pathsProblem } from "../forms/field-paths";
 import { type FieldSpec, PERIODS } from "../forms/spec";
 import { formatDuration } from "../lib/format";
-import { type Draft, filterProblem, pathsProblem, ruleOf } from "./drafts";
+import { type Draft, filterProblem, ruleOf } from "./drafts";
 import { type RuleOf, type RuleType, retrySchedule, retrySummary } from "./rule-kinds";
 import type { Sample } from "./sample";
 import { TransformForm } from "./transform-form";

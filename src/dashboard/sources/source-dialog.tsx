@@ -5,6 +5,7 @@ import type { Source, SourceAuthType } from "../../model/sources";
 import { providerOf } from "../api/catalog";
 import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
 import { Field, Fields, MoreSettings, Optional } from "../forms/field";
+import { pathsProblem } from "../forms/field-paths";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
 import type { Choice, FieldSpec } from "../forms/spec";
 import type { Tree } from "../lib/changes";
@@ -24,6 +25,26 @@ const MORE_FIELDS: FieldSpec[] = [
     label: "Allowed methods",
     kind: "list",
     placeholder: "POST, PUT, PATCH, DELETE",
+  },
+  {
+    name: "allowed_ips",
+    label: "Allowed addresses",
+    kind: "lineList",
+    placeholder: "Anyone",
+    hint: "One IP address or CIDR range on each line. Others get a 403.",
+  },
+  {
+    name: "retention_days",
+    label: "Days to keep its history",
+    kind: "number",
+    placeholder: "As the instance does",
+  },
+  {
+    name: "redact",
+    label: "Redacted fields",
+    kind: "lineList",
+    hint: "One on each line, such as body.email. Only the admin key can read or unlist them.",
+    validate: pathsProblem,
   },
 ];
 

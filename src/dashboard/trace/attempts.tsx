@@ -52,7 +52,7 @@ function Execution({ execution, name }: { execution: ExecutionRecord; name: stri
         {execution.error && <Notice tone="bad">{execution.error}</Notice>}
         <Logs lines={execution.logs} />
         {!execution.error && execution.logs.length === 0 && (
-          <p className="muted">It ran, and logged nothing.</p>
+          <p className="muted">It ran. There is no log to show.</p>
         )}
       </div>
     </details>

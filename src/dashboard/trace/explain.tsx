@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Connection } from "../../model/connections";
 import type { EventRecord } from "../../model/history";
 import type { DestinationStatus } from "../../model/metrics";
+import { REDACTED } from "../../model/settings";
 import { useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
 import { formatRelative, formatTime, plural, sentence } from "../lib/format";
@@ -45,9 +46,10 @@ function whyWaiting(
 
 function whyFailed(event: EventRecord, connection?: Connection): string {
   if (event.error_code === "EXPIRED") return "It waited longer than the destination allows.";
-  if (event.attempts === 0)
-    return `Nothing was sent. ${event.failure_message ?? sentence(event.error_code ?? "")}`;
-  const cause = event.failure_message ?? `The receiver answered ${event.response_status}.`;
+  const shown = event.failure_message !== REDACTED && event.failure_message;
+  const message = shown || `${sentence(event.error_code ?? "failed")}.`;
+  if (event.attempts === 0) return `Nothing was sent. ${message}`;
+  const cause = event.response_status ? `The receiver answered ${event.response_status}.` : message;
   const noRule = connection && !hasRule(connection, "retry");
   const aside = noRule ? " (the connection has no retry rule)" : "";
   return `Gave up after ${plural(event.attempts, "attempt")}${aside}. ${cause}`;

@@ -5,6 +5,7 @@ import type { BulkSubject } from "../../model/recovery";
 import { ActionButton } from "../api/actions";
 import { client } from "../api/client";
 import { useApi } from "../api/queries";
+import { useCan } from "../api/session";
 import { canInline, curlCommand, MAX_INLINE_BODY } from "../lib/curl";
 import { formatBytes } from "../lib/format";
 import { Code } from "../ui/code";
@@ -59,6 +60,7 @@ function Tools({ subject, id, target, data }: Props & { data: Data }): ReactNode
 
 /** A record's headers and body. They never change, so they are read once, however large. */
 export function Payload(props: Props): ReactNode {
+  const mayRead = useCan("control:read");
   const query = useApi<{ data: Data | null }>(`/${props.subject}/${props.id}`, { fixed: true });
   return (
     <Loaded query={query}>
@@ -83,7 +85,9 @@ export function Payload(props: Props): ReactNode {
             <Body data={data} />
           </>
         ) : (
-          <p className="muted">There is no payload.</p>
+          <p className="muted">
+            {mayRead ? "There is no payload." : "Seeing payloads needs the scope control:read."}
+          </p>
         )
       }
     </Loaded>
