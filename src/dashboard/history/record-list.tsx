@@ -87,6 +87,7 @@ export function RecordList<Row extends { id: string }>({
                 This search has not covered everything. Go on with Older, or narrow the time range.
               </Notice>
             )}
+            {/* biome-ignore lint/a11y/noStaticElementInteractions: it only watches its links */}
             <div
               className="card"
               onPointerMove={(move) =>
