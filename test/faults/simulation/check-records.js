@@ -28,7 +28,8 @@ export function* losses({ webhooks, requests, events, connections, replayIds }) 
 
 function isExplained(event, { events, cancelled }) {
   const { status, ignored_reason, error_code, connection, webhook, calls } = event;
-  if (status === "SUCCESSFUL") return calls.some((call) => call.status === 200);
+  if (status === "SUCCESSFUL")
+    return connection.destination.type === "MOCK_API" || calls.some((call) => call.status === 200);
   if (ignored_reason) {
     if (calls.length > 0) return false;
     if (ignored_reason === "filter")

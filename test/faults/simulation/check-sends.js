@@ -1,5 +1,5 @@
 // What must hold of the calls that receivers got. Each check yields what it finds wrong.
-import { describe, groupBy, originalsOf } from "./records.js";
+import { describe, groupBy } from "./records.js";
 import { RETRIES } from "./routes.js";
 
 /** The clock is read a moment after the grant, and on a busy machine that moment can be long. */
@@ -13,6 +13,8 @@ function* attempts({ events, mayLoseResults }) {
     const { calls, recorded, connection } = event;
     if (recorded.length !== event.attempts)
       yield `${describe(event)} counts ${event.attempts} of ${recorded.length} attempts`;
+    // There, a lease can run out or a binding fail with no call, and a batch is halved for free.
+    if (connection.destination.isItemized) continue;
     if (recorded.length > calls.length || (recorded.length < calls.length && !mayLoseResults)) {
       yield `${describe(event)} has ${recorded.length} attempts for ${calls.length} calls`;
     }
@@ -33,8 +35,9 @@ function* attempts({ events, mayLoseResults }) {
 function* payloads({ events }) {
   for (const event of events) {
     const isTransformed = event.connection.ownRules.some(({ type }) => type === "transform");
-    for (const { digest, headers } of event.calls) {
-      if (digest && event.webhook && digest !== event.webhook.digest)
+    for (const { digest, headers, n } of event.calls) {
+      const { webhook } = event;
+      if (webhook && ((digest && digest !== webhook.digest) || (n && n !== webhook.n)))
         yield `${describe(event)} arrived changed`;
       if (isTransformed !== "x-tag" in headers)
         yield `${describe(event)} skipped its transformation`;
@@ -42,19 +45,24 @@ function* payloads({ events }) {
   }
 }
 
-function* limits({ destinations }) {
-  for (const { name, config, receiver } of destinations) {
-    const grants = receiver.calls.map((call) => call.grantedAt).sort((a, b) => a - b);
-    const spans = config.rate_limit
-      ? grants.slice(config.rate_limit).map((at, first) => at - grants[first])
-      : [];
-    const shortest = Math.min(...spans);
-    if (shortest < 1000 - CLOCK_SLACK_MS)
-      yield `${name} got ${config.rate_limit + 1} sends in ${shortest} ms`;
-    const open = Math.max(...receiver.calls.map((call) => openAt(receiver.calls, call.at)));
-    if (open > config.max_concurrency)
-      yield `${name} had ${open} requests open, over ${config.max_concurrency}`;
-  }
+function* withinLimits(name, { rate_limit, max_concurrency }, requests) {
+  const grants = requests.map((call) => call.grantedAt).sort((a, b) => a - b);
+  const spans = rate_limit ? grants.slice(rate_limit).map((at, first) => at - grants[first]) : [];
+  const shortest = Math.min(...spans);
+  if (shortest < 1000 - CLOCK_SLACK_MS)
+    yield `${name} got ${rate_limit + 1} sends in ${shortest} ms`;
+  const open = Math.max(...requests.map((call) => openAt(requests, call.at)));
+  if (open > max_concurrency) yield `${name} had ${open} requests open, over ${max_concurrency}`;
+}
+
+function* limits({ destinations, connections, events }) {
+  for (const { name, config, requests = [] } of destinations)
+    yield* withinLimits(name, config, requests);
+  const fair = connections.find(({ name }) => name === "fair");
+  const calls = events.flatMap((event) => (event.connection === fair ? event.calls : []));
+  const whole = calls.filter(({ body }) => body);
+  for (const [tenant, own] of groupBy(whole, ({ body }) => JSON.parse(body).tenant))
+    yield* withinLimits(`tenant ${tenant}`, fair.ownRules[0], own);
 }
 
 const endOf = (call) => call.endedAt - (call.status === undefined ? HANG_UP_SLACK_MS : 0);
@@ -64,7 +72,8 @@ const openAt = (calls, time) =>
 function* pauses({ events }) {
   // A large body is fetched between the grant and the moment that the clock is read.
   for (const event of events.filter(({ webhook }) => webhook && !webhook.padding)) {
-    for (const { onAt, offAskedAt } of event.connection.paused) {
+    const { connection } = event;
+    for (const { onAt, offAskedAt } of [...connection.paused, ...connection.destination.paused]) {
       const isWithin = ({ grantedAt }) =>
         grantedAt > onAt + CLOCK_SLACK_MS && grantedAt < offAskedAt;
       if (event.calls.some(isWithin)) yield `${describe(event)} was sent during a pause`;
@@ -76,10 +85,19 @@ function* pauses({ events }) {
 function* order({ events, tally }) {
   // Order is not promised while D1 is down together with the objects or with R2.
   const mayOvertake = tally["ingress.order_given_up"] || tally["ingress.spool_failed"];
-  const ordered = originalsOf(events, "ordered").filter(({ webhook }) => webhook);
-  for (const [key, ofKey] of groupBy(ordered, (event) => event.webhook.key)) {
+  const ordered = events.filter(
+    ({ connection, webhook, is_retry }) =>
+      connection.name.startsWith("ordered") && webhook && !is_retry,
+  );
+  const keyOf = ({ connection, webhook }) => `${webhook.key} of ${connection.name}`;
+  // A batch is tried again whole, so there only an event's first success has a place in the order.
+  const callsOf = ({ calls, connection }) =>
+    connection.destination.isItemized
+      ? calls.filter(({ status }) => status === 200).slice(0, 1)
+      : calls;
+  for (const [key, ofKey] of groupBy(ordered, keyOf)) {
     const calls = ofKey
-      .flatMap(({ calls, webhook }) => calls.map((call) => ({ ...call, n: webhook.n })))
+      .flatMap((event) => callsOf(event).map((call) => ({ ...call, n: event.webhook.n })))
       .sort((a, b) => a.number - b.number);
     for (const [position, call] of calls.entries()) {
       const before = calls[position - 1];

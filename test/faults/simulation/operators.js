@@ -5,12 +5,13 @@ import { PASSING_RULES, retryRule } from "./routes.js";
 import { send } from "./senders.js";
 
 /** Turns a switch over, and notes when it may have been on and when it certainly was. */
-async function flip(world, connection, spans, on, off) {
+async function flip(world, { id }, spans, on, off) {
   const isOn = spans.length > 0 && !spans.at(-1).offAskedAt;
   if (!isOn) spans.push({ offAt: Number.POSITIVE_INFINITY });
   const [span, turn] = [spans.at(-1), isOn ? "off" : "on"];
   span[`${turn}AskedAt`] = Date.now();
-  await insist(world, "POST", `/connections/${connection.id}/${isOn ? off : on}`);
+  const path = id.startsWith("des_") ? "destinations" : "connections";
+  await insist(world, "POST", `/${path}/${id}/${isOn ? off : on}`);
   span[`${turn}At`] = Date.now();
 }
 const togglePause = (world, one) => flip(world, one, one.paused, "pause", "unpause");
@@ -27,6 +28,7 @@ export async function configurer(world, random) {
   const actions = [
     () => togglePause(world, random.pick(connections)),
     () => togglePause(world, named(random.pick(["ordered", "switched"]))),
+    () => togglePause(world, random.pick(world.destinations)),
     () => toggleDisabled(world, named("switched")),
     () => setRules(random.pick(connections)),
     () => setRules(named("switched"), random.pick(PASSING_RULES)),
@@ -39,9 +41,9 @@ export async function configurer(world, random) {
   ];
   await repeat(world, random, 800, () => random.pick(actions)());
   const isOn = (spans) => spans.some(({ offAskedAt }) => !offAskedAt);
-  for (const connection of connections) {
-    if (isOn(connection.paused)) await togglePause(world, connection);
-    if (isOn(connection.disabled)) await toggleDisabled(world, connection);
+  for (const one of [...connections, ...world.destinations]) {
+    if (isOn(one.paused)) await togglePause(world, one);
+    if (isOn(one.disabled ?? [])) await toggleDisabled(world, one);
   }
 }
 

@@ -1,4 +1,6 @@
 // The routes that a simulation runs on. Together they use every rule and every limit.
+import { KINDS } from "./kinds.js";
+
 export const RETRIES = 2;
 const TIMEOUT_MS = 4000;
 const TAG = `addHandler("transform", (request) => {
@@ -10,6 +12,10 @@ export const PASSING_RULES = [
   [],
   [{ type: "order" }],
   [{ type: "order", key_fields: ["body.key"] }],
+  [
+    { type: "fair", key_fields: ["body.tenant"] },
+    { type: "order", key_fields: ["body.key"] },
+  ],
   [{ type: "delay", delay: 300 }],
   [{ type: "filter", body: { n: { $gte: 0 } } }],
 ];
@@ -29,12 +35,13 @@ function unreliable(random, slowestMs) {
   };
 }
 
-export async function createRoutes(instance, random) {
+export async function createRoutes(instance, random, seed) {
   const source = (name) => instance.api("POST", "/sources", { name });
   const destination = async (name, slowestMs, limits) => {
     const receiver = await instance.receiver(unreliable(random, slowestMs));
     const config = { url: receiver.url, timeout: TIMEOUT_MS, ...limits };
-    return { ...(await instance.api("POST", "/destinations", { name, config })), receiver };
+    const created = await instance.api("POST", "/destinations", { name, config });
+    return { ...created, receiver, requests: receiver.calls, paused: [] };
   };
   const connection = async (name, from, to, ...own) => {
     const ownRules = own.filter(Boolean);
@@ -80,12 +87,31 @@ export async function createRoutes(instance, random) {
     ),
     await connection("paced", signups, paced, random.chance(0.3) && { type: "delay", delay: 500 }),
     await connection("switched", signups, narrow),
+    await connection("fair", signups, wide, {
+      type: "fair",
+      key_fields: ["body.tenant"],
+      max_concurrency: random.between(1, 3),
+      ...(random.chance(0.5) && { rate_limit: random.between(4, 8) }),
+    }),
     await connection("unread", odd, wide),
     await connection("filtered odd", odd, narrow, { type: "filter", body: { noise: false } }),
   ];
+  const destinations = [wide, paced, narrow];
+  // Two kinds to a seed, so that four seeds in a row have them all.
+  const names = Object.keys(KINDS);
+  for (const name of [0, 1].map((n) => names[(2 * seed + n) % names.length])) {
+    const { fields, ...kind } = await KINDS[name]({ instance }, unreliable(random, 100));
+    const created = await instance.api("POST", "/destinations", { name, ...fields });
+    const to = { ...created, ...kind, paused: [] };
+    destinations.push(to);
+    connections.push(
+      await connection(name, signups, to),
+      await connection(`ordered ${name}`, orders, to, { type: "order", key_fields: ["body.key"] }),
+    );
+  }
   // Apart from the others, whose records must all stay.
   const erasable = { source: await source("erasable"), webhooks: [] };
   await connection("erasable", erasable.source, await destination("erasable", 200));
   const sources = { orders, signups, odd };
-  return { sources, destinations: [wide, paced, narrow], connections, erasable };
+  return { sources, destinations, connections, erasable };
 }

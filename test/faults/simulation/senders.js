@@ -36,7 +36,11 @@ export const orderSender = (key) => (world, random) =>
 /** Bursts of sign-ups, some of them repeats. */
 export async function signupSender(world, random) {
   const sending = [];
-  const signUp = () => send(world, random, world.sources.signups, { key: random.between(0, 80) });
+  const signUp = () =>
+    send(world, random, world.sources.signups, {
+      key: random.between(0, 80),
+      tenant: random.pick([0, 0, 1, 2]),
+    });
   await repeat(world, random, 1000, () =>
     sending.push(...range(random.pick([1, 1, 3, 12])).map(signUp)),
   );

@@ -68,11 +68,13 @@ async function expireAll({ instance, sources, erasable }) {
 }
 
 function figuresOf(run) {
-  const successes = run.events.map(
-    ({ calls }) => calls.filter(({ status }) => status === 200).length,
+  // A consumer whose acknowledgement is lost gets the event again, whatever the gateway does.
+  const pushed = run.events.filter(({ connection }) => !connection.destination.isItemized);
+  const successes = pushed.map(({ calls }) => calls.filter(({ status }) => status === 200).length);
+  const senders = run.destinations.flatMap(({ name, isItemized, receiver }) =>
+    receiver.calls.map(({ headers }) => (isItemized ? name : headers["x-sent-by"])),
   );
-  const calls = [...run.calls.values()].flat();
-  const bySender = groupBy(calls, ({ headers }) => headers["x-sent-by"] ?? "other means");
+  const bySender = groupBy(senders, (name) => name);
   const delivered = successes.filter((n) => n > 0).length;
   const repeated = successes.reduce((sum, n) => sum + n, 0) - delivered;
   const faults = Object.entries(run.tally).filter(([kind]) => /^(fault|reset)\./.test(kind));
@@ -101,15 +103,18 @@ export async function simulate(seed) {
   const instance = await Instance.start({ isolates: ISOLATES, tickMs: 2000 });
   // Its longer waits make these seeds slow.
   if (seed % 4 === 0) instance.cron = "* * * * *";
+  const world = { instance, sentCount: 0, webhooks: [], replayIds: [], cancelled: new Set() };
   try {
-    const routes = await createRoutes(instance, new Random(seed * 100));
+    const routes = await createRoutes(instance, new Random(seed * 100), seed);
     const endsAt = Date.now() + FAULTS_MS;
-    const notes = { sentCount: 0, webhooks: [], replayIds: [], cancelled: new Set() };
-    const world = { instance, ...routes, endsAt, ...notes };
+    Object.assign(world, routes, { endsAt });
+    const consumers = routes.destinations.map((one) => one.run?.(world, one));
     await Promise.all(ACTORS.map((act, n) => act(world, new Random(seed * 100 + n + 1))));
     for (const { receiver } of routes.destinations) receiver.behave = () => ({});
     const { run, problems } = await comeToRest(world);
     const recoveryMs = Date.now() - endsAt;
+    world.isOver = true;
+    await Promise.all(consumers);
 
     run.tally = (await instance.collect()).tally;
     problems.push(...SEND_CHECKS.flatMap((check) => [...check(run)]));
@@ -118,6 +123,7 @@ export async function simulate(seed) {
     problems.push(...violations, ...errors.filter((error) => !EXPECTED_ERROR.test(error)));
     return { problems: [...new Set(problems)], figures: figuresOf(run), recoveryMs, run };
   } finally {
+    world.isOver = true;
     await instance.stop();
   }
 }

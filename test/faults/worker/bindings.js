@@ -46,6 +46,9 @@ function callQueue(invocation, env, request) {
 }
 
 function callObject(invocation, env, { binding, name, method, args }) {
+  // A WebSocket cannot pass through `relay`.
+  if (method === "fetch")
+    return call(invocation, "objects", () => stubOf(env, binding, name).fetch(...args));
   invocation.check("bytes in a batch", bytesOf(args), method);
   journal.objects.set(name + binding, { binding, name });
   const grants = invocation.grantsIn(args);

@@ -48,10 +48,25 @@ export function wrapObject(className, Base) {
       return { answer, grants: invocation.grantsIn(answer) };
     }
 
-    async alarm(info) {
-      if (strikes("dropAlarm")) return;
+    #handle(handler, args) {
       this.#invocation.renew(1);
-      await running.run(this.#invocation, () => super.alarm(info));
+      return running.run(this.#invocation, () => Base.prototype[handler].apply(this, args));
+    }
+
+    async alarm(...args) {
+      if (!strikes("dropAlarm")) await this.#handle("alarm", args);
+    }
+
+    fetch(...args) {
+      return this.#handle("fetch", args);
+    }
+
+    webSocketMessage(...args) {
+      return this.#handle("webSocketMessage", args);
+    }
+
+    webSocketClose(...args) {
+      return this.#handle("webSocketClose", args);
     }
 
     resetForTest() {
