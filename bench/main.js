@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { modelWith } from "./model/assumptions.js";
 import { BACKLOG_PARTS } from "./parts/backlogs.js";
 import { COST_PARTS } from "./parts/cost.js";
+import { drains } from "./parts/drains.js";
 import { history } from "./parts/history.js";
 import { OUTAGE_PARTS } from "./parts/outage.js";
 import { PACED_PARTS } from "./parts/paced.js";
@@ -10,6 +11,7 @@ import { profile } from "./parts/profile.js";
 import { reads } from "./parts/reads.js";
 import { startup } from "./parts/startup.js";
 import { storage } from "./parts/storage.js";
+import { TENANT_PARTS } from "./parts/tenants.js";
 import { THROUGHPUT_PARTS } from "./parts/throughput.js";
 import { prepareNodeStack } from "./subjects/node-stack.js";
 import { describeMachine } from "./support/machine.js";
@@ -19,11 +21,13 @@ import { mishaps } from "./traffic/trial.js";
 
 const MODELLED_PARTS = { ...PACED_PARTS, ...OUTAGE_PARTS, ...COST_PARTS, history, storage };
 const LOCAL_PARTS = { ...THROUGHPUT_PARTS, ...BACKLOG_PARTS, reads, startup };
-const PARTS = { ...MODELLED_PARTS, ...LOCAL_PARTS };
+const SHARED_PARTS = { drains, ...TENANT_PARTS };
+const PARTS = { ...MODELLED_PARTS, ...SHARED_PARTS, ...LOCAL_PARTS };
 
 const USAGE = `Usage: npm run bench -- [options]
 
   --only a,b      ${Object.keys(MODELLED_PARTS).join(", ")},
+                  ${Object.keys(SHARED_PARTS).join(", ")},
                   ${Object.keys(LOCAL_PARTS).join(", ")}
   --subjects a,b  modelled  the deployed Worker under a model of Cloudflare
                   gateway   fasthook serve

@@ -3,12 +3,12 @@ import { reach, sleep } from "../support/wait.js";
 import { figure, GATEWAYS, pipelinePart } from "./pipeline.js";
 
 /** Filling is not measured, and more connections make larger batches. */
-const FILLING_CONNECTIONS = 256;
+export const FILLING_CONNECTIONS = 256;
 const LIVE_PAUSE_MS = 100;
 
 const spread = (waits) => [median(waits), percentile(waits, 0.95)];
 
-const untilWaiting = (subject, count) =>
+export const untilWaiting = (subject, count) =>
   reach("events were waiting", count, () => subject.count("QUEUED,SCHEDULED,HOLD"), 250);
 
 /**

@@ -33,8 +33,8 @@ export class Client {
       .count;
   }
 
-  /** Every connection filters, deduplicates and retries. */
-  async route({ urls, destinationIds, secret, concurrency = 64, ...ruleSettings }) {
+  /** Every connection filters, deduplicates and retries. `others` are destinations in full. */
+  async route({ urls, destinationIds, secret, concurrency = 64, others = [], ...ruleSettings }) {
     const auth = secret && {
       auth_type: "HMAC",
       auth: { signature_header: SIGNATURE_HEADER, secret },
@@ -42,10 +42,10 @@ export class Client {
     const source = await this.#create("source", { config: { ...auth } });
     const rules = await this.#rules(ruleSettings);
     const route = { url: source.url, sourceId: source.id, destinationIds: [], connectionIds: [] };
-    for (const [position, url] of urls.entries()) {
+    const plain = urls.map((url) => ({ config: { url, max_concurrency: concurrency } }));
+    for (const [position, destination] of [...plain, ...others].entries()) {
       const destinationId =
-        destinationIds?.[position] ??
-        (await this.#create("destination", { config: { url, max_concurrency: concurrency } })).id;
+        destinationIds?.[position] ?? (await this.#create("destination", destination)).id;
       const connection = { source_id: source.id, destination_id: destinationId, rules };
       route.destinationIds.push(destinationId);
       route.connectionIds.push((await this.#create("connection", connection)).id);
@@ -53,13 +53,14 @@ export class Client {
     return route;
   }
 
-  async #rules({ dedupWindow = 300_000, retry, isOrdered, code }) {
+  async #rules({ dedupWindow = 300_000, retry, isOrdered, isFair, code }) {
     const transformation = code && (await this.#create("transformation", { code }));
     return [
       { type: "deduplicate", window: dedupWindow, include_fields: ["body.id"] },
       transformation && { type: "transform", transformation_id: transformation.id },
       { type: "filter", body: { type: WANTED_TYPE } },
       isOrdered && { type: "order", key_fields: ["body.customer"] },
+      isFair && { type: "fair", key_fields: ["body.customer"] },
       { type: "retry", strategy: "linear", interval: 1000, count: 5, ...retry },
     ].filter(Boolean);
   }

@@ -1,11 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { buildSync } from "esbuild";
 import { Miniflare, Response } from "miniflare";
+import { watchMemory } from "../../test/support/deployment/memory.js";
 import { config, deployedWorkers, MIGRATIONS } from "../../test/support/deployment/workers.js";
 import { startQueue } from "../model/queue.js";
 import { LOOPBACK, projectPath, workerdCpuSeconds, workerdMegabytes } from "../support/machine.js";
 import { sum } from "../support/statistics.js";
 import { Client, KEYS } from "./client.js";
+
+/** A lower reading may be mostly garbage. */
+const COLLECT_ABOVE_BYTES = 96 * 2 ** 20;
 
 const range = (length, first = 0) => Array.from({ length }, (_, n) => first + n);
 
@@ -72,6 +76,7 @@ class Modelled extends Client {
       cf: false,
       host: LOOPBACK,
       port: 0,
+      inspectorPort: 0,
       defaultPersistRoot: this.dataDir,
       workers: workersOf(this.model, { ...variables, QUEUE_URL: this.queueUrl }),
       // Errors are shown, and the Worker's ordinary log is kept out of the table.
@@ -133,6 +138,20 @@ class Modelled extends Client {
       cpuSeconds: workerdCpuSeconds(process.pid),
       at: performance.now(),
     };
+  }
+
+  /** Starts measuring the objects' isolates. Resolves to a function that gives the most so far. */
+  async watchMemory() {
+    const { edge, objects } = this.model.isolates;
+    let peak = 0;
+    for (const isolate of range(objects, edge)) {
+      await watchMemory(this.#miniflare, `${isolate}`, {
+        collectAbove: COLLECT_ABOVE_BYTES,
+        poke: () => this.control("usage", null, this.#isolates[isolate]),
+        onSample: (bytes) => (peak = Math.max(peak, bytes)),
+      });
+    }
+    return () => peak;
   }
 
   megabytes = () => workerdMegabytes(process.pid);

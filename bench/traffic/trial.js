@@ -25,6 +25,7 @@ export class Trial {
       flowsOfSubjects.set(subject.name, [...(flowsOfSubjects.get(subject.name) ?? []), ...tallies]);
     });
     return Object.assign(new Trial(), {
+      scope,
       subject,
       sink,
       recordedBefore: await subject.count?.("SUCCESSFUL"),

@@ -91,27 +91,19 @@ test("storage stays flat under steady load, and waiting events keep their bodies
   }
 }, 120_000);
 
-test("held events whose bodies were archived go out whole", async () => {
-  const instance = await guardedInstance({
-    variables: { D1_SIZE_LIMIT_BYTES: "4000000" },
-    tickMs: 300,
+const untilArchived = (instance, { id }) =>
+  until(`the records of ${id} are archived`, async () => {
+    const query = "SELECT 1 FROM chunks WHERE object_key IS NULL AND owner = ?";
+    return (await instance.sql(query, id)).length === 0;
   });
+
+test("held events whose bodies were archived go out whole", async () => {
+  const instance = await guardedInstance({ isHalfFull: true, tickMs: 300 });
   const route = await createRoute(instance, { behave: () => ({ afterMs: 100 }) });
-  // Keeps the database past half of its limit, so that every tick archives what is old enough.
-  await instance.sql("CREATE TABLE ballast AS SELECT zeroblob(1e6) UNION ALL SELECT zeroblob(1e6)");
   await instance.api("POST", `/connections/${route.connection.id}/pause`);
   const bodies = range(150).map((n) => ({ n }));
   for (const body of bodies) await Promise.all([route.post(body), sleep(40)]);
-  await until(
-    "all are archived",
-    async () =>
-      (
-        await instance.sql(
-          "SELECT 1 FROM chunks WHERE object_key IS NULL AND owner = ?",
-          route.source.id,
-        )
-      ).length === 0,
-  );
+  await untilArchived(instance, route.source);
 
   await instance.api("POST", `/connections/${route.connection.id}/unpause`);
   await route.events("SUCCESSFUL", bodies.length);
@@ -120,35 +112,21 @@ test("held events whose bodies were archived go out whole", async () => {
 });
 
 test("beside a long history, deliveries and lists read few rows", async () => {
-  const instance = await guardedInstance();
+  const instance = await guardedInstance({ isHalfFull: true });
   const route = await createRoute(instance);
   const { source, connection, destination } = route;
   const first = await route.post({});
   const [event] = await route.events("SUCCESSFUL", 1);
-  // 40,000 earlier copies of that delivery, counted anew.
-  const copies =
-    "WITH RECURSIVE n (back) AS (SELECT 1000 UNION ALL SELECT back + 1000 FROM n WHERE back < 40e6)";
-  const earlier = (column) => `${column} - 60000000 - back`;
-  await instance.batch([
-    [
-      `${copies} INSERT INTO requests (seq, id, source_id, facet, ingested_at, size, head, body)
-      SELECT ${earlier("seq")}, id || back, source_id, facet, ingested_at, size, head, body FROM n, requests`,
-    ],
-    [
-      `${copies} INSERT INTO events (connection_id, seq, facet, request_seq, attempts, stamp)
-      SELECT connection_id, ${earlier("seq")}, facet, ${earlier("seq")}, json_array(${earlier("(attempts ->> 0)")}), stamp
-      FROM n, events`,
-    ],
-    [
-      `${copies} INSERT INTO attempts (connection_id, facet, seq, event_seq, number, latency, slot, method, url)
-      SELECT connection_id, facet, ${earlier("seq")}, ${earlier("event_seq")}, 1, latency, slot, method, url FROM n, attempts`,
-    ],
-    ["DELETE FROM counts"],
-    ["DELETE FROM state WHERE key GLOB 'counted_*'"],
-  ]);
-  const counted =
-    "SELECT ledger FROM counts WHERE grain = 3600 AND owner = '' GROUP BY 1 HAVING sum(n) >= 40000";
-  await until("the history is counted", async () => (await instance.sql(counted)).length === 3);
+  for (const owner of [source, connection]) await untilArchived(instance, owner);
+  // The catalogue of two weeks: a copy of that webhook's chunks in each of 20,000 earlier minutes.
+  const earlier = (column) => `${column} - back * 60000000`;
+  await instance.sql(`WITH RECURSIVE n (back) AS (SELECT 5 UNION ALL SELECT back + 1 FROM n LIMIT 20000)
+    INSERT INTO chunks (collection, owner, first_key, last_key, first_seq, last_seq, version, count,
+      bytes, updated_at, object_key, summary)
+    SELECT collection, owner, ${["first_key", "last_key", "first_seq", "last_seq"].map(earlier)},
+      version, count, bytes, updated_at, object_key,
+      replace(summary, first_seq / 60000000, first_seq / 60000000 - back)
+    FROM n, chunks WHERE object_key IS NOT NULL`);
 
   const ids = await route.postMany(50, 10);
   await until("the new webhooks arrive", () => route.received().length === ids.length + 1);
@@ -158,15 +136,7 @@ test("beside a long history, deliveries and lists read few rows", async () => {
     `destination_id=${destination.id}`,
   ];
   const filters = {
-    requests: [
-      "",
-      "dir=asc",
-      owners[0],
-      "status=rejected",
-      "verified=true",
-      "is_retry=true",
-      "to=now-70s",
-    ],
+    requests: ["", owners[0], "status=rejected", "verified=true", "is_retry=true"],
     events: [
       "",
       ...owners,
@@ -185,10 +155,12 @@ test("beside a long history, deliveries and lists read few rows", async () => {
     ],
   };
   for (const [subject, queries] of Object.entries(filters)) {
-    for (const query of queries) await instance.api("GET", `/${subject}?${query}`);
+    // The copies hold no records of their own, so a page must not reach them.
+    for (const query of queries) await instance.api("GET", `/${subject}?${query}&limit=20`);
     await instance.api("GET", `/metrics/${subject}`);
   }
   await instance.api("GET", `/requests/${first}/trace`);
   await instance.api("GET", `/destinations/${destination.id}/status`);
-  expect(await instance.count("/requests", { source_id: source.id })).toBe(40_051);
+  const { models } = await instance.api("GET", `/requests?${owners[0]}&limit=50`);
+  expect(models.map(({ id }) => id).sort()).toEqual(ids.sort());
 });

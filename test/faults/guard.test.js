@@ -35,10 +35,10 @@ test.each([
   [
     "query",
     "SELECT * FROM sources WHERE config = ''",
-    "SELECT * FROM jobs WHERE size = 1",
+    "SELECT * FROM jobs WHERE size = 1 LIMIT 1",
     "SCAN jobs",
   ],
-  ["query", "SELECT * FROM jobs t WHERE t.seq = 1", "SELECT size FROM jobs AS t", "SCAN t"],
+  ["query", "SELECT * FROM jobs t WHERE t.seq = 1", "SELECT size FROM jobs AS t LIMIT 1", "SCAN t"],
   [
     "query",
     "SELECT max(seq) FROM jobs WHERE seq > 0",

@@ -99,6 +99,7 @@ function* order({ events, tally }) {
     const calls = ofKey
       .flatMap((event) => callsOf(event).map((call) => ({ ...call, n: event.webhook.n })))
       .sort((a, b) => a.number - b.number);
+    if (ofKey[0].connection.destination.readBack) continue;
     for (const [position, call] of calls.entries()) {
       const before = calls[position - 1];
       if (before && call.at < endOf(before))

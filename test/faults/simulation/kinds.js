@@ -2,6 +2,7 @@
 // and a `receiver` with a call per event, as support/receiver.js has. `run`, if there is one, acts
 // until `world.isOver`. An `isItemized` kind gets events as items, so that a call is no request.
 import { setTimeout as sleep } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
 import WebSocket from "ws";
 import { ADMIN_KEY } from "../support/client.js";
 import { digestOf } from "../support/receiver.js";
@@ -16,7 +17,8 @@ function newReceiver(behave) {
       number: receiver.calls.length,
       eventId: item.event_id,
       headers: item.headers,
-      n: item.body.n,
+      // An item that is too large for a Queue has no body.
+      n: item.body?.n,
       status,
       at: Date.now(),
       endedAt: Date.now(),
@@ -92,4 +94,37 @@ function tunnel({ instance }, behave) {
 
 const mock = () => ({ fields: { type: "MOCK_API" }, receiver: newReceiver(), isItemized: true });
 
-export const KINDS = { batch, pull, tunnel, mock };
+function queue({ instance }) {
+  const receiver = newReceiver();
+  instance.onMessage = (text) => receiver.take(JSON.parse(text), 200);
+  return { fields: { type: "QUEUE", config: { binding: "ITEMS" } }, receiver, isItemized: true };
+}
+
+/** A bucket has no order of arrival, and its calls are known only when they are read back. */
+function bucket({ instance }) {
+  const receiver = newReceiver();
+  async function readBack() {
+    receiver.calls = [];
+    for (const object of await instance.readBucket("LAKE")) {
+      for (const line of `${gunzipSync(object)}`.trimEnd().split("\n"))
+        receiver.take(JSON.parse(line), 200);
+    }
+  }
+  const config = { binding: "LAKE", batch: { max_events: 10, max_wait: 300 } };
+  return { fields: { type: "R2", config }, receiver, readBack, isItemized: true };
+}
+
+function service({ boundWorker: receiver }, behave) {
+  receiver.behave = behave;
+  const config = { binding: "APP", timeout: TIMEOUT_MS, max_concurrency: 6 };
+  return { fields: { type: "SERVICE", config }, receiver, requests: receiver.calls };
+}
+
+/** For `Instance.start`. `boundWorker` is the receiver behind the service binding. */
+export const bindingsOfKinds = (boundWorker) => ({
+  queues: ["ITEMS"],
+  buckets: ["LAKE"],
+  services: { APP: boundWorker.url },
+});
+
+export const KINDS = { batch, pull, tunnel, mock, queue, bucket, service };

@@ -42,9 +42,14 @@ async function readTotals(instance, filter) {
 async function search({ instance, webhooks, sources }) {
   const searched = [];
   for (const webhook of webhooks.filter(({ padding }) => !padding).slice(0, SEARCHES)) {
-    const filter = { q: webhook.ref, source_id: [sources.orders.id, sources.signups.id] };
-    const found = (await instance.list("/requests", filter)).map(({ id }) => id);
-    searched.push({ webhook, found });
+    for (const parameter of ["q", "value"]) {
+      const filter = {
+        [parameter]: webhook.ref,
+        source_id: [sources.orders.id, sources.signups.id],
+      };
+      const found = (await instance.list("/requests", filter)).map(({ id }) => id);
+      searched.push({ webhook, found });
+    }
   }
   return searched;
 }
@@ -54,6 +59,7 @@ export async function readRun(world) {
   const { instance, sources, erasable } = world;
   const ours = { source_id: Object.values(sources).map(({ id }) => id) };
   const records = await listRecords(instance, ours);
+  for (const destination of world.destinations) await destination.readBack?.();
   const calls = groupBy(
     world.destinations.flatMap(({ receiver }) => receiver.calls),
     (call) => call.eventId,
@@ -76,6 +82,7 @@ export async function readRun(world) {
     ),
     totals: await readTotals(instance, ours),
     erasable: { ...erasable, ...(await listRecords(instance, { source_id: erasable.source.id })) },
+    archived: (await instance.control("objects", "archive/")).length,
     searched: await search(world),
   };
 }

@@ -35,7 +35,8 @@ function unreliable(random, slowestMs) {
   };
 }
 
-export async function createRoutes(instance, random, seed) {
+export async function createRoutes(world, random, seed) {
+  const { instance } = world;
   const source = (name) => instance.api("POST", "/sources", { name });
   const destination = async (name, slowestMs, limits) => {
     const receiver = await instance.receiver(unreliable(random, slowestMs));
@@ -100,7 +101,7 @@ export async function createRoutes(instance, random, seed) {
   // Two kinds to a seed, so that four seeds in a row have them all.
   const names = Object.keys(KINDS);
   for (const name of [0, 1].map((n) => names[(2 * seed + n) % names.length])) {
-    const { fields, ...kind } = await KINDS[name]({ instance }, unreliable(random, 100));
+    const { fields, ...kind } = await KINDS[name](world, unreliable(random, 100));
     const created = await instance.api("POST", "/destinations", { name, ...fields });
     const to = { ...created, ...kind, paused: [] };
     destinations.push(to);

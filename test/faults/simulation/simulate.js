@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Instance } from "../support/instance.js";
 import { range } from "../support/loopback.js";
+import { startReceiver } from "../support/receiver.js";
 import { Random } from "../worker/random.js";
 import { losses, RECORD_CHECKS } from "./check-records.js";
 import { SEND_CHECKS } from "./check-sends.js";
+import { bindingsOfKinds } from "./kinds.js";
 import { configurer, eraser, recoverer, remover } from "./operators.js";
 import { groupBy, listOperations, listRecords, readRun } from "./records.js";
 import { createRoutes } from "./routes.js";
@@ -86,6 +88,7 @@ function figuresOf(run) {
     "bulk operations": run.operations.length,
     "deleted connections": run.connections.filter(({ isDeleted }) => isDeleted).length,
     erasures: run.erasable.webhooks.filter(({ isErased }) => isErased).length,
+    "archived objects": run.archived,
     delivered,
     "delivered again": repeated,
     "delivered without crashes": run.mayLoseResults ? 0 : delivered,
@@ -100,13 +103,18 @@ function figuresOf(run) {
  * Timing is real, so two runs of a seed interleave differently.
  */
 export async function simulate(seed) {
-  const instance = await Instance.start({ isolates: ISOLATES, tickMs: 2000 });
-  // Its longer waits make these seeds slow.
+  // These seeds archive and index under the faults, which takes records that are seconds old.
+  const isHalfFull = seed % 3 === 1;
+  const boundWorker = await startReceiver();
+  const extra = bindingsOfKinds(boundWorker);
+  const instance = await Instance.start({ isolates: ISOLATES, tickMs: 1500, isHalfFull, extra });
+  // These leave upkeep to its object, whose longer waits make them slow.
   if (seed % 4 === 0) instance.cron = "* * * * *";
-  const world = { instance, sentCount: 0, webhooks: [], replayIds: [], cancelled: new Set() };
+  const notes = { sentCount: 0, webhooks: [], replayIds: [], cancelled: new Set() };
+  const world = { instance, boundWorker, ...notes };
   try {
-    const routes = await createRoutes(instance, new Random(seed * 100), seed);
-    const endsAt = Date.now() + FAULTS_MS;
+    const routes = await createRoutes(world, new Random(seed * 100), seed);
+    const endsAt = Date.now() + (isHalfFull ? 2 : 1) * FAULTS_MS;
     Object.assign(world, routes, { endsAt });
     const consumers = routes.destinations.map((one) => one.run?.(world, one));
     await Promise.all(ACTORS.map((act, n) => act(world, new Random(seed * 100 + n + 1))));
@@ -124,6 +132,7 @@ export async function simulate(seed) {
     return { problems: [...new Set(problems)], figures: figuresOf(run), recoveryMs, run };
   } finally {
     world.isOver = true;
+    boundWorker.close();
     await instance.stop();
   }
 }

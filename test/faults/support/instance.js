@@ -15,6 +15,8 @@ const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: ENCRYPTION_
 /** Cloudflare's 128 MiB, less 16 for the sandbox's WebAssembly memory, which is not measured. */
 const ISOLATE_BYTES = 112 * 2 ** 20;
 const OWN_QUEUES = config.queues.producers.map(({ binding }) => binding);
+const BALLAST = `CREATE TABLE ballast AS
+  WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 31) SELECT zeroblob(1e6) FROM n`;
 /** By statement. A plan depends on the schema alone, so instances share what they have learnt. */
 const scansByText = new Map();
 
@@ -35,8 +37,12 @@ export class Instance extends Client {
   #triggers = 0;
   #stopped = false;
 
-  /** The other options are those of `deployedWorkers`. Objects are spread over all isolates. */
-  static async start({ isolates = 1, variables, tickMs = 1000, ...options } = {}) {
+  /**
+   * With `isHalfFull`, D1 is small and stays past half of its limit, so that upkeep archives every
+   * record within seconds. The other options are those of `deployedWorkers`.
+   */
+  static async start({ isolates = 1, variables, tickMs = 1000, isHalfFull, ...options } = {}) {
+    const limit = isHalfFull && { D1_SIZE_LIMIT_BYTES: "60000000" };
     const instance = new Instance();
     try {
       const queue = await listen((request, response) => instance.#enqueue(request, response));
@@ -46,11 +52,12 @@ export class Instance extends Client {
         folders: ["test/faults/worker"],
         isolates,
         objectHosts: range(isolates),
-        variables: { ...KEYS, ...variables, QUEUE_URL: queue.url },
+        variables: { ...KEYS, ...limit, ...variables, QUEUE_URL: queue.url },
         ...options,
       });
       await instance.#boot();
       await instance.batch(MIGRATIONS.map((text) => [text]));
+      if (isHalfFull) await instance.sql(BALLAST);
     } catch (error) {
       await instance.stop();
       throw error;
@@ -108,6 +115,12 @@ export class Instance extends Client {
       headers,
     );
     return { ...answer, id: answer.status === 200 ? JSON.parse(answer.text).request_id : null };
+  }
+
+  /** The contents of every object in a bucket of `extra`. */
+  async readBucket(name) {
+    const contents = await this.control("contents", name);
+    return contents.map((base64) => Buffer.from(base64, "base64"));
   }
 
   async receiver(behave) {

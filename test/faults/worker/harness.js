@@ -37,6 +37,12 @@ export function wrapWorker(worker) {
       env.DB.batch(statements.map(([text, ...values]) => env.DB.prepare(text).bind(...values))),
     objects: async (prefix, env) =>
       (await env.BUCKET.list({ prefix })).objects.map(({ key, size }) => ({ key, size })),
+    async contents(bucket, env) {
+      const contents = [];
+      for (const { key } of (await env[bucket].list()).objects)
+        contents.push(Buffer.from(await (await env[bucket].get(key)).bytes()).toString("base64"));
+      return contents;
+    },
     storedBytes: (object, env) => objectOf(env, object).storedBytesForTest(),
     // The call fails, as the object goes down under it.
     reset: (object, env) => Promise.allSettled([objectOf(env, object).resetForTest()]),

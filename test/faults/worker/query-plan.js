@@ -1,5 +1,5 @@
 /** The tables that grow with traffic. The others hold settings, and may be scanned. */
-const RECORDS = "chunks|totals|request_replays|nonces|jobs";
+const RECORDS = "chunks|totals|request_replays|nonces|audit|jobs|waiting_jobs";
 const WITH_ALIAS = new RegExp(`\\b(${RECORDS})"?\\s+(?:AS\\s+)?"?(\\w+)`, "gi");
 
 /** The steps of a statement's EXPLAIN QUERY PLAN that read a whole table of records. */

@@ -75,6 +75,15 @@ export function deployedWorkers({
     services,
     objectHosts,
   };
+  const types = { queue: queues, r2: buckets, service: Object.keys(services) };
+  const listed = Object.entries(types).flatMap(([type, names]) =>
+    names.map((name) => [name, type]),
+  );
+  const forDestinations = {
+    // Receivers are on loopback.
+    ALLOW_PRIVATE_DESTINATIONS: "1",
+    DESTINATION_BINDINGS: JSON.stringify(Object.fromEntries(listed)),
+  };
   return Array.from({ length: isolates }, (_, isolate) => ({
     name: `${isolate}`,
     modules,
@@ -84,8 +93,7 @@ export function deployedWorkers({
     d1Databases,
     r2Buckets: allBuckets,
     durableObjects: Object.fromEntries(namespaces),
-    // Receivers are on loopback.
-    bindings: { ...config.vars, ALLOW_PRIVATE_DESTINATIONS: "1", ...variables, DEPLOYMENT },
+    bindings: { ...config.vars, ...forDestinations, ...variables, DEPLOYMENT },
     stripCfConnectingIp: false,
     unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
   }));
