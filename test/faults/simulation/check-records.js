@@ -26,7 +26,7 @@ export function* losses({ webhooks, requests, events, connections, replayIds }) 
     if (!events.some((event) => event.id === id)) yield `replay ${id} has no event`;
 }
 
-function isExplained(event, { events, cancelled }) {
+function isExplained(event, { events, requests, cancelled }) {
   const { status, ignored_reason, error_code, connection, webhook, calls } = event;
   if (status === "SUCCESSFUL")
     return connection.destination.type === "MOCK_API" || calls.some((call) => call.status === 200);
@@ -40,8 +40,13 @@ function isExplained(event, { events, cancelled }) {
       (!webhook || !first.webhook || first.webhook.key === webhook.key)
     );
   }
-  if (status === "CANCELLED")
-    return cancelled.has(event.id) || event.retried_at !== null || connection.isDeleted;
+  if (status === "CANCELLED") {
+    const request = requests.find(({ id }) => id === event.request_id);
+    const named = [event.id, event.retry_operation_id, request?.retry_operation_id];
+    return (
+      named.some((id) => cancelled.has(id)) || event.retried_at !== null || connection.isDeleted
+    );
+  }
   if (status !== "FAILED" || event.recorded.some((attempt) => attempt.status === "SUCCESSFUL"))
     return false;
   return error_code === "CONNECTION_DISABLED"
@@ -74,6 +79,8 @@ function* bulkOperations({ operations, requests, events, cancelled }) {
     if (!isComplete && !(status === "CANCELLED" && cancelled.has(id))) {
       yield `${id} is ${status}, with ${done_count + failed_count} of ${total_count} handled`;
     }
+    // Cancelling a retry starts an operation that cancels its waiting replays.
+    if (!type.endsWith("_retry")) continue;
     const ofRequests = type === "request_bulk_retry";
     const replays = (ofRequests ? requests : events).filter(
       (record) => record.retry_operation_id === id,
