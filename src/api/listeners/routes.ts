@@ -20,7 +20,7 @@ function requireListening(caller: Identity, source: SourceRow): void {
     const message = "A key that is limited to destinations cannot listen to a source.";
     throw new Refusal(403, "insufficient_scope", message);
   }
-  if ((source.config as { redact?: string[] }).redact?.length)
+  if (source.config.redact?.length)
     requireScope(caller, "admin", "Listening to a source that redacts");
 }
 

@@ -121,6 +121,19 @@ test("a listener is only for its owner, and for a key that may read the source",
   await gateway.json(`api DELETE /listeners/${id} --api-key ${owner}`);
 });
 
+test("only the admin listens to a source that redacts, also when it begins to", async () => {
+  const { source } = await gateway.route();
+  const key = `--api-key ${await keyWith()}`;
+  const { id } = await gateway.json(
+    `api POST /listeners --json {"source_id":"${source.id}"} ${key}`,
+  );
+  await gateway.api("PATCH", `/sources/${source.id}`, { config: { redact: ["body.card"] } });
+  for (const line of [`listen 9 ${source.name}`, `api POST /listeners/${id}/renew`])
+    expect((await gateway.run(`${line} ${key}`)).err).toContain("needs the admin key");
+  const admins = await gateway.api("POST", "/listeners", { source_id: source.id });
+  for (const one of [id, admins.id]) await gateway.api("DELETE", `/listeners/${one}`);
+});
+
 test.each([
   ["listen stripe 3000", "The port comes first"],
   ["listen 99999 stripe", "must be a port"],

@@ -71,6 +71,16 @@ test("a failure is found and explained, with outside text marked and no source U
   );
 });
 
+test("a redacted field is neither shown nor found", async () => {
+  const { post, events } = await gateway.route({ source: { config: { redact: ["body.card"] } } });
+  const request_id = await post({ card: "card-4242", order: "ord_88" });
+  await events("SUCCESSFUL", 1);
+  const { call } = await connect("control:read");
+  const { payload } = await call("show_webhook", { request_id });
+  expect(payload.untrusted.body).toEqual({ card: "[redacted]", order: "ord_88" });
+  expect((await call("find_webhooks", { value: "card-4242" })).webhooks).toEqual([]);
+});
+
 test("acting takes both --allow-execute and a key that may", async () => {
   const { connection, receiver, post, events } = await gateway.route({ status: 500 });
   await post({ n: 1 });
