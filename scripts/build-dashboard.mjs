@@ -54,7 +54,7 @@ export async function buildDashboard() {
   );
   if (firstLoad > FIRST_LOAD_BUDGET) {
     throw new Error(
-      `The dashboard's first load is ${firstLoad} bytes gzipped; its budget is ${FIRST_LOAD_BUDGET}`,
+      `The first load is ${firstLoad} bytes gzipped; its budget is ${FIRST_LOAD_BUDGET}`,
     );
   }
   return firstLoad;

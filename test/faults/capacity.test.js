@@ -120,7 +120,8 @@ test("beside a long history, deliveries and lists read few rows", async () => {
   for (const owner of [source, connection]) await untilArchived(instance, owner);
   // The catalogue of two weeks: a copy of that webhook's chunks in each of 20,000 earlier minutes.
   const earlier = (column) => `${column} - back * 60000000`;
-  await instance.sql(`WITH RECURSIVE n (back) AS (SELECT 5 UNION ALL SELECT back + 1 FROM n LIMIT 20000)
+  await instance.sql(`WITH RECURSIVE n (back) AS
+      (SELECT 5 UNION ALL SELECT back + 1 FROM n LIMIT 20000)
     INSERT INTO chunks (collection, owner, first_key, last_key, first_seq, last_seq, version, count,
       bytes, updated_at, object_key, summary)
     SELECT collection, owner, ${["first_key", "last_key", "first_seq", "last_seq"].map(earlier)},

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { createRoute, guardedInstance, untilSeen } from "./support/fixture.js";
 import { until } from "./support/loopback.js";
 
-test("with D1 down, webhooks are spooled, also by a cold isolate, and arrive in order when it is back", async () => {
+test("with D1 down, even a cold isolate spools webhooks, and they arrive in order", async () => {
   const instance = await guardedInstance();
   const route = await createRoute(instance, { rules: [{ type: "order" }] });
   const ids = await route.postMany(3, 1);
@@ -22,7 +22,7 @@ test("with D1 down, webhooks are spooled, also by a cold isolate, and arrive in 
   expect(await instance.control("objects", "spool/")).toEqual([]);
 });
 
-test("a connection cannot be disabled or deleted past a webhook that waits in the spool", async () => {
+test("a connection cannot be disabled or deleted past a spooled webhook", async () => {
   const instance = await guardedInstance({ tickMs: 0 });
   const route = await createRoute(instance);
   const path = `/connections/${route.connection.id}`;
@@ -47,7 +47,7 @@ test("a connection cannot be disabled or deleted past a webhook that waits in th
   ]);
 });
 
-test("with D1 and R2 both down, the sender is told to try again, and never that the source is unknown", async () => {
+test("with D1 and R2 both down, the sender gets a 503, and never a 404", async () => {
   const instance = await guardedInstance({ isolates: 2 });
   const route = await createRoute(instance);
   await route.post({});
@@ -58,7 +58,7 @@ test("with D1 and R2 both down, the sender is told to try again, and never that 
   }
 });
 
-test("results are kept while D1 is down, through a restart, and nothing is sent again", async () => {
+test("results are kept while D1 is down, through a restart, and nothing is repeated", async () => {
   const instance = await guardedInstance();
   const route = await createRoute(instance, { behave: () => ({ afterMs: 1500 }) });
   const ids = await route.postMany(4, 1);
@@ -197,11 +197,11 @@ test("a request that keeps crashing its connection fails alone, and can be retri
   expect(route.received()).toEqual([first, last, poison]);
 });
 
-test("a batch that crashes its connection does not cost a crash for each of its requests", async () => {
+test("a batch that crashes its connection does not cost a crash for each request", async () => {
   const instance = await guardedInstance();
   // Only a large output is written to R2.
   const code =
-    'addHandler("transform", (request) => ({ ...request, body: "x".repeat(request.body.size ?? 1) }));';
+    'addHandler("transform", (input) => ({ ...input, body: "x".repeat(input.body.size ?? 1) }));';
   const script = await instance.api("POST", "/transformations", { name: "pad", code });
   const route = await createRoute(instance, {
     rules: [{ type: "transform", transformation_id: script.id }],
@@ -215,7 +215,8 @@ test("a batch that crashes its connection does not cost a crash for each of its 
   expect(failed).toMatchObject({ request_id: poison, error_code: "ROUTING_FAILED" });
   await route.events("SUCCESSFUL", healthy.length);
   expect(route.received().sort()).toEqual(healthy.sort());
-  // One for the whole batch; batches of 1, 2, 4, 8 and 16 then pass; and four before the last request is given up.
+  // One for the whole batch; batches of 1, 2, 4, 8 and 16 then pass; and four before the last
+  // request is given up.
   expect((await instance.collect()).tally["fault.fatal"]).toBe(5);
 });
 

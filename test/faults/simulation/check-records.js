@@ -3,7 +3,7 @@ import { describe, groupBy, originalsOf } from "./records.js";
 import { RETRIES } from "./routes.js";
 
 export function* losses({ webhooks, requests, events, connections, replayIds }) {
-  const stored = new Set(requests.map(({ id }) => id));
+  const stored = new Map(requests.map(({ id, created_at }) => [id, Date.parse(created_at)]));
   const routed = new Set(events.map((event) => event.request_id + event.connection_id));
   for (const { id, source, sentAt, acceptedAt } of webhooks) {
     if (!stored.has(id)) yield `${id} was acknowledged and is not stored`;
@@ -11,7 +11,9 @@ export function* losses({ webhooks, requests, events, connections, replayIds }) 
       const wasDisabled = connection.disabled.some(
         (span) => span.onAskedAt <= acceptedAt && sentAt <= span.offAt,
       );
-      if (!wasDisabled && !routed.has(id + connection.id))
+      // A forced deletion does not wait for the spool, so what joins the log later misses it.
+      const cameAfterDeletion = stored.get(id) >= connection.deleteAskedAt;
+      if (!wasDisabled && !cameAfterDeletion && !routed.has(id + connection.id))
         yield `${id} has no event on ${connection.name}`;
     }
   }

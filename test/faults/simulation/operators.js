@@ -65,7 +65,7 @@ export const remover = (world, random) =>
     if (!isDeleted || random.chance(0.5)) await toggleDisabled(world, connection);
     await sleep(random.between(0, 700));
     if (!isDeleted) return;
-    connection.isDeleted = true;
+    Object.assign(connection, { isDeleted: true, deleteAskedAt: Date.now() });
     disabled.push({ onAskedAt: Date.now(), offAt: Number.POSITIVE_INFINITY });
     await insist(world, "DELETE", `/connections/${id}?force=true`);
   });

@@ -17,8 +17,9 @@ const REST_WITHIN_MS = 130_000;
 const EMPTY_WITHIN_MS = 40_000;
 const SENDERS = [signupSender, oddSender, ...range(5).map(orderSender)];
 const ACTORS = [saboteur, configurer, remover, recoverer, eraser, ...SENDERS];
-/** Errors that follow from the faults. Any other is a finding. */
-const EXPECTED_ERROR = /Injected|No answer within|The shared write failed|not yet in force/;
+/** Errors that follow from the faults or from operators' races. Any other is a finding. */
+const EXPECTED_ERROR =
+  /Injected|No answer within|shared write failed|not yet in force|interrupted.*changed meanwhile/;
 
 /** Looks until `findProblems` finds none or the time is up, and returns what it found last. */
 async function eventually(withinMs, findProblems) {

@@ -16,7 +16,8 @@ const KEYS = { FASTHOOK_API_KEY: ADMIN_KEY, FASTHOOK_ENCRYPTION_KEY: ENCRYPTION_
 const ISOLATE_BYTES = 112 * 2 ** 20;
 const OWN_QUEUES = config.queues.producers.map(({ binding }) => binding);
 const BALLAST = `CREATE TABLE ballast AS
-  WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 31) SELECT zeroblob(1e6) FROM n`;
+  WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 31)
+  SELECT zeroblob(1e6) FROM n`;
 /** By statement. A plan depends on the schema alone, so instances share what they have learnt. */
 const scansByText = new Map();
 

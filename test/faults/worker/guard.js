@@ -34,8 +34,8 @@ export class Invocation {
   /** By request id, when a destination last passed that webhook to this invocation. */
   grants = new Map();
 
-  constructor(name, { mayScan = false, crash }) {
-    Object.assign(this, { name, mayScan, crash });
+  constructor(name, { mayScan = false, crash, path = "" }) {
+    Object.assign(this, { name, mayScan, crash, path });
     this.renew(1);
   }
 
@@ -75,7 +75,7 @@ export class Invocation {
     this.check("subrequests", ++this.subrequests);
     if (service === "D1") this.check("D1 calls", ++this.d1Calls);
     let holdsConnection = service !== "objects";
-    if (holdsConnection) this.check("pending connections", ++this.#pending);
+    if (holdsConnection) this.check("pending connections", ++this.#pending, this.path);
     return () => {
       if (holdsConnection) this.#pending--;
       holdsConnection = false;

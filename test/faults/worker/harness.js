@@ -8,13 +8,13 @@ import { takeJournal } from "./journal.js";
 export { wrapObject } from "./objects.js";
 
 /** A crash ends the request, and with it all of its timers and calls. */
-function invoke(name, mayScan, env, ctx, handler) {
+function invoke(name, mayScan, env, ctx, handler, path) {
   const death = Promise.withResolvers();
   const crash = () => {
     death.resolve(new Response("Injected: the invocation crashed", { status: 500 }));
     return new Promise(() => {});
   };
-  const invocation = new Invocation(name, { mayScan, crash });
+  const invocation = new Invocation(name, { mayScan, crash, path });
   const context = { waitUntil: (work) => ctx.waitUntil(Promise.race([work, death.promise])) };
   return Promise.race([
     running.run(invocation, handler, wrapBindings(invocation, env), context),
@@ -61,7 +61,9 @@ export function wrapWorker(worker) {
       const [, area, name] = new URL(request.url).pathname.split("/");
       const handle = (...rest) => worker.fetch(request, ...rest);
       if (area === "in") return invoke("ingress", false, env, ctx, handle);
-      if (area !== "__test") return invoke("api", request.method !== "GET", env, ctx, handle);
+      const { method, url } = request;
+      if (area !== "__test")
+        return invoke("api", method !== "GET", env, ctx, handle, `${method} ${url}`);
       try {
         const result = await controls[name](await request.json(), env, ctx);
         return result instanceof Response ? result : Response.json(result ?? null);
