@@ -3,7 +3,7 @@
 // script's output and logs, a reply, a delivery's URL), where those fields may be in any form. A
 // caller that may only observe reads no payload and no such text of any source.
 import type { Env } from "../env";
-import { type FieldPath, parseFieldPath } from "../model/field-path";
+import type { FieldPath } from "../model/field-path";
 import { isJsonObject, type JsonObject } from "../model/json";
 import type { Identity } from "../model/keys";
 import { SEARCH_KEYS } from "../model/recovery";
@@ -51,12 +51,7 @@ export class Redactions {
   ) {}
 
   static async open(env: Env, access: PayloadAccess): Promise<Redactions> {
-    const sources = access === "redacted" ? await redactedFields(env.DB) : [];
-    const entries = sources.flatMap(({ ids, fields }) => {
-      const paths = fields.flatMap((field) => parseFieldPath(field) ?? []);
-      return ids.map((id) => [id, paths] as const);
-    });
-    return new Redactions(access, new Map(entries));
+    return new Redactions(access, access === "redacted" ? await redactedFields(env.DB) : new Map());
   }
 
   /** `owner` is a source or a connection. */

@@ -115,7 +115,7 @@ export async function selectRequests(env: Env, filter: RequestFilter): Promise<S
       },
     ],
     only: sought.length > 0 ? { keys: sought } : undefined,
-    ranges: await rangesHolding(env, values),
+    ranges: await rangesHolding(env, values, search?.unredacted),
     search,
   };
 }
@@ -149,7 +149,7 @@ export async function selectEvents(
   const [owners, only, ranges] = await Promise.all([
     connectionsOf(env, filter),
     deliveriesNamed(env, filter, search?.text),
-    rangesHolding(env, values),
+    rangesHolding(env, values, search?.unredacted),
   ]);
   // A delivery has its original request's key.
   const bySource = Map.groupBy(ranges ?? [], ({ owner }) => owner);

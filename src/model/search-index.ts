@@ -3,6 +3,9 @@ export interface SearchIndexCalls extends Rpc.DurableObjectBranded {
   /** `terms` are separated by spaces. Safe to repeat. */
   add(document: number, terms: string): void;
   remove(documents: number[]): void;
-  /** The documents that have all of the terms, or null if there are more than `limit`. */
-  find(terms: string[], limit: number): number[] | null;
+  /**
+   * The documents that have all of the terms, or null if there are more than `limit`. In place of
+   * a term, the one at the same position of `alternatives` will do.
+   */
+  find(terms: string[], limit: number, alternatives?: string[]): number[] | null;
 }

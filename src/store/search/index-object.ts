@@ -30,8 +30,8 @@ export class SearchIndexObject extends DurableObject<Env> implements SearchIndex
     exec(this.ctx.storage, sql`DELETE FROM terms WHERE rowid IN ${among(documents)}`);
   }
 
-  find(terms: string[], limit: number): number[] | null {
-    const query = terms.map((term) => `"${term}"`).join(" AND ");
+  find(terms: string[], limit: number, alternatives = terms): number[] | null {
+    const query = terms.map((term, at) => `("${term}" OR "${alternatives[at]}")`).join(" AND ");
     const rows = exec<{ rowid: number }>(
       this.ctx.storage,
       sql`SELECT rowid FROM terms WHERE terms MATCH ${query} LIMIT ${limit + 1}`,

@@ -1,10 +1,11 @@
 // Keeps the search index in step with the archive. Each archived chunk of requests is one document.
+
 import { randomBytes } from "node:crypto";
 import type { Env } from "../../env";
 import type { Payload } from "../../model/log-entry";
-import type { Message } from "../../model/message";
 import { Refusal } from "../../model/refusal";
 import { inflatedSize } from "../../rules/body";
+import { redactMessage } from "../../rules/redact";
 import { indexTermsOf } from "../../rules/values";
 import { chunksOf } from "../../runtime/chunks";
 import { itemsOf } from "../chunks/archive";
@@ -12,6 +13,7 @@ import type { ChunkRow } from "../chunks/chunk";
 import { Conflict } from "../chunks/conflict";
 import { chunkColumns } from "../chunks/locate";
 import { BodyGone, withMessage } from "../payloads";
+import { redactedFields } from "../settings/redacted-fields";
 import { batch, first, run, type Sql, sql } from "../sql";
 import { readState } from "../state";
 import { INDEXED, indexObject, partOf, termsOf } from "./terms";
@@ -32,27 +34,34 @@ async function searchKey(db: D1Database): Promise<string> {
 }
 
 /** Null if there are too many to index. */
-async function valuesIn(env: Env, chunk: ChunkRow): Promise<Set<string> | null> {
+async function valuesIn(
+  env: Env,
+  chunk: ChunkRow,
+): Promise<{ shown: string[]; redacted: string[] } | null> {
   const items = await itemsOf<"requests">(env, chunk, { payloads: true, width: 2 });
+  const paths = (await redactedFields(env.DB)).get(chunk.owner);
   const values = new Set(items.map(({ record }) => record.id));
+  const shown = paths ? new Set(values) : values;
   let [bodies, bytes] = [0, 0];
-  const weighedTerms = (message: Message): Set<string> => {
-    bytes += inflatedSize(message);
-    return indexTermsOf(message);
-  };
   for (const item of items) {
     const payload: Payload = JSON.parse(item.payload as string);
     if (payload.body === null) bodies++;
     if (values.size > MAX_TERMS || bodies > MAX_LARGE.bodies || bytes > MAX_LARGE.bytes)
       return null;
     try {
-      for (const value of await withMessage(env, payload, weighedTerms)) values.add(value);
+      await withMessage(env, payload, (message) => {
+        bytes += inflatedSize(message);
+        for (const value of indexTermsOf(message)) values.add(value);
+        if (paths)
+          for (const value of indexTermsOf(redactMessage(message, paths))) shown.add(value);
+      });
     } catch (error) {
       // No search can see such a body either.
       if (!(error instanceof BodyGone || error instanceof Refusal)) throw error;
     }
   }
-  return values.size > MAX_TERMS ? null : values;
+  const redacted = [...values].filter((value) => !shown.has(value));
+  return shown.size + redacted.length > MAX_TERMS ? null : { shown: [...shown], redacted };
 }
 
 /** Indexes the oldest chunk that waits for it. Returns false if there is none. */
@@ -78,10 +87,16 @@ export async function indexNext(env: Env): Promise<boolean> {
       return true;
     }
     const key = await searchKey(env.DB);
-    const terms = chunksOf([...values], 10_000).flatMap((part) => termsOf(key, part));
+    const terms = [
+      ...chunksOf(values.shown, 10_000).flatMap((part) => termsOf(key, part)),
+      ...chunksOf(values.redacted, 10_000).flatMap((part) => termsOf(key, part, true)),
+    ];
     await indexObject(env, key, partOf(document)).add(document, terms.join(" "));
-    const [marked] = await batch(env.DB, [mark(INDEXED.DONE)]);
-    // It was erased or rewritten meanwhile, and its pending delete may have run already.
+    const [marked] = await batch(env.DB, [
+      sql`${mark(INDEXED.DONE)} AND indexed = ${INDEXED.STARTED}`,
+    ]);
+    // It was erased or rewritten meanwhile, and its pending delete may have run already. Or its
+    // source now redacts other fields, and it waits to be indexed again.
     if (marked?.meta.changes === 0) await forgetDocuments(env, [document]);
   } catch (error) {
     await run(env.DB, mark(INDEXED.PENDING));

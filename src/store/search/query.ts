@@ -15,7 +15,7 @@ const NOT_DONE = [INDEXED.PENDING, INDEXED.STARTED, INDEXED.TOO_LARGE];
 /** The documents that may hold the values, and the number from which all do. Null means any. */
 export type Hits = { documents: number[]; unseenFrom: number } | null;
 
-export async function searchIndex(env: Env, values: string[]): Promise<Hits> {
+export async function searchIndex(env: Env, values: string[], unredacted = false): Promise<Hits> {
   const documents = (condition: string): Sql =>
     raw(`FROM chunks INDEXED BY chunks_document WHERE document IS NOT NULL AND ${condition}`);
   const state = (await first<{
@@ -34,12 +34,14 @@ export async function searchIndex(env: Env, values: string[]): Promise<Hits> {
   const { key, next, oldest } = state;
   const found: (number[] | null)[] = [JSON.parse(state.unindexed)];
   if (key !== null && oldest !== null) {
-    const terms = termsOf(key, values.slice(0, MAX_TERMS));
+    const sought = values.slice(0, MAX_TERMS);
+    const [terms, alternatives] = [termsOf(key, sought), termsOf(key, sought, unredacted)];
     const parts = Array.from(
       { length: partOf(next - 1) - partOf(oldest) + 1 },
       (_, n) => partOf(oldest) + n,
     );
-    const find = async (part: number) => indexObject(env, key, part).find(terms, MAX_DOCUMENTS);
+    const find = async (part: number) =>
+      indexObject(env, key, part).find(terms, MAX_DOCUMENTS, alternatives);
     found.push(...(await mapInParallel(parts, find)));
   }
   const hits = found.flatMap((own) => own ?? []);
@@ -55,8 +57,12 @@ export const mayHold = (hits: Hits): Sql =>
     : sql`true`;
 
 /** Where in the log the requests that hold all of these values can be; undefined for anywhere. */
-export async function rangesHolding(env: Env, values: string[]): Promise<KeyRange[] | undefined> {
-  const hits = values.length > 0 ? await searchIndex(env, values) : null;
+export async function rangesHolding(
+  env: Env,
+  values: string[],
+  unredacted?: boolean,
+): Promise<KeyRange[] | undefined> {
+  const hits = values.length > 0 ? await searchIndex(env, values, unredacted) : null;
   if (!hits) return undefined;
   const select = (index: string, condition: Sql): Sql =>
     sql`SELECT owner, first_key AS "from", last_key AS "to" FROM chunks INDEXED BY ${raw(index)}

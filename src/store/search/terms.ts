@@ -1,9 +1,11 @@
 // The index holds keyed hashes of values. Its objects are named after the key, so a new key, as
 // after a restore, means a new and empty index.
+
 import { createCipheriv, createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { type Env, objectNamed } from "../../env";
 import type { SearchIndexCalls } from "../../model/search-index";
+import { type Sql, sql } from "../sql";
 
 /** About 20 million requests, and 3 of an object's 10 GB. */
 export const DOCUMENTS_PER_OBJECT = 10_000;
@@ -17,12 +19,16 @@ const TERM_BYTES = 5;
 /**
  * A checksum of each value, all encrypted in one call: an HMAC per value would take ten times as
  * long. Two values with one term only make a search open a chunk in vain.
+ *
+ * A value that is only in redacted fields has another term, which only the admin key searches for.
+ * Otherwise the time that a search takes would confirm a guess at it.
  */
-export function termsOf(key: string, values: string[]): string[] {
+export function termsOf(key: string, values: string[], redacted = false): string[] {
   const blocks = Buffer.alloc(values.length * BLOCK_BYTES);
   for (const [position, value] of values.entries()) {
     blocks.writeUInt32BE(crc32(value), position * BLOCK_BYTES);
     blocks.writeUInt32BE(value.length, position * BLOCK_BYTES + 4);
+    blocks.writeUInt8(Number(redacted), position * BLOCK_BYTES + 8);
   }
   const cipher = createCipheriv("aes-256-ecb", Buffer.from(key, "hex"), Buffer.alloc(0));
   const hex = cipher.update(blocks).toString("hex");
@@ -41,3 +47,8 @@ export function indexObject(
   const name = createHash("sha256").update(key).digest("hex").slice(0, 16);
   return objectNamed(env, env.SEARCH, `${name}-${part}`);
 }
+
+/** For when a source redacts other fields. Meanwhile searches open its chunks. */
+export const reindexSource = (id: string): Sql =>
+  sql`UPDATE chunks INDEXED BY chunks_key SET indexed = ${INDEXED.PENDING}
+    WHERE collection = 'requests' AND owner = ${id} AND document IS NOT NULL`;

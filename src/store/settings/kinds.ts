@@ -1,7 +1,9 @@
 // Sources, destinations, connections and transformations are read and written by the same
 // functions. Each takes one of these descriptions, which callers pass along without looking inside.
+
 import { logHead } from "../log-head";
 import type { connections, destinations, sources, transformations } from "../schema";
+import { reindexSource } from "../search/terms";
 import { raw, type Sql, sql } from "../sql";
 import { bumpConnectionsOfSource, bumpConnectionsOfTransformation } from "./dependents";
 
@@ -22,7 +24,7 @@ export interface Kind<Row extends NamedRow> {
   /** Columns that the database works out in the statement that writes these changes. */
   computed?(changes: Partial<Row>): Partial<Record<keyof Row, Sql>>;
   /** Statements that must commit with these changes. */
-  alongside?(id: string, changes: Partial<Row>): Sql[];
+  alongside?(before: Row, changes: Partial<Row>): Sql[];
 }
 
 /** For an UPDATE of a connection. */
@@ -46,7 +48,12 @@ export const SOURCES: Kind<SourceRow> = {
   table: "sources",
   live: NOT_DELETED,
   long: "config",
-  alongside: (id, changes) => ("auth" in changes ? [bumpConnectionsOfSource(id)] : []),
+  alongside: ({ id, config }, changes) => [
+    ...("auth" in changes ? [bumpConnectionsOfSource(id)] : []),
+    ...(changes.config && `${changes.config.redact ?? ""}` !== `${config.redact ?? ""}`
+      ? [reindexSource(id)]
+      : []),
+  ],
 };
 
 export const DESTINATIONS: Kind<DestinationRow> = {
@@ -85,5 +92,5 @@ export const TRANSFORMATIONS: Kind<TransformationRow> = {
   table: "transformations",
   live: sql`1`,
   long: "code",
-  alongside: (id) => [bumpConnectionsOfTransformation(id)],
+  alongside: ({ id }) => [bumpConnectionsOfTransformation(id)],
 };

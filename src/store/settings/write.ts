@@ -87,7 +87,7 @@ export function saveEdit<Row extends NamedRow>(
     db,
     [
       update(kind.table, columns, isUnchanged(before)),
-      ...(kind.alongside?.(before.id, changes) ?? []),
+      ...(kind.alongside?.(before, changes) ?? []),
     ],
     [entry],
   );

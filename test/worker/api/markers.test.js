@@ -1,13 +1,15 @@
 // Plants a marker in each kind of private data, reads all that each scope can reach, and compares
 // where the markers turn up with the table in docs/security.md.
+
 import { env } from "cloudflare:workers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { routes } from "../../../src/api/routes";
 import { BACKUP_TABLES } from "../../../src/model/backup";
 import { SCOPES } from "../../../src/model/keys";
+import { searchIndex } from "../../../src/store/search/query";
 import { bulk, connect, events, post, request, send } from "../../support/gateway";
 import { startReceiver } from "../../support/receiver";
-import { tick } from "../../support/upkeep";
+import { archiveAll, tick } from "../../support/upkeep";
 import { until } from "../../support/waiting";
 import { api, call, newDestination, newKey, newSource, newTransformation, ORIGIN } from "./client";
 
@@ -191,6 +193,30 @@ test.each(["requests", "events"])("a search of %s confirms no guess", async (sub
   }
   const secret = { q: MARKERS.sourceSecret };
   expect(await matches("admin", subject, secret)).toEqual([false, false, false]);
+});
+
+test("the index opens no chunk for a guess, and follows a change of what is redacted", async () => {
+  const source = await newSource();
+  await send(source, { email: "indexed@example.com", city: "Arles" });
+  const opened = async (value) => {
+    await archiveAll();
+    return (await searchIndex(env, [value])).documents.length;
+  };
+  const found = async (scope) =>
+    (
+      await api("GET", "/requests/count?value=indexed@example.com", undefined, 200, {
+        key: keys[scope],
+      })
+    ).count;
+  expect(await opened("indexed@example.com")).toBe(1);
+
+  await api("PATCH", `/sources/${source.id}`, { config: { redact: ["body.email"] } });
+  expect([await opened("indexed@example.com"), await opened("arles")]).toEqual([0, 1]);
+  expect([await found("control:read"), await found("admin")]).toEqual([0, 1]);
+
+  await api("PATCH", `/sources/${source.id}`, { config: { redact: null } });
+  expect(await found("control:read")).toBe(1);
+  expect([await opened("indexed@example.com"), await found("control:read")]).toEqual([1, 1]);
 });
 
 test("a bulk operation searches with the rights of whoever started it", async () => {
