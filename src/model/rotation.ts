@@ -27,7 +27,7 @@ export function overlapEnd(rotating: Rotating, time: number): number | null {
   return ends.length > 0 ? Math.max(...ends) : null;
 }
 
-/** `previous` once `secret` is rotated out. Without an overlap, as after a leak, all of them end. */
+/** `previous` once `secret` is rotated out. Without an overlap, as after a leak, they all end. */
 export function rotatedOut(
   rotating: Rotating,
   secret: string,

@@ -122,7 +122,9 @@ async function remove(
     await catchUp(env, row);
     const waiting = await countWaiting(env, [row.id]);
     if (waiting > 0) {
-      const message = `The connection "${row.name}" has ${waiting} waiting event${waiting > 1 ? "s" : ""}. Let them finish, or pass force=true to cancel them.`;
+      const message =
+        `The connection "${row.name}" has ${waiting} waiting event${waiting > 1 ? "s" : ""}. ` +
+        "Let them finish, or pass force=true to cancel them.";
       throw new Refusal(409, "events_waiting", message);
     }
   }
