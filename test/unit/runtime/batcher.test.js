@@ -10,7 +10,7 @@ const submission = fc.record({
   spoilsItsBatch: fc.boolean(),
 });
 
-test("an item is confirmed exactly if it was written, and only a lone one is too large", async () => {
+test("an item is confirmed only if written, and only a lone one is too large", async () => {
   const property = fc.asyncProperty(
     fc.array(submission, { maxLength: 20 }),
     async (submissions) => {

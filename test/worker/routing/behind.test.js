@@ -8,6 +8,7 @@ import { transformsBeforeFilters } from "../../../src/model/rule-order";
 import { DedupKeys } from "../../../src/routing/dedup-keys";
 import { RouterStorage } from "../../../src/routing/storage";
 import { append } from "../../../src/store/append";
+import { formatFacet } from "../../../src/store/log-entries";
 import {
   api,
   call,
@@ -171,7 +172,7 @@ test("after the clock steps back, an erased request's number is not used again",
   const id = newRequestId(ingested_at);
   const head = JSON.stringify({ method: "POST", path: "/", query: "", headers: {} });
   const payload = { head, body: "ahead", size: 5, object_key: null };
-  const facet = JSON.stringify(["accepted", 0, null]);
+  const facet = formatFacet({ status: "accepted", verified: false });
   const entry = { id, source_id: route.source.id, facet, ingested_at, ...payload };
   await wakeReaders(env, (await append(env, [entry])).readers);
   await route.receiver.received(1);
