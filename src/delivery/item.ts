@@ -7,7 +7,7 @@ import type { EventPayload } from "../model/job";
 import { type JsonObject, stringifyJson } from "../model/json";
 import { describeMessage, type MessageDescription } from "../rules/envelope";
 import { BodyGone, headOf, withMessage } from "../store/payloads";
-import { deliveryIdOf, forwardedHeaders } from "./outbound";
+import { deliveryIdOf, forwardedHeaders } from "./forwarded";
 import { loadJobPayloads, unprepared } from "./payloads";
 import { MAX_LOAD } from "./scheduler/payload-window";
 

@@ -14,32 +14,11 @@ import {
   type StoredHead,
   withMessage,
 } from "../store/payloads";
+import { deliveryIdOf, forwardedHeaders } from "./forwarded";
 import type { Item } from "./item";
 import type { Outbound, PreparedRequest, SendContext, Transport } from "./kinds/kind";
 import { outboundUrl } from "./outbound-url";
 import { instructsAws, signBody, signForAws } from "./signatures";
-
-const DROPPED = new Set([
-  ...["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"],
-  ...["proxy-authenticate", "proxy-authorization", "proxy-connection"],
-  ...["host", "content-length", "expect", "cdn-loop"],
-]);
-const DROPPED_PREFIX = /^(cf|x-fasthook)-/;
-
-export const deliveryIdOf = ({ job: { connectionId, seq, replay } }: Dispatch): string =>
-  recordId("evt", connectionId, replay && !replay.newDeliveryId ? replay.originSeq : seq);
-
-/** The sender's headers without those that belong to one hop. */
-export function forwardedHeaders(inbound: HeaderMap): HeaderMap {
-  const named = inbound.connection?.toLowerCase().split(",") ?? [];
-  const hopByHop = new Set(named.map((name) => name.trim()));
-  const headers: HeaderMap = {};
-  for (const [name, value] of Object.entries(inbound)) {
-    if (!DROPPED.has(name) && !DROPPED_PREFIX.test(name) && !hopByHop.has(name))
-      headers[name] = value;
-  }
-  return headers;
-}
 
 /** A large body is streamed from R2, so that a slow receiver holds no memory. */
 export async function prepareForward(

@@ -13,7 +13,7 @@ import { envelopeOf } from "../rules/envelope";
 import type { ScriptResult } from "../rules/sandbox";
 import { MIB } from "../runtime/platform-limits";
 import { BodyGone, type Marks, type Payload, type StoredHead, weightOf } from "../store/payloads";
-import type { Execution } from "../store/records/reports";
+import type { Execution } from "../store/records/execution";
 import type { Candidate } from "./candidates";
 import type { Claim } from "./dedup-keys";
 import { type Plan, runSteps, type Transform } from "./plan";

@@ -6,7 +6,7 @@ import { WAITING_STATUSES } from "../model/vocabulary";
 import { within } from "../runtime/waiting";
 import { overlaps } from "./chunks/locate";
 import { latestSeq } from "./log-head";
-import { type Candidate, openCandidates } from "./records/list";
+import { type Candidate, openCandidates } from "./records/candidates";
 import { retrying } from "./records/retrying";
 import { ENTRY, facetCondition, summaryEntries } from "./records/selection";
 import type { FacetFilter } from "./records/subjects";

@@ -6,7 +6,7 @@ import type { Entry } from "../model/log-entry";
 import { chunksOf } from "../runtime/chunks";
 import { check, requireConverted, unconverted } from "./chunks/conflict";
 import { ofChunkBefore } from "./chunks/locate";
-import { CANDIDATE, type Candidate, openCandidates } from "./records/list";
+import { CANDIDATE, type Candidate, openCandidates } from "./records/candidates";
 import { among, batch, each, raw, rowsOf, type Sql, sql } from "./sql";
 
 /**

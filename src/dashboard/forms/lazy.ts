@@ -1,7 +1,6 @@
 // Everything that uses the form library is fetched when it is first opened.
 import { lazy } from "react";
 
-export const ConnectionPage = lazy(() => import("../connections/connection-page"));
 export const DestinationDialog = lazy(() => import("../destinations/destination-dialog"));
 export const KeyDialog = lazy(() => import("../settings/key-dialog"));
 export const MemberDialog = lazy(() => import("../settings/member-dialog"));

@@ -1,4 +1,4 @@
-import { type ReactNode, Suspense, useEffect, useRef, useState } from "react";
+import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import type { Identity } from "../../model/keys";
 import { AlertsPage } from "../alerts/alerts-page";
@@ -11,7 +11,7 @@ import { OperationsPage } from "../bulk/operations-page";
 import { ConnectionsPage } from "../connections/connections-page";
 import { DestinationPage } from "../destinations/destination-page";
 import { DestinationsPage } from "../destinations/destinations-page";
-import { ConnectionPage, SignIn } from "../forms/lazy";
+import { SignIn } from "../forms/lazy";
 import { EventsPage } from "../history/events-page";
 import { lastList } from "../history/filters";
 import { RequestsPage } from "../history/requests-page";
@@ -26,6 +26,8 @@ import { Loading, Page } from "../ui/layout";
 import { CrashGuard } from "./crash-guard";
 import { screenAt } from "./screens";
 import { Sidebar } from "./sidebar";
+
+const ConnectionPage = lazy(() => import("../connections/connection-page"));
 
 function Routes(): ReactNode {
   const { scopes } = useIdentity();

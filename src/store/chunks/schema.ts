@@ -9,6 +9,7 @@ import {
   uniqueIndex,
 } from "drizzle-orm/sqlite-core";
 import type { Collection } from "../records/subjects";
+import { LONG_SPAN } from "./span";
 
 const archived = sql`object_key IS NOT NULL`;
 
@@ -61,6 +62,9 @@ export const chunks = sqliteTable(
     index("chunks_last")
       .on(table.collection, table.last_seq, table.first_seq, table.owner)
       .where(archived),
+    index("chunks_long")
+      .on(table.collection, table.last_seq, table.first_seq, table.owner)
+      .where(sql`${archived} AND last_seq - first_seq > ${sql.raw(`${LONG_SPAN}`)}`),
     index("chunks_waiting").on(table.owner).where(sql`${archived} AND waiting_since IS NOT NULL`),
     index("chunks_ids").on(table.max_id, table.min_id).where(sql`document IS NOT NULL`),
     index("chunks_document").on(table.indexed, table.document).where(sql`document IS NOT NULL`),

@@ -5,7 +5,7 @@ import type { Env } from "../../env";
 import { logError } from "../../log";
 import { Conflict, check } from "../chunks/conflict";
 import { commit, type Replacement } from "../chunks/replace";
-import { linkReplays, planAdditions } from "../records/transfer";
+import { linkReplays, planAdditions } from "../records/additions";
 import { all, among, batch, first, raw, rowsOf, type Sql, sql } from "../sql";
 import { setState, stateNumber } from "../state";
 import { type Format1Rows, itemsOfRows, unpack } from "./rows";

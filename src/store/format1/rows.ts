@@ -2,8 +2,8 @@
 import type { Env } from "../../env";
 import type { Entry, Payload } from "../../model/log-entry";
 import { itemOfEntry } from "../log-entries";
-import { type Execution, transformedItem } from "../records/reports";
-import type { OwnedItem } from "../records/transfer";
+import type { OwnedItem } from "../records/additions";
+import { type Execution, transformedItem } from "../records/execution";
 import type { Delivery, StoredEvent } from "../records/types";
 import type { format1Attempts, format1Events, format1Executions, format1Requests } from "./schema";
 

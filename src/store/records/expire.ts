@@ -6,7 +6,7 @@ import { DAY_MS } from "../../model/settings";
 import { isWaiting } from "../../model/vocabulary";
 import { IS_BEHIND } from "../backlog";
 import { all, raw, run, sql } from "../sql";
-import { CANDIDATE, type Candidate, openCandidates } from "./list";
+import { CANDIDATE, type Candidate, openCandidates } from "./candidates";
 import { expireFamilies } from "./remove";
 import { retrying } from "./retrying";
 import { originOf } from "./types";

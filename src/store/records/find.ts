@@ -5,15 +5,8 @@ import { check, requireConverted, unconverted } from "../chunks/conflict";
 import { readRecords } from "../chunks/locate";
 import { mayHold, searchIndex } from "../search/query";
 import { all, among, batch, each, rowsOf, type Sql, sql } from "../sql";
-import {
-  allViews,
-  CANDIDATE,
-  type Candidate,
-  listViews,
-  NEWEST_FIRST,
-  OLDEST_FIRST,
-  openCandidates,
-} from "./list";
+import { CANDIDATE, type Candidate, openCandidates } from "./candidates";
+import { allViews, listViews, NEWEST_FIRST, OLDEST_FIRST } from "./list";
 import { retrying } from "./retrying";
 import type { Selection } from "./selection";
 import type { AttemptView, EventView, RequestView } from "./subjects";

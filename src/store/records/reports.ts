@@ -1,7 +1,5 @@
 // How destinations' events and attempts, and routers' executions, get into History.
 import type { Env } from "../../env";
-import type { LogLine } from "../../model/history";
-import type { Payload } from "../../model/log-entry";
 import type { OutcomeReport, ReportedAttempt, ReportedEvent } from "../../model/outcomes";
 import { isWaiting } from "../../model/vocabulary";
 import type { Item } from "../chunks/chunk";
@@ -10,6 +8,7 @@ import { readRecords } from "../chunks/locate";
 import { commit, type Edit, planEdits } from "../chunks/replace";
 import { each, first, type Sql, sql, tupleColumns } from "../sql";
 import { stateNumber } from "../state";
+import { type Execution, transformedItem } from "./execution";
 import { eventsAt } from "./find";
 import { retrying } from "./retrying";
 import { addAttempt, applyState, type Key, originOf } from "./types";
@@ -153,38 +152,6 @@ export async function recordReports(env: Env, reports: OutcomeReport[]): Promise
       for (const name of done) news.delete(name);
     }
   });
-}
-
-/** One run of a transformation. `seq` is its event's. */
-export interface Execution {
-  connection_id: string;
-  seq: number;
-  transformation_id: string;
-  request_seq: number;
-  error?: string;
-  logs: LogLine[];
-  /** Null when it failed. */
-  output: Payload | null;
-}
-
-/** The stored form of one event's executions, which are in order. */
-export function transformedItem(steps: Execution[], request_id: string): Item<"executions"> {
-  const { seq, request_seq } = steps[0] as Execution;
-  const objectKeys = steps.flatMap(({ output }) => output?.object_key ?? []);
-  return {
-    record: {
-      seq,
-      request_seq,
-      request_id,
-      steps: steps.map(({ transformation_id, error, logs }) => ({
-        transformation_id,
-        error,
-        logs,
-      })),
-      object_keys: objectKeys.length > 0 ? objectKeys : undefined,
-    },
-    payload: JSON.stringify(steps.map(({ output }) => output)),
-  };
 }
 
 /**

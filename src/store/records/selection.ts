@@ -1,7 +1,15 @@
 import { MINUTE } from "../chunks/chunk";
 import type { KeyRange } from "../chunks/locate";
+import { LONG_SPAN } from "../chunks/span";
 import { allOf, among, raw, type Sql, sql } from "../sql";
-import { type FacetFilter, facetFields, matchesFacet, type Subject, type Views } from "./subjects";
+import {
+  COLLECTION_OF,
+  type FacetFilter,
+  facetFields,
+  matchesFacet,
+  type Subject,
+  type Views,
+} from "./subjects";
 import type { Key } from "./types";
 
 /** Which records a list, a count or a bulk operation is about. */
@@ -109,4 +117,26 @@ export function chunkMatches<S extends Subject>(selection: Selection<S>): Sql {
     sql`c.last_seq >= ${from} AND c.first_seq < ${to}`,
     owners && sql`c.owner IN ${among(owners)}`,
   );
+}
+
+/**
+ * Two FROM clauses with their WHERE, which together give the archived chunks `c` that may hold
+ * selected views. Most chunks are short, so that an index on one end also bounds the other.
+ * `start` moves the bound at which a walk in the direction `sign` begins; null leaves no chunk.
+ */
+export function archivedChunks<S extends Subject>(
+  selection: Selection<S>,
+  sign: 1 | -1 = -1,
+  start: Sql = sql`${sign > 0 ? (selection.from ?? 0) : (selection.to ?? END_OF_TIME)}`,
+): Sql[] {
+  const span = raw(`${LONG_SPAN}`);
+  const where = sql`c.collection = ${COLLECTION_OF[selection.subject]}
+    AND c.object_key IS NOT NULL AND ${chunkMatches(selection)}
+    AND ${sign > 0 ? sql`c.last_seq >= ${start}` : sql`c.first_seq < ${start}`}`;
+  return [
+    sign > 0
+      ? sql`chunks c INDEXED BY chunks_first WHERE c.first_seq >= ${start} - ${span} AND ${where}`
+      : sql`chunks c INDEXED BY chunks_last WHERE c.last_seq < ${start} + ${span} AND ${where}`,
+    sql`chunks c INDEXED BY chunks_long WHERE c.last_seq - c.first_seq > ${span} AND ${where}`,
+  ];
 }

@@ -4,9 +4,11 @@ import type { Env } from "../../env";
 import { MINUTE } from "../chunks/chunk";
 import { cover, EVERY_OWNER, OVERALL_GRAINS, OWNER_GRAINS } from "../chunks/totals";
 import { allOf, batch, each, raw, rowsOf, type Sql, sql } from "../sql";
-import { allViews, CANDIDATE, type Candidate, openCandidates } from "./list";
+import { CANDIDATE, type Candidate, openCandidates } from "./candidates";
+import { allViews } from "./list";
 import { retrying } from "./retrying";
 import {
+  archivedChunks,
   chunkMatches,
   END_OF_TIME,
   ENTRY,
@@ -71,14 +73,18 @@ async function count<S extends Subject>(
       ? sql`(SELECT id AS value FROM ${ownerTable})`
       : each([...new Set(owners ?? [EVERY_OWNER])]);
 
-  const archived = (index: string, condition: Sql): Sql =>
-    sql`SELECT c.id FROM chunks c INDEXED BY ${raw(index)} WHERE c.collection = ${collection}
-      AND c.object_key IS NOT NULL AND ${chunkMatches(selection)} AND ${condition}`;
-  const chunks = sql`(SELECT c.id FROM chunks c INDEXED BY chunks_recent
-      WHERE c.collection = ${collection} AND c.object_key IS NULL AND ${chunkMatches(selection)}
-      ${start > from ? sql`UNION ${archived("chunks_last", sql`c.first_seq < ${start}`)}` : raw("")}
-      UNION ${archived("chunks_last", sql`c.last_seq >= ${end}`)}) k
-    CROSS JOIN chunks c ON c.id = k.id`;
+  // Archived chunks count by their summaries only in the parts that `totals` does not cover.
+  const edges = [
+    { from, to: start },
+    { from: Math.max(from, end), to },
+  ].filter((edge) => edge.from < edge.to);
+  const chunks = sql`(${edges
+    .flatMap((edge) => archivedChunks({ ...selection, ...edge }))
+    .reduce(
+      (union, archived) => sql`${union} UNION SELECT c.id FROM ${archived}`,
+      sql`SELECT c.id FROM chunks c INDEXED BY chunks_recent
+        WHERE c.collection = ${collection} AND c.object_key IS NULL AND ${chunkMatches(selection)}`,
+    )}) k CROSS JOIN chunks c ON c.id = k.id`;
   const entries = sql`${chunks} CROSS JOIN ${summaryEntries(subject)}
     WHERE ${entryMatches(selection)}
     AND (c.object_key IS NULL OR ${ENTRY.start} < ${start} OR ${ENTRY.start} >= ${end})`;

@@ -2,10 +2,11 @@
 // it reads by key and not by chunk. Totals and the search index follow from loading the records.
 import type { Env } from "../../env";
 import { itemsOf } from "../chunks/archive";
-import { type ChunkRow, hasPayloads, type Item } from "../chunks/chunk";
+import { type ChunkRow, hasPayloads } from "../chunks/chunk";
 import { chunkColumns, ofChunkBefore, READ_BYTES, readRecords } from "../chunks/locate";
-import { commit, type Edit, planEdits } from "../chunks/replace";
+import { commit } from "../chunks/replace";
 import { all, raw, sql } from "../sql";
+import { linkReplays, type OwnedItem, planAdditions } from "./additions";
 import { retrying } from "./retrying";
 import type { Collection } from "./subjects";
 import type { Delivery, Key, StoredRequest, Transformed } from "./types";
@@ -55,42 +56,6 @@ export function exportRecords(
     }
   });
 }
-
-export interface OwnedItem<C extends Collection> extends Item<C> {
-  owner: string;
-}
-
-/** The replacements that store those of the records that are not there yet. */
-export function planAdditions<C extends Collection>(
-  env: Env,
-  collection: C,
-  added: OwnedItem<C>[],
-) {
-  const byKey = new Map(added.map((item) => [item.owner + item.record.seq, item]));
-  const keys = [...byKey.values()].map(({ owner, record }) => ({ owner, seq: record.seq }));
-  const edit = ({ owner, items, seqs }: Edit<C>): boolean => {
-    const missing = seqs.filter((seq) => !items.has(seq));
-    for (const seq of missing) items.set(seq, byKey.get(owner + seq) as Item<C>);
-    return missing.length > 0;
-  };
-  return planEdits(env, collection, keys, { edit, requestSeqs: [] });
-}
-
-/** The rows of `request_replays` for those of the requests that are replays. */
-export const linkReplays = (requests: OwnedItem<"requests">[]) => {
-  const links = requests
-    .filter(({ record }) => record.origin_seq !== undefined)
-    .map(({ owner, record }) => [
-      owner,
-      record.origin_seq,
-      record.id,
-      record.seq,
-      record.detail?.parent_id ?? "",
-    ]);
-  return sql`INSERT OR IGNORE INTO request_replays (source_id, origin_seq, id, seq, parent_id)
-    SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4
-      FROM json_each(${JSON.stringify(links)})`;
-};
 
 /**
  * Safe to repeat. Requests must come first: what retention took from the source instance while it

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { forwardedHeaders } from "../../../src/delivery/outbound";
+import { forwardedHeaders } from "../../../src/delivery/forwarded";
 
 // Anything worse than linear would take hours on this header.
 test("the headers that Connection names are dropped, however it is padded", () => {
