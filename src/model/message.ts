@@ -11,7 +11,7 @@ export interface MessageHead {
   headers: HeaderMap;
 }
 
-/** Text stands for its exact UTF-8 bytes (a byte-order mark included); anything else stays bytes. */
+/** Text stands for its exact UTF-8 bytes (a byte-order mark included); all else stays bytes. */
 export type Body = string | Uint8Array;
 
 /** A webhook as it is stored and sent. */

@@ -190,7 +190,7 @@ test("each kind of edit can be put back", async () => {
   }
 });
 
-test("a replaced secret cannot be put back, and reading the log gives no right to write", async () => {
+test("a replaced secret cannot be put back, and reading the log allows no write", async () => {
   const destination = await newDestination(bearer("first"));
   const path = `/destinations/${destination.id}`;
   expect((await revert(destination, 409)).error).toBe("not_revertible");

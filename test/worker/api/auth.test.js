@@ -43,7 +43,15 @@ test("a key that can only read is refused every change", async () => {
     if ((await call(method, path, undefined, { key })).status !== 403) allowed.push(path);
   }
   expect(new Set(allowed)).toEqual(
-    new Set(["/filters/test", "/keys/test", "/transformations/run", "/auth/login", "/auth/logout"]),
+    new Set([
+      "/filters/test",
+      "/keys/test",
+      "/transformations/run",
+      "/auth/login",
+      "/auth/logout",
+      // Any key may end its own listener.
+      "/listeners/x",
+    ]),
   );
 });
 

@@ -7,7 +7,10 @@ import { newSource, ORIGIN } from "../../support/gateway";
 
 export { newSource, ORIGIN, send } from "../../support/gateway";
 
-/** One call, straight to the app. `key: null` sends none, and `bindings` replace the instance's for this call. */
+/**
+ * One call, straight to the app. `key: null` sends none, and `bindings` replace the instance's for
+ * this call.
+ */
 export async function call(
   method,
   path,

@@ -86,7 +86,7 @@ test("replacing keeps a pause, and paused_at lifts it", async () => {
   expect((await api("PATCH", `/connections/${id}`, { paused_at: null })).paused_at).toBeNull();
 });
 
-test("creation and changes to routing are marked with the log's head, and other changes are not", async () => {
+test("only creation and changes to routing are marked with the log's head", async () => {
   const source = await newSource();
   await send(source);
   const { id } = await newConnection({ source_id: source.id });
@@ -105,7 +105,7 @@ test("creation and changes to routing are marked with the log's head, and other 
   }
 });
 
-test("a change to a source's auth or to a transformation is published to their connections", async () => {
+test("a change to a source's auth or to a transformation reaches their connections", async () => {
   const transformation = await newTransformation();
   const [connection, bystander] = [
     await newConnection({ rules: transformBy(transformation) }),

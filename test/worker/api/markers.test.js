@@ -88,9 +88,8 @@ beforeAll(async () => {
   MARKERS.apiKey = keys["control:write"];
   const idsAt = async (path) => (await api("GET", path)).models.map(({ id }) => id);
   ids = { "events/bulk_operations": await idsAt("/events/bulk_operations") };
-  for (const kind of "sources destinations connections transformations requests events attempts audit".split(
-    " ",
-  ))
+  const settings = ["sources", "destinations", "connections", "transformations"];
+  for (const kind of [...settings, "requests", "events", "attempts", "audit"])
     ids[kind] = await idsAt(`/${kind}`);
 });
 

@@ -110,7 +110,7 @@ describe("a source", () => {
     ]);
   });
 
-  test("keeps its old secret through a rotation, but not once a secret is set outright", async () => {
+  test("keeps its old secret through a rotation, until a secret is set outright", async () => {
     const path = `/sources/${(await stripe()).id}`;
     const rotated = await api("POST", `${path}/rotate_secret`, {
       secret: "second",
@@ -211,7 +211,7 @@ test("a transformation's env is replaced whole, and the placeholder keeps a valu
   expect(unseal(env, (await storedRow("transformations", id)).env)).toEqual({ A: "1", C: "3" });
 });
 
-test("the signing secret is there from the start, and a change reaches the destinations", async () => {
+test("the signing secret is there from the start, and a change reaches destinations", async () => {
   const { id } = await newDestination({ auth_type: "FASTHOOK_SIGNATURE" });
   const { signing_secret: first } = await api("GET", "/project-secrets");
   const { signing_secret: second } = await api("POST", "/project-secrets/rotate");

@@ -30,7 +30,7 @@ describe.each([
     () => newTransformation(undefined, { env: { TOKEN: "hunter2" } }),
   ],
 ])("%s", (kind, schema, create) => {
-  test("a record fits its schema, hides its secrets, and is found by id, name and list", async () => {
+  test("a record fits its schema, hides secrets, and is found by id, name and list", async () => {
     const record = await create();
     expect(schema.parse(record)).toEqual(record);
     expect(JSON.stringify([record, await storedRow(kind, record.id)])).not.toContain("hunter2");
@@ -47,7 +47,7 @@ describe.each([
     expect(await storedRow(kind, record.id)).toEqual(before);
   });
 
-  test("a name can be changed, is taken until its record is deleted, and may hold any text", async () => {
+  test("a name can be changed, is taken until deletion, and may hold any text", async () => {
     const name = `a/b, 100% "é" ${uniqueName()}`;
     const record = await api("PATCH", `/${kind}/${(await create()).id}`, { name });
     const again = {
@@ -133,7 +133,7 @@ test("of two calls that create one name, a POST is refused and a PUT replaces", 
   ]);
 });
 
-test("replacing resets what is left out, and keeps the URL, verification and disabled state", async () => {
+test("replacing resets what is left out, but not the URL, verification or state", async () => {
   const source = await newSource({
     description: "old",
     config: { allowed_http_methods: ["get"], ...basic },
@@ -190,7 +190,9 @@ test("pages hold each record once, in both directions", async () => {
     ["asc", ids],
     ["desc", ids.toReversed()],
   ]) {
-    const list = `/connections?source_id=src_alerts&source_id=${source.name}&destination_id=${destination.id}&limit=2&dir=${dir}`;
+    const list =
+      `/connections?source_id=src_alerts&source_id=${source.name}` +
+      `&destination_id=${destination.id}&limit=2&dir=${dir}`;
     const pages = [await api("GET", list)];
     while (pages.at(-1).next)
       pages.push(await api("GET", `${list}&cursor=${pages.at(-1).next_cursor}`));

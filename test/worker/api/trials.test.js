@@ -7,7 +7,8 @@ const SHOW_ENV = "return { ...request, body: context.env };";
 
 test("a filter is tried on a sample, digit for digit", async () => {
   const matched = async (id) => {
-    const body = `{"filter": {"type": "filter", "body": {"id": 820982911946154508}, "headers": {"x-shop": "north"}},
+    const body = `{"filter": {"type": "filter", "body": {"id": 820982911946154508},
+      "headers": {"x-shop": "north"}},
       "input": {"headers": {"X-Shop": "north"}, "body": {"id": ${id}}}}`;
     return (await api("POST", "/filters/test", body)).matched;
   };
