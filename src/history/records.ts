@@ -28,28 +28,30 @@ export const payloadKeyOf = (view: RequestView | EventView): PayloadKey =>
     ? { owner: view.owner, request_seq: view.seq }
     : { owner: view.owner, request_seq: view.request_seq, payload_seq: view.payload_seq };
 
+export function requestRecord(view: RequestView, results: RequestResults): RequestRecord {
+  const { events, ignored, retried_seq } = results;
+  return {
+    id: view.id,
+    source_id: view.owner,
+    status: view.status,
+    verified: view.verified,
+    rejection_cause: view.detail?.cause ?? null,
+    rejection_message: view.detail?.message ?? null,
+    events_count: events,
+    ignored_count: ignored,
+    is_retry: view.retry_kind !== undefined,
+    retry_kind: view.retry_kind ?? null,
+    retry_parent_request_id: view.detail?.parent_id ?? null,
+    retry_operation_id: view.operation_id ?? null,
+    retried_at: timeOfSeq(retried_seq),
+    ingested_at: isoTime(view.ingested_at),
+    created_at: isoTime(seqToMs(view.seq)),
+  };
+}
+
 export async function requestRecords(env: Env, views: RequestView[]): Promise<RequestRecord[]> {
   const results = await resultsOf(env, views);
-  return views.map((view, position) => {
-    const { events, ignored, retried_seq } = results[position] as RequestResults;
-    return {
-      id: view.id,
-      source_id: view.owner,
-      status: view.status,
-      verified: view.verified,
-      rejection_cause: view.detail?.cause ?? null,
-      rejection_message: view.detail?.message ?? null,
-      events_count: events,
-      ignored_count: ignored,
-      is_retry: view.retry_kind !== undefined,
-      retry_kind: view.retry_kind ?? null,
-      retry_parent_request_id: view.detail?.parent_id ?? null,
-      retry_operation_id: view.operation_id ?? null,
-      retried_at: timeOfSeq(retried_seq),
-      ingested_at: isoTime(view.ingested_at),
-      created_at: isoTime(seqToMs(view.seq)),
-    };
-  });
+  return views.map((view, position) => requestRecord(view, results[position] as RequestResults));
 }
 
 type RouteIds = Pick<

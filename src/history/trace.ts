@@ -1,8 +1,17 @@
 import type { Env } from "../env";
-import type { EventRecord, RequestRecord, Trace } from "../model/history";
+import type { EventRecord, Trace } from "../model/history";
+import { readRecords } from "../store/chunks/locate";
 import { deliveryKeysOf, originKeyOf, replaysOf } from "../store/records/find";
-import { allViews, listViews, NEWEST_FIRST } from "../store/records/list";
-import type { AttemptView, EventView, RequestView } from "../store/records/subjects";
+import { allViews, compareKeys } from "../store/records/list";
+import { retrying } from "../store/records/retrying";
+import {
+  type AttemptView,
+  type EventView,
+  type RecordOf,
+  type RequestView,
+  type Views,
+  viewsOf,
+} from "../store/records/subjects";
 import { executionRecords } from "./executions";
 import { findRequest } from "./find";
 import {
@@ -10,7 +19,7 @@ import {
   eventRecords,
   ignoredEventRecord,
   payloadKeyOf,
-  requestRecords,
+  requestRecord,
 } from "./records";
 import type { PayloadAccess } from "./redactions";
 import { dataOf } from "./viewer";
@@ -31,33 +40,44 @@ const moment = (
   summary,
 });
 
+/** Leaves connections for the request's body and replays, which are read meanwhile. */
+const OPEN_CHUNKS = 4;
+
+/** Oldest first. Events and attempts are in the same records, which are read once. */
 async function outcomesOf(env: Env, request: RequestView): Promise<[EventView[], AttemptView[]]> {
   const keys = await deliveryKeysOf(env.DB, [request]);
-  const only = { keys, passes: (view: { request_id: string }) => view.request_id === request.id };
-  return Promise.all([
-    allViews(env, { subject: "events", only }),
-    listViews(env, { subject: "attempts", only }, NEWEST_FIRST, MAX_ATTEMPTS),
-  ]);
+  const found = await retrying(env, () =>
+    readRecords(env, "deliveries", keys, (record, owner) => ({ record, owner }), OPEN_CHUNKS),
+  );
+  const own = <S extends "events" | "attempts">(subject: S): Views[S][] =>
+    found
+      .flatMap((one) => (one ? viewsOf(subject, one.owner, one.record as RecordOf<S>) : []))
+      .filter(({ request_id }) => request_id === request.id)
+      .sort(compareKeys);
+  return [own("events"), own("attempts").slice(-MAX_ATTEMPTS)];
 }
 
 /** A request and all that came of it. */
 export async function traceRequest(env: Env, access: PayloadAccess, id: string): Promise<Trace> {
   const view = await findRequest(env, id);
-  const [[events, attempts], [record], [data], replays] = await Promise.all([
+  const [[events, attempts], [data], family] = await Promise.all([
     outcomesOf(env, view),
-    requestRecords(env, [view]),
     dataOf(env, access, [payloadKeyOf(view)], "listed"),
     replaysOf(env.DB, [originKeyOf(view)]),
   ]);
-  const transformed = events.filter(({ payload_seq }) => payload_seq !== undefined);
-  const [executions, outputs, plainRecords, attemptList] = await Promise.all([
-    allViews(env, { subject: "executions", only: { keys: transformed } }),
-    dataOf(env, access, transformed.map(payloadKeyOf), "listed"),
+  const replays = family.filter(({ parent_id }) => parent_id === id).sort((a, b) => a.seq - b.seq);
+  const [plainRecords, attemptList] = await Promise.all([
     eventRecords(env, events),
-    attemptRecords(env, attempts.reverse()),
+    attemptRecords(env, attempts),
   ]);
+  const transformed = events.filter(({ payload_seq }) => payload_seq !== undefined);
+  const executions = await allViews(env, { subject: "executions", only: { keys: transformed } });
+  const outputs = await dataOf(env, access, transformed.map(payloadKeyOf), "listed");
+  const routed = events.filter(({ parent_seq }) => parent_seq === undefined);
+  const ignored = routed.filter(({ ignored_reason }) => ignored_reason).length;
+  const results = { events: routed.length - ignored, ignored, retried_seq: replays.at(-1)?.seq };
   const outputOf = new Map(transformed.map((event, position) => [event, outputs[position]]));
-  const request = { ...(record as RequestRecord), data };
+  const request = { ...requestRecord(view, results), data };
   const records = events.map(
     (event, position): EventRecord => ({
       ...(plainRecords[position] as EventRecord),
@@ -69,10 +89,7 @@ export async function traceRequest(env: Env, access: PayloadAccess, id: string):
     events: records.filter((event) => !event.ignored_reason),
     ignored_events: records.filter((event) => event.ignored_reason).map(ignoredEventRecord),
     attempts: attemptList,
-    replay_request_ids: replays
-      .filter(({ parent_id }) => parent_id === id)
-      .sort((a, b) => a.seq - b.seq)
-      .map((replay) => replay.id),
+    replay_request_ids: replays.map((replay) => replay.id),
     transformations: await executionRecords(env, access, executions, "listed"),
   };
   const timeline = [
