@@ -75,10 +75,12 @@ function shareDone(operation: BulkOperation): number {
 function ReplayCounts({ operation }: { operation: BulkOperation }): ReactNode {
   const { delivered_count, waiting_count, undelivered_count } = operation;
   if (delivered_count === null) return null;
+  const waiting = formatNumber(waiting_count ?? 0);
+  const undelivered = formatNumber(undelivered_count ?? 0);
   return (
     <p>
-      <b>{formatNumber(delivered_count)} delivered</b>, {formatNumber(waiting_count ?? 0)} waiting,{" "}
-      {formatNumber(undelivered_count ?? 0)} failed or withdrawn
+      <b>{formatNumber(delivered_count)} delivered</b>
+      {`, ${waiting} waiting, ${undelivered} failed or withdrawn`}
     </p>
   );
 }
