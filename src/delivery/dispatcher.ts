@@ -14,7 +14,6 @@ import type { Alarm } from "../runtime/alarm";
 import { nameOf } from "../runtime/object-name";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { pollUntil, type Serial, sleep, Timer } from "../runtime/waiting";
-import { QUEUE_SHIFT_MS } from "./couriers/courier";
 import { Recruiter } from "./couriers/recruiter";
 import { Deadlines } from "./deadlines";
 import { KINDS } from "./kinds";
@@ -39,6 +38,8 @@ export interface Surroundings {
 /** How long outcomes may wait for a change that saves them for free: if few, and if many. */
 const SAVE_MS = { few: 250, many: 50 };
 const MANY_OUTCOMES = 8;
+/** Assumed until a request has ended. */
+const FIRST_LATENCY_MS = 500;
 /** While there is work, the alarm is never further off, in case the object dies. */
 const WATCHDOG_MS = 8000;
 /** Longer waits are left to the alarm, so that the object can be put to sleep. */
@@ -56,7 +57,8 @@ export class Dispatcher {
   readonly #saveTimer = new Timer(() => this.#saveOutcomes());
   readonly #deadlines = new Deadlines();
   #ownSends = 0;
-  #latestLatency = 0;
+  /** Of recent requests. */
+  #latency = FIRST_LATENCY_MS;
   /** Until then a courier may start a request that it leased ahead. */
   #aheadUntil = 0;
   #phase: "running" | "draining" | "stopped" = "running";
@@ -167,10 +169,12 @@ export class Dispatcher {
   #recruit(): number {
     const { scheduler } = this;
     const isFull = this.kind.sentBy === "couriers" && this.freeLanes <= 0;
-    const demand = isFull && this.#target() && !this.around.budget.spent ? scheduler.demand : 0;
-    if (demand === 0) return Infinity;
-    const slowest = Math.max(this.#latestLatency, Date.now() - scheduler.oldestLeaseAt);
-    return this.#recruiter.recruit(demand, slowest > QUEUE_SHIFT_MS / 2);
+    if (!isFull || !this.#target() || this.around.budget.spent) return Infinity;
+    const { waiting, room } = scheduler.demand;
+    if (waiting === 0) return Infinity;
+    // A request that is still open shows that the receiver has become slow.
+    const latencyMs = Math.max(this.#latency, Date.now() - scheduler.oldestLeaseAt - AHEAD_MS);
+    return this.#recruiter.recruit({ waiting, room, latencyMs });
   }
 
   #fillLanes(): void {
@@ -201,7 +205,7 @@ export class Dispatcher {
     );
     const saveMs = SAVE_MS[scheduler.unsaved < MANY_OUTCOMES ? "few" : "many"];
     this.#saveTimer.after(isAwaited && isIdle ? 0 : saveMs);
-    const looksNow = isIdle && (this.#ownSends === 0 || scheduler.demand > 0);
+    const looksNow = isIdle && (this.#ownSends === 0 || scheduler.demand.waiting > 0);
     this.#timer.after(looksNow ? 0 : SAVE_MS.many);
   }
 
@@ -214,7 +218,7 @@ export class Dispatcher {
   #note(reports: Report[]): void {
     for (const { outcome } of reports) {
       if (outcome.kind !== "attempt") continue;
-      this.#latestLatency = outcome.latency;
+      this.#latency += (outcome.latency - this.#latency) / 4;
       if (outcome.status === 401) this.preparer.credentials.refused();
     }
   }

@@ -64,7 +64,7 @@ export class Preparer {
 
   #next(): (() => Promise<void>) | undefined {
     const { scheduler, credentials } = this;
-    if (!credentials.current && scheduler.demand > 0) {
+    if (!credentials.current && scheduler.demand.waiting > 0) {
       this.around.budget.countSubrequests(2);
       return () => credentials.renew();
     }

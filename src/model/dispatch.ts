@@ -89,7 +89,7 @@ export interface Assignment {
 /** A courier that has not called for this long has lost its leases, and knows it. */
 export const LEASE_MS = 10_000;
 /** Counted from the start of the courier's call. */
-export const AHEAD_MS = 600;
+export const AHEAD_MS = 800;
 
 export const triggerOf = (job: Job): Trigger =>
   job.attempts.length === 0 ? job.trigger : "AUTOMATIC";

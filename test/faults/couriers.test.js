@@ -27,7 +27,7 @@ test("a receiver that hangs takes no further consumers of the Queue", async () =
   };
   const route = await createRoute(instance, { config, behave: HANGS });
   await route.postMany(4, 4);
-  await route.events("QUEUED", 4);
+  await until("they hang", () => route.receiver.calls[0]?.at < Date.now() - 2000);
   await route.postMany(20, 10);
   await until("every slot is in use", () => route.receiver.calls.length === 24);
   const own = route.receiver.calls.filter(({ headers }) => headers["x-sent-by"] === "destination");

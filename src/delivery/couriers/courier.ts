@@ -19,11 +19,11 @@ import { KINDS } from "../kinds";
 import { send } from "../send";
 
 /** Queues reconsiders how many consumers to run only when one finishes. */
-export const QUEUE_SHIFT_MS = 1500;
+export const QUEUE_SHIFT_MS = 2000;
 const STAND_IN_SHIFT_MS = 20_000;
 /** Within an invocation's 1,000 calls to D1 and 10,000 subrequests. */
 const SHIFT_REQUESTS = { single: 2000, batch: 100 };
-const VISIT_MS = { idle: 100, busy: 200, renewing: 2000 };
+const VISIT_MS = { idle: 200, busy: 300, renewing: 2000 };
 const IDLE_MS = 500;
 const MAX_AHEAD = 100;
 const CALL_TIMEOUT_MS = 3000;

@@ -3,7 +3,8 @@ import { logError } from "../../log";
 import type { Ticket } from "../../model/ticket";
 import type { SubrequestBudget } from "../../runtime/subrequest-budget";
 import { pollUntil, type Serial, within } from "../../runtime/waiting";
-import { Roster } from "./roster";
+import { QUEUE_SHIFT_MS } from "./courier";
+import { type Demand, Roster } from "./roster";
 
 const QUEUE_PATIENCE_MS = 500;
 const LANE_PATIENCE_MS = 10_000;
@@ -30,9 +31,9 @@ export class Recruiter {
   }
 
   /** Returns when to call this again. */
-  recruit(demand: number, receiverIsSlow: boolean): number {
+  recruit(demand: Demand): number {
     if (this.queueCall === "awaited") return Infinity;
-    const avoidQueue = receiverIsSlow || this.queueCall === "late";
+    const avoidQueue = demand.latencyMs > QUEUE_SHIFT_MS / 2 || this.queueCall === "late";
     const { tickets, standIns, againAt } = this.roster.recruit(demand, avoidQueue, Date.now());
     this.around.budget.countSubrequests(standIns.length + Math.sign(tickets));
     if (tickets > 0) {

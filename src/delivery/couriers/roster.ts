@@ -9,13 +9,27 @@ const TICKET_DUE_MS = 300;
 const TICKET_LOST_MS = 5000;
 const STAND_IN_DUE_MS = 1000;
 /** A courier with a lane free calls more often than this. */
-const LOOKING_MS = 400;
+const LOOKING_MS = 500;
 const SILENT_MS = 10_000;
 const MAX_AT_ONCE = 20;
+/** Jobs arrive in bursts. Those that the present couriers get through in this time need no more. */
+const CATCH_UP_MS = 500;
+const MAX_ROUNDS = 10;
+
+export interface Demand {
+  /** Requests that wait only for a lane. */
+  waiting: number;
+  /** How many more the limits allow to be open. */
+  room: number;
+  /** How long a request takes. */
+  latencyMs: number;
+}
 
 interface Seen {
   at: number;
-  freeLanes: number;
+  /** How many requests it has. */
+  held: number;
+  isLeaving: boolean;
   standIn: number | undefined;
 }
 
@@ -37,31 +51,37 @@ export class Roster {
   constructor(private readonly lanes: number) {}
 
   /** `held` is how many requests the courier has after the visit. */
-  visited({ courierId, turn, isLeaving, standIn }: Visit, held: number, now: number): void {
+  visited({ courierId, turn, isLeaving = false, standIn }: Visit, held: number, now: number): void {
     if (turn === 1 && standIn === undefined) this.#tickets.shift();
     if (standIn !== undefined) this.#called.delete(standIn);
-    const freeLanes = isLeaving ? 0 : Math.max(0, this.lanes - held);
     if (isLeaving && held === 0) this.#couriers.delete(courierId);
-    else this.#couriers.set(courierId, { at: now, freeLanes, standIn });
+    else this.#couriers.set(courierId, { at: now, held, isLeaving, standIn });
   }
 
   queueFailed(now: number): void {
     this.#queueFailedAt = now;
   }
 
-  /** `demand` is how many requests wait only for a lane. The caller must act on the answer. */
-  recruit(demand: number, avoidQueue: boolean, now: number): Recruitment {
+  /** The caller must act on the answer. */
+  recruit({ waiting, room, latencyMs }: Demand, avoidQueue: boolean, now: number): Recruitment {
     this.#tickets = this.#tickets.filter((at) => at > now - TICKET_LOST_MS);
     for (const [id, { at }] of this.#couriers) if (at <= now - SILENT_MS) this.#couriers.delete(id);
     for (const [number, at] of this.#called) if (at <= now - SILENT_MS) this.#called.delete(number);
     const seen = [...this.#couriers.values()];
-    const looking = seen.filter(({ at }) => at > now - LOOKING_MS);
-    const freeLanes = looking.reduce((sum, courier) => sum + courier.freeLanes, 0);
+    const looking = seen.filter(({ at, isLeaving }) => at > now - LOOKING_MS && !isLeaving);
+    const couriersFor = (requests: number, each: number): number => {
+      const spare = looking.reduce((sum, { held }) => sum + Math.max(0, each - held), 0);
+      return Math.ceil((requests - spare) / each);
+    };
+    const rounds = Math.max(1, Math.min(MAX_ROUNDS, CATCH_UP_MS / latencyMs));
+    const needed = Math.min(
+      couriersFor(waiting, rounds * this.lanes),
+      couriersFor(room, this.lanes),
+    );
     const onTime = this.#tickets.filter((at) => at > now - TICKET_DUE_MS);
     const standInsOnTime = [...this.#called.values()].filter((at) => at > now - STAND_IN_DUE_MS);
     const coming = onTime.length + standInsOnTime.length;
-    const lacking = Math.ceil((demand - freeLanes) / this.lanes) - coming;
-    const count = Math.max(0, Math.min(lacking, MAX_AT_ONCE));
+    const count = Math.max(0, Math.min(needed - coming, MAX_AT_ONCE));
     const againAt = (onTime[0] ?? now) + TICKET_DUE_MS;
     const queueIsLate =
       onTime.length < this.#tickets.length || this.#queueFailedAt > now - TICKET_LOST_MS;

@@ -53,14 +53,14 @@ export class Grants {
     return inTurn(this.#shares().map((share) => inTurn(Iterator.from(share).filter(hasRoom))));
   }
 
-  /** How many requests the jobs in memory make, counted up to `limit`. */
-  demand(now: number, limit: number): number {
+  /** How many requests the jobs in memory make, as far as there are tokens for them. */
+  waiting(now: number): number {
     if (this.#batchAt(now) > now) return 0;
     const size = this.events.settings.batching?.max_events ?? 1;
     let jobs = 0;
     for (const share of this.#shares())
       for (const queue of share) if (this.keyLimits.hasRoom(queue, now)) jobs += queue.length;
-    return Math.min(limit, Math.ceil(jobs / size));
+    return Math.min(this.#allowance(now), Math.ceil(jobs / size));
   }
 
   hasJobToGrant(now: number): boolean {

@@ -172,10 +172,10 @@ export class Scheduler {
     return { isOverdue, at: Math.min(at, this.#leases.nextExpiry, this.#expiryAt, unpauseAt) };
   }
 
-  /** How many requests could start now if there were lanes for them. */
-  get demand(): number {
+  /** How many more requests may be open, and if any, how many are ready. */
+  get demand(): { room: number; waiting: number } {
     const room = this.#grants.room(this.now());
-    return room > 0 ? this.#grants.demand(this.now(), room) : 0;
+    return { room, waiting: room > 0 ? this.#grants.waiting(this.now()) : 0 };
   }
 
   get hasJobToGrant(): boolean {

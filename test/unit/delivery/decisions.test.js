@@ -77,22 +77,29 @@ test("an outage does not halve a batch, and an ending yields only to a final out
   expect(afterOutcome(job, { ...failure(200), error: null }, closed).kind).toBe("succeeded");
 });
 
+const demand = (waiting, more) => ({ waiting, room: 1000, latencyMs: 500, ...more });
+
+test("a quick receiver needs fewer couriers for a burst, and none beyond its concurrency", () => {
+  const ticketsFor = (more) => new Roster(5).recruit(demand(100, more), false, 0).tickets;
+  expect([{}, { latencyMs: 100 }, { room: 7 }].map(ticketsFor)).toEqual([20, 4, 2]);
+});
+
 test("tickets come first, and stand-ins once they are late", () => {
   const roster = new Roster(5);
-  expect(roster.recruit(12, false, 0)).toMatchObject({ tickets: 3, standIns: [] });
-  expect(roster.recruit(12, false, 100)).toMatchObject({ tickets: 0, standIns: [] });
+  expect(roster.recruit(demand(12), false, 0)).toMatchObject({ tickets: 3, standIns: [] });
+  expect(roster.recruit(demand(12), false, 100)).toMatchObject({ tickets: 0, standIns: [] });
   roster.visited({ courierId: "a", turn: 1 }, 5, 200);
-  expect(roster.recruit(7, false, 400)).toMatchObject({ tickets: 0, standIns: [0, 1] });
+  expect(roster.recruit(demand(7), false, 400)).toMatchObject({ tickets: 0, standIns: [0, 1] });
   roster.visited({ courierId: "b", turn: 1, standIn: 0 }, 2, 500);
-  expect(roster.recruit(9, false, 600)).toMatchObject({ tickets: 0, standIns: [2] });
-  expect(roster.recruit(5, false, 6000)).toMatchObject({ tickets: 1, standIns: [] });
+  expect(roster.recruit(demand(9), false, 600)).toMatchObject({ tickets: 0, standIns: [2] });
+  expect(roster.recruit(demand(5), false, 6000)).toMatchObject({ tickets: 1, standIns: [] });
 });
 
 test("a slow receiver and a failed Queue get stand-ins at once", () => {
-  expect(new Roster(5).recruit(6, true, 0)).toMatchObject({ tickets: 0, standIns: [0, 1] });
+  expect(new Roster(5).recruit(demand(6), true, 0)).toMatchObject({ tickets: 0, standIns: [0, 1] });
   const roster = new Roster(5);
   roster.queueFailed(0);
-  expect(roster.recruit(1, false, 1)).toMatchObject({ tickets: 0, standIns: [0] });
+  expect(roster.recruit(demand(1), false, 1)).toMatchObject({ tickets: 0, standIns: [0] });
 });
 
 test("reports follow quickly when quiet, each second under load, and slower when D1 is", () => {
