@@ -258,7 +258,7 @@ test("another key's job is among the next two, behind 20,000 of one key", () =>
     for (const _ of range(40)) bench.accept("web_a", Array(500).fill({ fairKey: "big" }));
     bench.accept("web_a", [{ fairKey: "small" }]);
     expect(bench.send(2).map(({ fairKey }) => fairKey)).toContain("small");
-    expect(bench.scheduler.longestKeys("web_a", 1)[0].key).toBe("big");
+    expect(bench.scheduler.longestKeys("web_a", 1)).toEqual([{ key: "big", backlog: 20_000 }]);
   }));
 
 test("more keys than fit in memory all get their turn, under their own rate limit", () =>

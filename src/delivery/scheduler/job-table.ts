@@ -11,6 +11,11 @@ const slotOf = (state: Waiting): number =>
 const stateOf = (slot: number): Waiting =>
   slot > 0 ? { kind: "timed", at: slot } : slot === 0 ? READY : BLOCKED;
 
+export interface KeyCount {
+  key: string;
+  backlog: number;
+}
+
 /** The jobs on disk. A queue's name is its share's followed by its fair key. */
 export class JobTable {
   constructor(private readonly storage: DurableObjectStorage) {}
@@ -71,13 +76,14 @@ export class JobTable {
     return exec<{ name: string }>(this.storage, query).map(({ name }) => name.slice(share.length));
   }
 
-  /** A connection's fair keys with the most jobs. */
-  longestKeys(connectionId: string, limit: number): { key: string; backlog: number }[] {
+  /** A connection's fair keys with the most jobs. `others` are those of jobs without rows. */
+  longestKeys(connectionId: string, others: string[], limit: number): KeyCount[] {
     const all = `${connectionId}/`;
-    const query = sql`SELECT substr(queue, ${all.length + "live/".length + 1}) AS key,
-        count(*) AS backlog
-      FROM waiting_jobs WHERE queue > ${all} AND queue < ${endOf(all)}
-      GROUP BY key HAVING key != '' ORDER BY backlog DESC, key LIMIT ${limit}`;
+    const query = sql`SELECT key, count(*) AS backlog FROM (
+        SELECT substr(queue, ${all.length + "live/".length + 1}) AS key
+        FROM waiting_jobs WHERE queue > ${all} AND queue < ${endOf(all)}
+        UNION ALL SELECT value FROM ${each(others)}
+      ) WHERE key != '' GROUP BY key ORDER BY backlog DESC, key LIMIT ${limit}`;
     return exec(this.storage, query);
   }
 

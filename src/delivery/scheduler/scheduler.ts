@@ -20,6 +20,7 @@ import { afterAttempt, afterEdit } from "./breaker";
 import type { Entry, Withdrawal } from "./entry";
 import type { Events } from "./events";
 import { Grants } from "./grants";
+import type { KeyCount } from "./job-table";
 import type { Holder, Lease, Leases } from "./leases";
 import { pullOutcome } from "./outcome";
 import { Preparation } from "./preparation";
@@ -216,8 +217,10 @@ export class Scheduler {
     };
   }
 
-  longestKeys(id: string, limit: number): { key: string; backlog: number }[] {
-    return this.#events.backlog.table.longestKeys(id, limit);
+  longestKeys(id: string, limit: number): KeyCount[] {
+    const { table, fresh } = this.#events.backlog;
+    const keys = [...fresh].flatMap(({ job }) => (job.connectionId === id && job.fairKey) || []);
+    return table.longestKeys(id, keys, limit);
   }
 
   #grant(holder: Holder, wanted: number, beyondLanes: boolean): Dispatch[][] {
