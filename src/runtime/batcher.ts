@@ -15,7 +15,9 @@ const DENSE_MS = 100;
 /** Waiters look a little late, because looking twice costs more. */
 const PATIENCE = 1.1;
 /** How long a batch may wait for the one before it, growing meanwhile. */
-const TURN_MS = 25;
+const TURN_MS = 50;
+/** A stalled write must not make the next waiters sleep for as long. */
+const MAX_USUAL_MS = 250;
 /** After this, whoever opened the batch is presumed dead. */
 const ABANDONED_MS = 10_000;
 
@@ -88,13 +90,15 @@ export class Batcher<Item> {
     try {
       await this.#linger(batch);
       const isDone = (): boolean => before?.state !== "open" && before?.state !== "writing";
-      await pollUntil(() => isDone() || this.#open !== batch, 1, TURN_MS);
+      // Each look costs about as much as a request, so slow writes are looked at seldom.
+      const everyMs = Math.min(Math.max(1, this.#usualMs / 8), TURN_MS / 2);
+      await pollUntil(() => isDone() || this.#open !== batch, everyMs, TURN_MS);
       batch.state = "writing";
       await write(batch.items);
       batch.state = "written";
       const now = Date.now();
       if (batch.items.length > 1) this.#shared = { at: now, items: batch.items.length };
-      this.#usualMs += (Math.min(now - batch.openedAt, 100) - this.#usualMs) / 4;
+      this.#usualMs += (Math.min(now - batch.openedAt, MAX_USUAL_MS) - this.#usualMs) / 4;
     } catch (error) {
       batch.state = "failed";
       throw error;
