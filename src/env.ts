@@ -1,8 +1,8 @@
-import type { CourierCalls, DestinationCalls } from "./model/delivery-calls";
-import type { ConnectionCalls, IngestCalls } from "./model/inbound-calls";
-import type { SearchIndexCalls } from "./model/search-index";
-import type { Ticket } from "./model/ticket";
-import type { UpkeepCalls } from "./model/upkeep-calls";
+import type { CourierCalls, DestinationCalls } from "./model/rpc/delivery-calls";
+import type { ConnectionCalls, IngestCalls } from "./model/rpc/inbound-calls";
+import type { SearchIndexCalls } from "./model/rpc/search-calls";
+import type { Ticket } from "./model/rpc/ticket";
+import type { UpkeepCalls } from "./model/rpc/upkeep-calls";
 import type { Variables } from "./model/variables";
 
 /** The bindings, variables and secrets. docs/configuration.md explains each. */

@@ -2,7 +2,7 @@ import { runCourier } from "./delivery/couriers/courier";
 import { type Env, objectNamed } from "./env";
 import { receive, SOURCE_URL } from "./ingress/receive";
 import { logError } from "./log";
-import type { Ticket } from "./model/ticket";
+import type { Ticket } from "./model/rpc/ticket";
 import { noteProbe } from "./store/queue-probe";
 
 export { CourierObject } from "./delivery/couriers/courier-object";

@@ -3,7 +3,7 @@
 import { archive } from "../../src/store/chunks/archive";
 import { draftOf, lineOf } from "../../src/store/chunks/chunk";
 import { commit } from "../../src/store/chunks/replace";
-import { formatFacet, itemOfEntry } from "../../src/store/log-entries";
+import { formatFacet, itemOfEntry } from "../../src/store/log/entries";
 import { indexNext } from "../../src/store/search/indexing";
 import { stubOf } from "../../test/support/deployment/bindings.js";
 

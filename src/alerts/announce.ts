@@ -2,11 +2,11 @@
 import type { Env } from "../env";
 import { wakeReaders } from "../ingress/wake";
 import { logEvent } from "../log";
-import type { Alert } from "../model/alerts";
-import { ALERTS_SOURCE_ID } from "../model/ids";
-import type { Entry } from "../model/log-entry";
+import type { Entry } from "../model/rpc/log-entry";
+import type { Alert } from "../model/schemas/alerts";
+import { ALERTS_SOURCE_ID } from "../model/syntax/ids";
 import { type AlertRow, announceAlerts } from "../store/alerts";
-import { formatFacet } from "../store/log-entries";
+import { formatFacet } from "../store/log/entries";
 import { alertRecord } from "./records";
 
 function entryOf(alert: Alert): Entry {

@@ -3,21 +3,21 @@
 import { destinationObject, type Env, numericVariable } from "../env";
 import { holdsByRouting } from "../history/retention-holds";
 import { logError } from "../log";
-import type { AlertSettings } from "../model/alerts";
-import { ALERTS_SOURCE_ID } from "../model/ids";
+import type { AlertSettings } from "../model/schemas/alerts";
+import { ALERTS_SOURCE_ID } from "../model/syntax/ids";
 import { mapInParallel, within } from "../runtime/waiting";
 import type { Incident } from "../store/alerts";
-import { type Waiting, waitingByConnection } from "../store/backlog";
 import { operationsFailedSince } from "../store/bulk-operations";
+import { databaseSize } from "../store/log/spool";
+import { type Waiting, waitingByConnection } from "../store/records/backlog";
 import {
   droppedRejections,
   type Failures,
   failuresSince,
   lastAccepted,
   rejectionsSince,
-} from "../store/figures";
-import { namesById } from "../store/names";
-import { databaseSize } from "../store/spool";
+} from "../store/records/figures";
+import { namesById } from "../store/settings/names";
 
 export interface Condition extends Incident {
   /** Short of opening an alert, a condition still keeps one open, so an incident is one alert. */

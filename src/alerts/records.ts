@@ -1,5 +1,5 @@
-import type { Alert } from "../model/alerts";
-import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/common";
+import type { Alert } from "../model/schemas/alerts";
+import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/schemas/common";
 import { type AlertRow, readAlerts } from "../store/alerts";
 
 export const alertRecord = (row: AlertRow): Alert => ({

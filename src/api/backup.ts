@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { version } from "../../package.json";
 import type { Env } from "../env";
+import { notFound, Refusal } from "../model/refusal";
 import {
   BACKUP_FORMAT,
   type BackupTable,
@@ -17,10 +18,8 @@ import {
   sliceInput,
   sliceQuery,
   sliceSchema,
-} from "../model/backup";
-import { notFound, Refusal } from "../model/refusal";
-import { appliedMigrations, readSlice } from "../store/backup";
-import { isConverting } from "../store/format1/convert";
+} from "../model/schemas/backup";
+import { appliedMigrations, readSlice } from "../store/backup/read";
 import {
   activateRestore,
   beginRestore,
@@ -28,7 +27,8 @@ import {
   endRestore,
   loadSlice,
   rebuild,
-} from "../store/restore";
+} from "../store/backup/restore";
+import { isConverting } from "../store/format1/convert";
 import { publishSettings } from "../upkeep/publish";
 import { type Route, route } from "./route";
 

@@ -1,6 +1,6 @@
 import type { Env } from "../env";
-import { randomText } from "../model/ids";
 import { notFound, Refusal } from "../model/refusal";
+import { randomText } from "../model/syntax/ids";
 
 const contentSecurityPolicy = (nonce: string): string =>
   [

@@ -1,7 +1,7 @@
 import { ZodError } from "zod";
 import { logError } from "../log";
-import { invalidIssues } from "../model/issues";
 import { Refusal } from "../model/refusal";
+import { invalidIssues } from "../model/schemas/issues";
 import { json } from "./route";
 
 const HEADERS: Record<number, Record<string, string>> = {

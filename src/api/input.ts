@@ -1,9 +1,9 @@
 // Input is obeyed or refused: every query and body passes through here, and an unknown key is a
 // 400 whatever its schema says.
 import { z } from "zod";
-import { parseInput } from "../model/issues";
-import { isJsonObject, type JsonObject } from "../model/json";
 import { Refusal } from "../model/refusal";
+import { parseInput } from "../model/schemas/issues";
+import { isJsonObject, type JsonObject } from "../model/syntax/json";
 import { parseBody } from "../rules/body";
 
 export const DEFAULT_MAX_BODY_BYTES = 2 ** 20;

@@ -1,13 +1,18 @@
 import { z } from "zod";
-import { alertSchema } from "../model/alerts";
-import { auditEntrySchema } from "../model/audit";
-import { connectionSchema } from "../model/connections";
-import { destinationSchema } from "../model/destinations";
-import { attemptSchema, eventSchema, executionSchema, requestSchema } from "../model/history";
-import { memberSchema } from "../model/keys";
-import { bulkOperationSchema } from "../model/recovery";
-import { sourceSchema } from "../model/sources";
-import { transformationSchema } from "../model/transformations";
+import { alertSchema } from "../model/schemas/alerts";
+import { auditEntrySchema } from "../model/schemas/audit";
+import { connectionSchema } from "../model/schemas/connections";
+import { destinationSchema } from "../model/schemas/destinations";
+import {
+  attemptSchema,
+  eventSchema,
+  executionSchema,
+  requestSchema,
+} from "../model/schemas/history";
+import { memberSchema } from "../model/schemas/keys";
+import { bulkOperationSchema } from "../model/schemas/recovery";
+import { sourceSchema } from "../model/schemas/sources";
+import { transformationSchema } from "../model/schemas/transformations";
 import { strict } from "./input";
 import type { Access, Method, Route } from "./route";
 

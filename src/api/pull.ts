@@ -2,15 +2,15 @@
 import { z } from "zod";
 import { collectItems } from "../delivery/item";
 import { destinationObject } from "../env";
-import type { PullAnswer, Receipt } from "../model/delivery-calls";
+import { Refusal } from "../model/refusal";
+import type { PullAnswer, Receipt } from "../model/rpc/delivery-calls";
 import {
   answeredSchema,
   pulledItemSchema,
   pullInput,
   receiptsInput,
   receiptText,
-} from "../model/pull";
-import { Refusal } from "../model/refusal";
+} from "../model/schemas/pull";
 import { MIB } from "../runtime/platform-limits";
 import { DESTINATIONS } from "../store/settings/kinds";
 import { requireRow } from "../store/settings/read";

@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import type { Env } from "../env";
-import type { Action } from "../model/audit";
-import { type Json, stringifyJson } from "../model/json";
-import type { Identity, Permission } from "../model/keys";
+import type { Action } from "../model/schemas/audit";
+import type { Identity, Permission } from "../model/schemas/keys";
+import { type Json, stringifyJson } from "../model/syntax/json";
 
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 

@@ -1,5 +1,5 @@
 import { type Env, numericVariable } from "../env";
-import { routesCheckInput, routesCheckSchema } from "../model/routes-check";
+import { routesCheckInput, routesCheckSchema } from "../model/schemas/routes-check";
 import { safeEqual } from "../providers/hmac";
 import { unsealOrNull } from "../store/sealing";
 import { DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../store/settings/kinds";

@@ -1,11 +1,11 @@
 import { withBody } from "../ingress/read-body";
 import { receive, SOURCE_URL } from "../ingress/receive";
-import { ALERTS_SOURCE_ID } from "../model/ids";
-import { invalidInput } from "../model/issues";
 import type { Message } from "../model/message";
 import { Refusal } from "../model/refusal";
+import { invalidInput } from "../model/schemas/issues";
+import { testSendInput, testSendSchema } from "../model/schemas/test-send";
 import type { SourceAuth } from "../model/source-auth";
-import { testSendInput, testSendSchema } from "../model/test-send";
+import { ALERTS_SOURCE_ID } from "../model/syntax/ids";
 import { signAsProvider } from "../providers";
 import { unsealOrNull } from "../store/sealing";
 import { SOURCES } from "../store/settings/kinds";

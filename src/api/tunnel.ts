@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { destinationObject, type Env } from "../env";
 import { Refusal } from "../model/refusal";
-import { TUNNEL_CLIENT_HEADER, type TunnelClient } from "../model/tunnel";
+import { TUNNEL_CLIENT_HEADER, type TunnelClient } from "../model/rpc/tunnel";
 import { mapInParallel } from "../runtime/waiting";
 import { tunnelDestinationIds } from "../store/settings/delivery";
 import { DESTINATIONS } from "../store/settings/kinds";

@@ -1,14 +1,14 @@
 // Evaluated by the build, which keeps only the exported values.
 
 import { z } from "zod";
-import { alertListInput } from "../model/alerts";
-import { auditListInput, revertInput } from "../model/audit";
-import { pageInput } from "../model/common";
-import { connectionListInput } from "../model/connections";
-import { DESTINATION_TYPES } from "../model/destinations";
-import * as history from "../model/history";
-import { apiKeyInput, memberInput } from "../model/keys";
-import { metricsInputs } from "../model/metrics";
+import { alertListInput } from "../model/schemas/alerts";
+import { auditListInput, revertInput } from "../model/schemas/audit";
+import { pageInput } from "../model/schemas/common";
+import { connectionListInput } from "../model/schemas/connections";
+import { DESTINATION_TYPES } from "../model/schemas/destinations";
+import * as history from "../model/schemas/history";
+import { apiKeyInput, memberInput } from "../model/schemas/keys";
+import { metricsInputs } from "../model/schemas/metrics";
 import {
   backfillInput,
   bulkListInput,
@@ -16,8 +16,8 @@ import {
   eventRetryInput,
   requestBulkInput,
   requestRetryInput,
-} from "../model/recovery";
-import { namedListInput } from "../model/resource";
+} from "../model/schemas/recovery";
+import { namedListInput } from "../model/schemas/resource";
 
 export interface Flag {
   name: string;

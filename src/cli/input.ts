@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import type { Command } from "commander";
-import { isJsonObject, type Json, type JsonObject, parseJson } from "../model/json";
 import { MAX_BODY_BYTES } from "../model/message";
+import { isJsonObject, type Json, type JsonObject, parseJson } from "../model/syntax/json";
 import { errorCode } from "./files";
 
 const READ_FAILURES: Record<string, string> = {

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from "../model/json";
+import { parseJson, stringifyJson } from "../model/syntax/json";
 import type { Call, CallOptions, ListArguments, Listed, ListPath, Query } from "./operations.js";
 
 const PAGE_SIZE = 255;

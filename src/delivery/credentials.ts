@@ -1,6 +1,6 @@
-import type { Credentials } from "../model/dispatch";
-import { isJsonObject, type JsonObject, readJson } from "../model/json";
+import type { Credentials } from "../model/rpc/dispatch";
 import type { DestinationAuth } from "../model/settings";
+import { isJsonObject, type JsonObject, readJson } from "../model/syntax/json";
 import { beginningOf, networkCause } from "./http";
 
 type OAuth = Extract<DestinationAuth, { type: "OAUTH2_CLIENT_CREDENTIALS" }>;

@@ -7,10 +7,10 @@ import type {
   PullAnswer,
   PullRequest,
   Receipt,
-} from "../model/delivery-calls";
-import type { Assignment, Dispatch, LiveStatus, Visit } from "../model/dispatch";
-import type { EventPayload, Handover, Stream } from "../model/job";
-import { TUNNEL_CLIENT_HEADER } from "../model/tunnel";
+} from "../model/rpc/delivery-calls";
+import type { Assignment, Dispatch, LiveStatus, Visit } from "../model/rpc/dispatch";
+import type { EventPayload, Handover, Stream } from "../model/rpc/job";
+import { TUNNEL_CLIENT_HEADER } from "../model/rpc/tunnel";
 import { keyText } from "../rules/keys";
 import { Alarm } from "../runtime/alarm";
 import { nameOf } from "../runtime/object-name";

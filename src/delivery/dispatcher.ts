@@ -9,7 +9,7 @@ import {
   type Report,
   type Target,
   type Visit,
-} from "../model/dispatch";
+} from "../model/rpc/dispatch";
 import type { Alarm } from "../runtime/alarm";
 import { nameOf } from "../runtime/object-name";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";

@@ -1,7 +1,8 @@
 // What every kind of destination is told of a webhook, besides its body.
-import type { Dispatch } from "../model/dispatch";
-import { recordId } from "../model/ids";
+
 import type { HeaderMap } from "../model/message";
+import type { Dispatch } from "../model/rpc/dispatch";
+import { recordId } from "../model/syntax/ids";
 
 const DROPPED = new Set([
   ...["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"],

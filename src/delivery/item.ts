@@ -1,10 +1,10 @@
 // An item is an event as JSON, for the destinations that do not get it as a request of its own.
 import type { Env } from "../env";
-import { declareUtf8 } from "../model/content-type";
-import type { Dispatch, Outcome } from "../model/dispatch";
-import { recordId, seqToMs } from "../model/ids";
-import type { EventPayload } from "../model/job";
-import { type JsonObject, stringifyJson } from "../model/json";
+import type { Dispatch, Outcome } from "../model/rpc/dispatch";
+import type { EventPayload } from "../model/rpc/job";
+import { declareUtf8 } from "../model/syntax/content-type";
+import { recordId, seqToMs } from "../model/syntax/ids";
+import { type JsonObject, stringifyJson } from "../model/syntax/json";
 import { describeMessage, type MessageDescription } from "../rules/envelope";
 import { BodyGone, headOf, withMessage } from "../store/payloads";
 import { deliveryIdOf, forwardedHeaders } from "./forwarded";

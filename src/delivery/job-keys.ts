@@ -1,9 +1,9 @@
 // Routing gives each job the keys of its connection's order and fair rules. When those rules are
 // edited, the jobs that were routed before get new keys here, from their requests.
 import type { Env } from "../env";
-import type { Job, JobKeys } from "../model/job";
 import type { Message } from "../model/message";
-import type { FairRule, OrderRule } from "../model/rules";
+import type { Job, JobKeys } from "../model/rpc/job";
+import type { FairRule, OrderRule } from "../model/schemas/rules";
 import { envelopeOf } from "../rules/envelope";
 import { compileOrderKey, orderScopeOf } from "../rules/keys";
 import { MIB } from "../runtime/platform-limits";

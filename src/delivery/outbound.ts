@@ -1,10 +1,10 @@
 // The HTTP request of an attempt: one webhook as it was received, or a batch as a JSON array.
 import { createHash } from "node:crypto";
-import { type Dispatch, type Target, triggerOf } from "../model/dispatch";
-import { recordId } from "../model/ids";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
 import { oldSecrets } from "../model/rotation";
+import { type Dispatch, type Target, triggerOf } from "../model/rpc/dispatch";
 import type { SigningSecrets } from "../model/settings";
+import { recordId } from "../model/syntax/ids";
 import { refreshSignature, standardWebhookHeaders } from "../providers";
 import {
   BodyGone,

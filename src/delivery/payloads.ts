@@ -1,8 +1,8 @@
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { Outcome } from "../model/dispatch";
-import type { EventPayload, Job } from "../model/job";
 import { Refusal } from "../model/refusal";
+import type { Outcome } from "../model/rpc/dispatch";
+import type { EventPayload, Job } from "../model/rpc/job";
 import { OutOfRoom } from "../runtime/memory-budget";
 import { BodyGone } from "../store/payloads";
 import { loadPayloads } from "../store/records/payloads";

@@ -2,7 +2,7 @@
 // for payloads. They take turns on one of the object's connections.
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { JobKeys } from "../model/job";
+import type { JobKeys } from "../model/rpc/job";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { type Serial, sleep } from "../runtime/waiting";
 import { CredentialCache } from "./credentials";

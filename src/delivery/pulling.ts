@@ -1,7 +1,7 @@
 // A PULL destination's side of a pull.
-import type { PullRequest } from "../model/delivery-calls";
-import type { Dispatch } from "../model/dispatch";
-import { randomText } from "../model/ids";
+import type { PullRequest } from "../model/rpc/delivery-calls";
+import type { Dispatch } from "../model/rpc/dispatch";
+import { randomText } from "../model/syntax/ids";
 import type { Dispatcher } from "./dispatcher";
 
 /** Even a pull that does not wait for events waits for the payloads of those that are there. */

@@ -2,7 +2,7 @@
 // about once a second under load, since each report is billed and all share D1's one thread.
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { OutcomeReport } from "../model/outcomes";
+import type { OutcomeReport } from "../model/rpc/outcomes";
 import { Batcher } from "../runtime/batcher";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { Serial, Timer } from "../runtime/waiting";

@@ -1,5 +1,5 @@
 // Makes one request, for one job or a batch, and turns whatever happens into each job's outcome.
-import type { Attempt, Dispatch, Outcome, Report } from "../model/dispatch";
+import type { Attempt, Dispatch, Outcome, Report } from "../model/rpc/dispatch";
 import { REDACTED } from "../model/settings";
 import type { Deadlines } from "./deadlines";
 import { collectItems } from "./item";

@@ -1,8 +1,8 @@
 // A destination's settings live in memory only, so that no secret reaches the object's storage.
 import type { Env } from "../env";
-import type { RateLimit } from "../model/dispatch";
-import type { Ending } from "../model/job";
-import type { Rule } from "../model/rules";
+import type { RateLimit } from "../model/rpc/dispatch";
+import type { Ending } from "../model/rpc/job";
+import type { Rule } from "../model/schemas/rules";
 import {
   type DestinationAuth,
   type DestinationConfig,
@@ -13,7 +13,7 @@ import {
 import type { SourceAuth } from "../model/source-auth";
 import { unsealOrNull } from "../store/sealing";
 import { type DeliveryConnection, readDeliverySettings } from "../store/settings/delivery";
-import { signingSecrets } from "../store/signing-secrets";
+import { signingSecrets } from "../store/settings/signing-secrets";
 import { JobKeyRules } from "./job-keys";
 import { KINDS } from "./kinds";
 import { type ConnectionSettings, DELETED, type SchedulerSettings } from "./scheduler/settings";

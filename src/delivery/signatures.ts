@@ -1,8 +1,8 @@
 // The kinds of auth that sign each request: an HMAC of the body, and AWS Signature Version 4.
 import { createHmac } from "node:crypto";
 import { AwsV4Signer } from "aws4fetch";
-import type { Target } from "../model/dispatch";
 import type { Body } from "../model/message";
+import type { Target } from "../model/rpc/dispatch";
 import { sha256 } from "../rules/hash";
 import type { Outbound } from "./kinds/kind";
 

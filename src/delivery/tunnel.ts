@@ -1,6 +1,6 @@
-import { randomText } from "../model/ids";
 import { type Body, MAX_BODY_BYTES } from "../model/message";
-import { KEY_ENDED, type TunnelClient } from "../model/tunnel";
+import { KEY_ENDED, type TunnelClient } from "../model/rpc/tunnel";
+import { randomText } from "../model/syntax/ids";
 import { base64Of, bodyOfBytes } from "../rules/body";
 import { isolateMemory, OutOfRoom } from "../runtime/memory-budget";
 import { nameOf } from "../runtime/object-name";

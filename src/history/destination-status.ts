@@ -1,8 +1,8 @@
 import { destinationObject, type Env } from "../env";
-import { isoTime, isoTimeOrNull } from "../model/common";
-import type { DestinationStatus } from "../model/metrics";
+import { isoTime, isoTimeOrNull } from "../model/schemas/common";
+import type { DestinationStatus } from "../model/schemas/metrics";
 import { mapInParallel } from "../runtime/waiting";
-import { type Waiting, waitingByConnection } from "../store/backlog";
+import { type Waiting, waitingByConnection } from "../store/records/backlog";
 import { during } from "../store/records/selection";
 import { sumOf, tally } from "../store/records/tally";
 

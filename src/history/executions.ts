@@ -1,8 +1,8 @@
 import type { Env } from "../env";
-import { isoTime, type Page, type PageInput, pageOf } from "../model/common";
-import type { ExecutionRecord } from "../model/history";
-import { parseRecordId, recordId, seqToMs } from "../model/ids";
 import { notFound } from "../model/refusal";
+import { isoTime, type Page, type PageInput, pageOf } from "../model/schemas/common";
+import type { ExecutionRecord } from "../model/schemas/history";
+import { parseRecordId, recordId, seqToMs } from "../model/syntax/ids";
 import { allViews } from "../store/records/list";
 import type { PayloadKey } from "../store/records/payloads";
 import type { Selection } from "../store/records/selection";

@@ -1,11 +1,11 @@
 import { destinationObject, type Env } from "../env";
 import { logError } from "../log";
-import { parseRecordId } from "../model/ids";
 import { notFound } from "../model/refusal";
+import { parseRecordId } from "../model/syntax/ids";
 import { within } from "../runtime/waiting";
 import { attemptAt, eventsAt, requestWithId } from "../store/records/find";
 import type { AttemptView, EventView, RequestView } from "../store/records/subjects";
-import { readRoutingSettings } from "../store/routing";
+import { readRoutingSettings } from "../store/settings/routing";
 
 const FLUSH_TIMEOUT_MS = 2000;
 

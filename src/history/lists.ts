@@ -1,6 +1,6 @@
 import type { Env } from "../env";
-import { type Page, type PageInput, pageOf } from "../model/common";
-import type { AttemptRecord, Count, EventPage, RequestPage } from "../model/history";
+import { type Page, type PageInput, pageOf } from "../model/schemas/common";
+import type { AttemptRecord, Count, EventPage, RequestPage } from "../model/schemas/history";
 import { isConverting } from "../store/format1/convert";
 import { listViews, NEWEST_FIRST, placeOf, type Walk } from "../store/records/list";
 import type { Selection } from "../store/records/selection";

@@ -1,6 +1,6 @@
 import type { Env } from "../env";
-import { isoTime } from "../model/common";
-import { invalidInput } from "../model/issues";
+import { isoTime } from "../model/schemas/common";
+import { invalidInput } from "../model/schemas/issues";
 import {
   GRANULARITIES,
   GRANULARITY_SECONDS,
@@ -8,9 +8,9 @@ import {
   MEASURES,
   type Metrics,
   type MetricsSubject,
-} from "../model/metrics";
+} from "../model/schemas/metrics";
 import { DAY_MS } from "../model/settings";
-import { percentile } from "../store/latency";
+import { percentile } from "../store/records/latency";
 import { during, type Selection } from "../store/records/selection";
 import type { Facet } from "../store/records/subjects";
 import { sumOf, type Tally, TooFine, tally } from "../store/records/tally";

@@ -1,7 +1,7 @@
 // A filter may give sources, connections and destinations by name. One that names nothing is
 // refused: it would match nothing, and an empty answer would look like a true one.
-import { invalidInput } from "../model/issues";
-import { type Named, type NamedTable, recordsCalled } from "../store/names";
+import { invalidInput } from "../model/schemas/issues";
+import { type Named, type NamedTable, recordsCalled } from "../store/settings/names";
 
 /** Sources come first, since they tell apart connections of one name. */
 const TABLES = {

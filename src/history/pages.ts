@@ -1,4 +1,4 @@
-import { invalidInput } from "../model/issues";
+import { invalidInput } from "../model/schemas/issues";
 import type { Key } from "../store/records/types";
 
 export const formatCursor = ({ owner, seq }: Key): string => `${seq.toString(36)}.${owner}`;

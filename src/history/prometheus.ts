@@ -1,11 +1,11 @@
 import type { Env } from "../env";
 import { openAlerts } from "../store/alerts";
-import { waitingByConnection } from "../store/backlog";
-import { percentile } from "../store/latency";
-import { liveRecords } from "../store/names";
+import { databaseSize } from "../store/log/spool";
+import { waitingByConnection } from "../store/records/backlog";
+import { percentile } from "../store/records/latency";
 import { during } from "../store/records/selection";
 import { sumOf, type Tally, tally } from "../store/records/tally";
-import { databaseSize } from "../store/spool";
+import { liveRecords } from "../store/settings/names";
 
 const RECENT_MS = 300_000;
 const QUANTILES = [0.5, 0.95, 0.99];

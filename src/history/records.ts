@@ -1,13 +1,13 @@
 // The API's records of what History holds.
 import type { Env } from "../env";
-import { isoTime, isoTimeOrNull } from "../model/common";
+import { isoTime, isoTimeOrNull } from "../model/schemas/common";
 import type {
   AttemptRecord,
   EventRecord,
   IgnoredEventRecord,
   RequestRecord,
-} from "../model/history";
-import { recordId, seqToMs } from "../model/ids";
+} from "../model/schemas/history";
+import { recordId, seqToMs } from "../model/syntax/ids";
 import {
   type ConnectionEnds,
   connectionsWith,

@@ -3,11 +3,11 @@
 // script's output and logs, a reply, a delivery's URL), where those fields may be in any form. A
 // caller that may only observe reads no payload and no such text of any source.
 import type { Env } from "../env";
-import type { FieldPath } from "../model/field-path";
-import { isJsonObject, type JsonObject } from "../model/json";
-import type { Identity } from "../model/keys";
-import { SEARCH_KEYS } from "../model/recovery";
+import type { Identity } from "../model/schemas/keys";
+import { SEARCH_KEYS } from "../model/schemas/recovery";
 import { REDACTED } from "../model/settings";
+import type { FieldPath } from "../model/syntax/field-path";
+import { isJsonObject, type JsonObject } from "../model/syntax/json";
 import { redactedFields } from "../store/settings/redacted-fields";
 
 export type PayloadAccess = "whole" | "redacted" | "none";

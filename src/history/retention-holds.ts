@@ -2,14 +2,14 @@
 // but for a day at most. A connection holds what it has yet to route for as long as that takes,
 // since an acknowledged webhook is never dropped.
 import { type Env, numericVariable } from "../env";
-import { isoTime } from "../model/common";
-import { seqToMs } from "../model/ids";
+import { isoTime } from "../model/schemas/common";
+import type { RetentionHold } from "../model/schemas/status";
 import { DAY_MS } from "../model/settings";
-import type { RetentionHold } from "../model/status";
+import { seqToMs } from "../model/syntax/ids";
 import { mapInParallel } from "../runtime/waiting";
 import { unfinishedOperations } from "../store/bulk-operations";
 import { listViews, OLDEST_FIRST } from "../store/records/list";
-import { routesBehind } from "../store/routes";
+import { routesBehind } from "../store/settings/routes";
 import { readState } from "../store/state";
 
 const MAX_HOLD_MS = DAY_MS;

@@ -1,8 +1,8 @@
 // Walks through a selection in slices, each bounded by count and by the bytes that it inflates.
 import type { Env } from "../env";
-import { recordId } from "../model/ids";
 import type { Message } from "../model/message";
-import { UNROUTED } from "../model/outcomes";
+import { UNROUTED } from "../model/rpc/outcomes";
+import { recordId } from "../model/syntax/ids";
 import { inflatedSize } from "../rules/body";
 import { containsText } from "../rules/values";
 import { giveWay } from "../runtime/waiting";

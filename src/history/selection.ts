@@ -1,9 +1,9 @@
 // Turns a list's filter into a selection of History, and into what a search must find in payloads.
 import type { Env } from "../env";
-import type { AttemptFilter, EventFilter, RequestFilter } from "../model/history";
-import { parseRecordId } from "../model/ids";
-import { parseJson } from "../model/json";
 import type { Message } from "../model/message";
+import type { AttemptFilter, EventFilter, RequestFilter } from "../model/schemas/history";
+import { parseRecordId } from "../model/syntax/ids";
+import { parseJson } from "../model/syntax/json";
 import { IGNORED_REASONS, RETRY_KINDS } from "../model/vocabulary";
 import { envelopeOf } from "../rules/envelope";
 import { compileFilter } from "../rules/filter";

@@ -1,12 +1,12 @@
 // The one definition of each route's figures and health. Health follows what is unresolved and the
 // last attempt, however long ago that was.
 import { type Env, numericVariable } from "../env";
-import type { DestinationStatus } from "../model/metrics";
-import { HEALTH, type Health, type Status } from "../model/status";
-import { waitingByConnection } from "../store/backlog";
-import { lastAttemptByConnection, unresolvedByConnection } from "../store/figures";
+import type { DestinationStatus } from "../model/schemas/metrics";
+import { HEALTH, type Health, type Status } from "../model/schemas/status";
 import { isConverting } from "../store/format1/convert";
-import { type LiveConnection, type LiveRecord, liveRecords } from "../store/names";
+import { waitingByConnection } from "../store/records/backlog";
+import { lastAttemptByConnection, unresolvedByConnection } from "../store/records/figures";
+import { type LiveConnection, type LiveRecord, liveRecords } from "../store/settings/names";
 import { liveStatuses } from "./destination-status";
 import { holdsByRouting, holdsOnEverything } from "./retention-holds";
 

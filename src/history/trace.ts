@@ -1,5 +1,5 @@
 import type { Env } from "../env";
-import type { EventRecord, Trace } from "../model/history";
+import type { EventRecord, Trace } from "../model/schemas/history";
 import { readRecords } from "../store/chunks/locate";
 import { deliveryKeysOf, originKeyOf, replaysOf } from "../store/records/find";
 import { allViews, compareKeys } from "../store/records/list";

@@ -1,10 +1,10 @@
 import type { Env } from "../env";
-import type { Data } from "../model/history";
-import { stringifyJson } from "../model/json";
 import type { Body, Message } from "../model/message";
 import { Refusal } from "../model/refusal";
+import type { Data } from "../model/schemas/history";
 import { type DestinationAuth, REDACTED } from "../model/settings";
 import type { SourceAuth } from "../model/source-auth";
+import { stringifyJson } from "../model/syntax/json";
 import { credentialHeaders } from "../providers";
 import { inflatesBeyond } from "../rules/body";
 import { describeMessage } from "../rules/envelope";

@@ -4,11 +4,11 @@
 // objects fail, the Worker writes to D1 or the spool by itself.
 import { type Env, ingestObject } from "../env";
 import { logError } from "../log";
-import type { Accepted } from "../model/log-entry";
+import type { Accepted } from "../model/rpc/log-entry";
 import { Batcher } from "../runtime/batcher";
 import { isSingleIsolate } from "../runtime/local-runtime";
 import { within } from "../runtime/waiting";
-import { APPEND_BYTES } from "../store/append";
+import { APPEND_BYTES } from "../store/log/append";
 import { weightOf } from "../store/payloads";
 import { type Background, LogWriter } from "./log-writer";
 

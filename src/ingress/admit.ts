@@ -7,7 +7,7 @@ import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody, type Inbound, verify } from "../providers";
 import { isSingleIsolate } from "../runtime/local-runtime";
 import { within } from "../runtime/waiting";
-import { claimNonces, NONCE_REUSED, type NonceUse } from "../store/nonces";
+import { claimNonces, NONCE_REUSED, type NonceUse } from "../store/log/nonces";
 import type { StoredHead } from "../store/payloads";
 import type { Source } from "./source-cache";
 

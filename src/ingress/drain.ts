@@ -1,6 +1,6 @@
 import type { Env } from "../env";
 import { logEvent } from "../log";
-import { type DrainStep, drainStep } from "../store/spool";
+import { type DrainStep, drainStep } from "../store/log/spool";
 import { wakeReaders } from "./wake";
 
 /** Moves spooled requests into the log, for so many steps at most, and says how the last ended. */

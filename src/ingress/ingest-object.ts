@@ -5,13 +5,13 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { IngestCall, IngestCalls } from "../model/inbound-calls";
-import type { Accepted } from "../model/log-entry";
+import type { IngestCall, IngestCalls } from "../model/rpc/inbound-calls";
+import type { Accepted } from "../model/rpc/log-entry";
 import { Alarm } from "../runtime/alarm";
-import { chunksOf } from "../runtime/chunks";
 import { batchMemory, OutOfRoom } from "../runtime/memory-budget";
 import { Pace } from "../runtime/pace";
 import { MIB } from "../runtime/platform-limits";
+import { splitByWeight } from "../runtime/split";
 import { pollUntil } from "../runtime/waiting";
 import { weightOfAll } from "../store/payloads";
 import { drainSpool } from "./drain";
@@ -78,7 +78,7 @@ export class IngestObject extends DurableObject<Env> implements IngestCalls {
   async #writeAll(writer: LogWriter): Promise<void> {
     this.#writing = true;
     while (this.#waiting.length > 0) {
-      const [batch = []] = chunksOf(this.#waiting, BATCH_BYTES, ({ bytes }) => bytes);
+      const [batch = []] = splitByWeight(this.#waiting, BATCH_BYTES, ({ bytes }) => bytes);
       this.#waiting.splice(0, batch.length);
       const nextAt = Date.now() + this.#pace.after(batch.length, Date.now());
       const entries = batch.flatMap((waiter) => waiter.entries);

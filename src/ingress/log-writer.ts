@@ -6,11 +6,11 @@
 // It runs in an ingest object or in a Worker, so its state is plain data and no promise is shared.
 import { type Env, ingestObject } from "../env";
 import { logError } from "../log";
-import type { Accepted } from "../model/log-entry";
+import type { Accepted } from "../model/rpc/log-entry";
 import { WAIT_UNTIL_MS } from "../runtime/platform-limits";
 import { pollUntil, TimedOut, within } from "../runtime/waiting";
-import { append } from "../store/append";
-import { databaseSize, isFull, spool } from "../store/spool";
+import { append } from "../store/log/append";
+import { databaseSize, isFull, spool } from "../store/log/spool";
 import { drainSpool } from "./drain";
 import { wakeReaders } from "./wake";
 

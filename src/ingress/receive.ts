@@ -1,10 +1,10 @@
 import type { Env } from "../env";
 import { logError } from "../log";
-import { newRequestId } from "../model/ids";
-import type { Accepted } from "../model/log-entry";
 import { type Body, type HeaderMap, HOPS_HEADER } from "../model/message";
+import type { Accepted } from "../model/rpc/log-entry";
+import { newRequestId } from "../model/syntax/ids";
 import { answerHandshake, type Inbound } from "../providers";
-import { formatFacet } from "../store/log-entries";
+import { formatFacet } from "../store/log/entries";
 import { bodyKey, type StoredHead, storePayload } from "../store/payloads";
 import { accept } from "./accept";
 import { checkAddress, checkMethod, checkSender, markAdmitted, type Objection } from "./admit";

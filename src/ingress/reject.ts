@@ -1,20 +1,20 @@
 import { type Env, numericVariable } from "../env";
 import { logError } from "../log";
-import { newRequestId } from "../model/ids";
-import type { Entry } from "../model/log-entry";
 import type { Body, HeaderMap } from "../model/message";
+import type { Entry } from "../model/rpc/log-entry";
 import { REDACTED } from "../model/settings";
+import { newRequestId } from "../model/syntax/ids";
 import type { RejectionCause } from "../model/vocabulary";
 import { credentialHeaders, credentialInBody } from "../providers";
 import { Batcher } from "../runtime/batcher";
 import { within } from "../runtime/waiting";
-import { APPEND_BYTES, append } from "../store/append";
-import { formatFacet } from "../store/log-entries";
+import { APPEND_BYTES, append } from "../store/log/append";
+import { formatFacet } from "../store/log/entries";
+import { chargeRejections, noteDropped } from "../store/log/rejection-budgets";
+import { isFull } from "../store/log/spool";
 import { bodyKey, INLINE_BYTES, type StoredHead, storePayload } from "../store/payloads";
 import type { RequestDetail } from "../store/records/types";
-import { chargeRejections, noteDropped } from "../store/rejection-budgets";
 import { seal } from "../store/sealing";
-import { isFull } from "../store/spool";
 import type { Source } from "./source-cache";
 
 export interface Rejection {

@@ -7,7 +7,7 @@ import type { SourceAuth } from "../model/source-auth";
 import { Batcher } from "../runtime/batcher";
 import { within } from "../runtime/waiting";
 import { unsealOrNull } from "../store/sealing";
-import { readSourceCopy, readSources, type SourceRow } from "../store/source-settings";
+import { readSourceCopy, readSources, type SourceRow } from "../store/settings/sources";
 
 export interface Source {
   id: string;

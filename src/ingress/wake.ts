@@ -1,11 +1,11 @@
 import { connectionObject, type Env } from "../env";
 import { logError } from "../log";
-import type { Offer } from "../model/log-entry";
+import type { Offer } from "../model/rpc/log-entry";
 import { yieldToSockets } from "../runtime/local-runtime";
 import { batchMemory, ROUTING_CEILING } from "../runtime/memory-budget";
 import { within } from "../runtime/waiting";
-import type { Appended } from "../store/append";
-import { READ_BYTES } from "../store/log";
+import type { Appended } from "../store/log/append";
+import { READ_BYTES } from "../store/log/read";
 import { weightOfAll } from "../store/payloads";
 
 interface Wake {

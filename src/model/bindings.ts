@@ -1,6 +1,6 @@
 // The queues, buckets and Workers that destinations may name. They are the ones that the variable
 // DESTINATION_BINDINGS lists with their types, which `--bind` writes.
-import { isJsonObject, readJson } from "./json";
+import { isJsonObject, readJson } from "./syntax/json";
 
 /** For each type of destination: the word that `--bind` uses, and a method of such a binding. */
 const BINDING_TYPES = {

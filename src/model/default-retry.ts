@@ -1,4 +1,4 @@
-import type { RetryRule } from "./rules";
+import type { RetryRule } from "./schemas/rules";
 
 /**
  * The rule that a new connection starts with in the dashboard and on the command line; the API

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from "./json";
+import { parseJson, stringifyJson } from "./syntax/json";
 
 /**
  * Release 0.1.0 ran every transformation before any filter, however they were listed. This lists

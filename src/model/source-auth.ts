@@ -1,4 +1,4 @@
-import type { DigestEncoding, HashName, ProviderType } from "./providers";
+import type { DigestEncoding, HashName, ProviderType } from "./provider-table";
 import type { Rotating } from "./rotation";
 
 export interface BasicSourceAuth extends Rotating {

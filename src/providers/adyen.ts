@@ -1,5 +1,5 @@
-import { isJsonObject } from "../model/json";
 import type { Message } from "../model/message";
+import { isJsonObject } from "../model/syntax/json";
 import { type Algorithm, anyMatches, signatures } from "./hmac";
 import { bodyJson, editJson, field, listField, textField } from "./read";
 import { type Expected, MISMATCH, refused, type Signing, VERIFIED, type Verdict } from "./types";

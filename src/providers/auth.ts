@@ -1,5 +1,5 @@
 import type { MessageHead } from "../model/message";
-import { PROVIDERS, type Scheme } from "../model/providers";
+import { PROVIDERS, type Scheme } from "../model/provider-table";
 import { hmac } from "../model/providers/rows";
 import { EXTRA_AUTH_KEYS } from "../model/providers/types";
 import type { SourceAuth } from "../model/source-auth";

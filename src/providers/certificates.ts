@@ -4,7 +4,7 @@
 import { Buffer } from "node:buffer";
 import { verify, X509Certificate } from "node:crypto";
 import { crc32 } from "node:zlib";
-import type { HashName } from "../model/providers";
+import type { HashName } from "../model/provider-table";
 import type { ProviderClient } from "./provider-client";
 import { providerUrl } from "./provider-hosts";
 import { bodyJson, field, textField } from "./read";

@@ -1,7 +1,7 @@
-import { isForm } from "../model/content-type";
-import { type HandshakeName, PROVIDERS, type Reply } from "../model/providers";
+import { type HandshakeName, PROVIDERS, type Reply } from "../model/provider-table";
 import { reply } from "../model/providers/rows";
 import type { ProviderSourceAuth, SourceAuth } from "../model/source-auth";
+import { isForm } from "../model/syntax/content-type";
 import { safeEqual, signatures } from "./hmac";
 import { type ProviderClient, sharedClient } from "./provider-client";
 import { providerUrl } from "./provider-hosts";

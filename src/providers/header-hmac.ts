@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Body, HeaderMap, Message } from "../model/message";
-import type { HeaderNames, HmacScheme } from "../model/providers";
+import type { HeaderNames, HmacScheme } from "../model/provider-table";
 import { anyMatches, signatures } from "./hmac";
 import { bodyJson, header, textField } from "./read";
 import { checkTime, formatTime } from "./timestamps";

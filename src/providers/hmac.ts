@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Body } from "../model/message";
-import type { DigestEncoding, HashName, KeyFormat } from "../model/providers";
+import type { DigestEncoding, HashName, KeyFormat } from "../model/provider-table";
 
 export interface Algorithm {
   hash: HashName;

@@ -1,4 +1,4 @@
-import { PROVIDERS, type ProviderType, type Reply } from "../model/providers";
+import { PROVIDERS, type ProviderType, type Reply } from "../model/provider-table";
 
 export { checkSecret, credentialHeaders, credentialInBody, misfitSettings } from "./auth";
 export { answerHandshake, type HandshakeAnswer } from "./handshakes";

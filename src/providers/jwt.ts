@@ -2,7 +2,7 @@
 // the Worker's start-up. Times are checked against the request's time of receipt.
 import { createHash } from "node:crypto";
 import { errors, type JWK, type JWTVerifyGetKey, jwtVerify } from "jose";
-import type { JwtScheme } from "../model/providers";
+import type { JwtScheme } from "../model/provider-table";
 import type { ProviderSourceAuth } from "../model/source-auth";
 import type { ProviderClient } from "./provider-client";
 import { bodyJson, field, textField } from "./read";

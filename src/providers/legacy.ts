@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { HeaderMap, Message } from "../model/message";
-import type { HmacScheme } from "../model/providers";
+import type { HmacScheme } from "../model/provider-table";
 import { signatures } from "./hmac";
 import type { Signing } from "./types";
 

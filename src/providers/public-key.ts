@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { createPublicKey, type KeyObject, verify } from "node:crypto";
-import type { PublicKeyScheme } from "../model/providers";
+import type { PublicKeyScheme } from "../model/provider-table";
 import { checkTime } from "./timestamps";
 import { type Expected, type Inbound, MISMATCH, missingHeader, type Verdict } from "./types";
 

@@ -1,6 +1,12 @@
 import { Buffer } from "node:buffer";
-import { isJsonObject, type Json, type JsonObject, readJson, stringifyJson } from "../model/json";
 import type { Body, HeaderMap } from "../model/message";
+import {
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  readJson,
+  stringifyJson,
+} from "../model/syntax/json";
 
 /** For names that a user chose, which can be "constructor". */
 export function header(headers: HeaderMap, name: string): string | undefined {

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
 import type { Body, HeaderMap, Message } from "../model/message";
-import type { HmacScheme } from "../model/providers";
+import type { HmacScheme } from "../model/provider-table";
 import { standard } from "../model/providers/rows";
 import { oldSecrets } from "../model/rotation";
 import type { SourceAuth } from "../model/source-auth";

@@ -1,4 +1,4 @@
-import type { Timestamp } from "../model/providers";
+import type { Timestamp } from "../model/provider-table";
 import { refused, VERIFIED, type Verdict } from "./types";
 
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)$/;

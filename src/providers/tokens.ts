@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { isJsonObject } from "../model/json";
 import type { Message } from "../model/message";
+import { isJsonObject } from "../model/syntax/json";
 import { safeEqual } from "./hmac";
 import { bodyJson, editJson, header, listField, textField } from "./read";
 import { missingHeader, refused, VERIFIED, type Verdict } from "./types";

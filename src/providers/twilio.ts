@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { hasTooManyFields, isForm } from "../model/content-type";
 import type { Body, HeaderMap, Message } from "../model/message";
+import { hasTooManyFields, isForm } from "../model/syntax/content-type";
 import { type Algorithm, anyMatches, signatures } from "./hmac";
 import { bodyText } from "./read";
 import {

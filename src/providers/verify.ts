@@ -1,4 +1,4 @@
-import type { ImmediateScheme, Scheme } from "../model/providers";
+import type { ImmediateScheme, Scheme } from "../model/provider-table";
 import { oldSecrets } from "../model/rotation";
 import type { ProviderSourceAuth, SourceAuth } from "../model/source-auth";
 import { verifyAdyen } from "./adyen";

@@ -5,7 +5,7 @@ import type { Env } from "../env";
 import { originKeyOf, replaysOf, requestsAt } from "../store/records/find";
 import { allViews } from "../store/records/list";
 import { originOf } from "../store/records/types";
-import { routeStates } from "../store/routes";
+import { routeStates } from "../store/settings/routes";
 import { type BulkFilter, storedFilter } from "./bulk-filter";
 import type { BulkKind } from "./bulk-kind";
 import { matchingRequests, type Need, replayRequests } from "./bulk-requests";

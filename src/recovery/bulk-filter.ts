@@ -1,21 +1,21 @@
 // A bulk operation's filter: from the call's body to the stored text, and back.
 import type { z } from "zod";
 import { replayTargets, withIds } from "../history/names";
-import { isoTime } from "../model/common";
+import { isoTime } from "../model/schemas/common";
 import {
   type EventFilter,
   eventFilterSchema,
   type RequestFilter,
   requestFilterSchema,
-} from "../model/history";
-import { invalidInput, parseInput } from "../model/issues";
+} from "../model/schemas/history";
+import { invalidInput, parseInput } from "../model/schemas/issues";
 import {
   type BulkType,
   type eventBulkInput,
   makesReplays,
   type requestBulkInput,
   SEARCH_KEYS,
-} from "../model/recovery";
+} from "../model/schemas/recovery";
 import type { EventStatus } from "../model/vocabulary";
 import type { OperationRow } from "../store/bulk-operations";
 

@@ -1,5 +1,5 @@
 import type { Env } from "../env";
-import type { BulkType } from "../model/recovery";
+import type { BulkType } from "../model/schemas/recovery";
 import { type EventKey, requestsAt } from "../store/records/find";
 import { backfill } from "./backfill";
 import { cancel, dismiss, eventId, retryEvents } from "./bulk-events";

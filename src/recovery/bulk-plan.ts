@@ -4,9 +4,9 @@ import type { Env } from "../env";
 import { formatCursor, parseCursor } from "../history/pages";
 import { MAX_SLICES } from "../history/scan";
 import { logError } from "../log";
-import { newId } from "../model/ids";
-import { type BulkType, type DryRun, SEARCH_KEYS } from "../model/recovery";
-import { chunksOf } from "../runtime/chunks";
+import { type BulkType, type DryRun, SEARCH_KEYS } from "../model/schemas/recovery";
+import { newId } from "../model/syntax/ids";
+import { splitByWeight } from "../runtime/split";
 import {
   addSlices,
   forgetSearchText,
@@ -80,7 +80,7 @@ export async function plan(env: Env, operation: OperationRow): Promise<Operation
   for await (const { keys, next } of found) {
     const items = keys.map((key): ItemKey => [key.owner, key.seq, originOf(key)]);
     const cursor = next && formatCursor(next);
-    const updated = await addSlices(env.DB, row, chunksOf(items, sliceItems), cursor);
+    const updated = await addSlices(env.DB, row, splitByWeight(items, sliceItems), cursor);
     row = updated ?? row;
     if (!updated || ++slices >= MAX_SLICES / 2 || Date.now() > deadline) break;
   }

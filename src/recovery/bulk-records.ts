@@ -1,14 +1,14 @@
 // Bulk operations as the API shows them.
 import type { Env } from "../env";
-import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/common";
+import { notFound, Refusal } from "../model/refusal";
+import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/schemas/common";
 import {
   BULK_TYPES,
   type BulkOperation,
   type BulkSubject,
   makesReplays,
   shownFilter,
-} from "../model/recovery";
-import { notFound, Refusal } from "../model/refusal";
+} from "../model/schemas/recovery";
 import {
   finishOperation,
   markWithdrawn,

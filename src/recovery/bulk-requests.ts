@@ -3,12 +3,12 @@ import { createHash } from "node:crypto";
 import type { Env } from "../env";
 import { slicesOf } from "../history/scan";
 import { selectRequests } from "../history/selection";
-import type { RequestFilter } from "../model/history";
-import type { Entry } from "../model/log-entry";
-import type { FailedItem } from "../model/recovery";
 import { Refusal } from "../model/refusal";
+import type { Entry } from "../model/rpc/log-entry";
+import type { RequestFilter } from "../model/schemas/history";
+import type { FailedItem } from "../model/schemas/recovery";
 import { checkRunning, type OperationRow } from "../store/bulk-operations";
-import { detailOf } from "../store/log-entries";
+import { detailOf } from "../store/log/entries";
 import {
   checkReplayCount,
   connectionsWith,
@@ -20,7 +20,7 @@ import {
 import { payloadRuns } from "../store/records/payloads";
 import type { RequestView } from "../store/records/subjects";
 import { type Key, originOf } from "../store/records/types";
-import { loadSources } from "../store/routes";
+import { loadSources } from "../store/settings/routes";
 import { storedFilter } from "./bulk-filter";
 import { type BulkKind, firstOfEachFamily, GONE, type Query } from "./bulk-kind";
 import { eraseRequests } from "./erase";

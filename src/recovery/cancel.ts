@@ -7,7 +7,7 @@ import { type EventKey, eventsAt } from "../store/records/find";
 import { dismissEvents } from "../store/records/replays";
 import type { EventView } from "../store/records/subjects";
 import { originOf } from "../store/records/types";
-import { routeStates } from "../store/routes";
+import { routeStates } from "../store/settings/routes";
 
 const PATIENCE_MS = 3000;
 

@@ -2,14 +2,14 @@ import { connectionObject, destinationObject, type Env } from "../env";
 import { drainSpool } from "../ingress/drain";
 import { Refusal } from "../model/refusal";
 import { mapInParallel } from "../runtime/waiting";
-import { markErased } from "../store/erasures";
 import { isConverting } from "../store/format1/convert";
+import { isSpoolEmpty } from "../store/log/spool";
+import { markErased } from "../store/records/erasures";
 import { connectionsWith, replaysOf } from "../store/records/find";
 import { allViews } from "../store/records/list";
 import { eraseFamilies } from "../store/records/remove";
 import { sweepDeletes } from "../store/records/sweep";
 import type { Key } from "../store/records/types";
-import { isSpoolEmpty } from "../store/spool";
 
 const PATIENCE_MS = 5000;
 const SWEEPS = 5;

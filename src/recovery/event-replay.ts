@@ -2,17 +2,17 @@
 // request in the log.
 import type { Env } from "../env";
 import { findEvent } from "../history/find";
-import { isoTime } from "../model/common";
-import { recordId, seqToMs } from "../model/ids";
-import type { EventRetry, EventRetryInput } from "../model/recovery";
 import { Refusal } from "../model/refusal";
+import { isoTime } from "../model/schemas/common";
+import type { EventRetry, EventRetryInput } from "../model/schemas/recovery";
+import { recordId, seqToMs } from "../model/syntax/ids";
 import { Conflict } from "../store/chunks/conflict";
-import { checkNoneErased, erasedAmong } from "../store/erasures";
 import type { Alongside } from "../store/idempotency";
+import { checkNoneErased, erasedAmong } from "../store/records/erasures";
 import { addEventReplays } from "../store/records/replays";
 import type { EventView } from "../store/records/subjects";
 import { type Key, originOf } from "../store/records/types";
-import { type RouteState, routeStates } from "../store/routes";
+import { type RouteState, routeStates } from "../store/settings/routes";
 import { catchUp } from "./catch-up";
 import { beingErased } from "./erase";
 

@@ -1,12 +1,12 @@
 // What has become of the replays that bulk operations made. It is counted from History each time,
 // so it follows them for as long as they are stored.
 import type { Env } from "../env";
-import { makesReplays } from "../model/recovery";
+import { makesReplays } from "../model/schemas/recovery";
 import { isWaiting } from "../model/vocabulary";
 import { mapInParallel } from "../runtime/waiting";
 import { type OperationRow, readOperation } from "../store/bulk-operations";
 import { tally } from "../store/records/tally";
-import { routesBehind } from "../store/routes";
+import { routesBehind } from "../store/settings/routes";
 import { isOfEvents } from "./bulk-filter";
 
 /** Of events. Those that a rule ignored are in none. */

@@ -5,17 +5,16 @@ import { replayTargets } from "../history/names";
 import { checkMethod, checkSender, markAdmitted } from "../ingress/admit";
 import { sourceOf } from "../ingress/source-cache";
 import { wakeReaders } from "../ingress/wake";
-import { isoTime } from "../model/common";
-import { newRequestId } from "../model/ids";
-import type { Entry, Payload } from "../model/log-entry";
 import type { HeaderMap } from "../model/message";
-import type { RequestRetry, RequestRetryInput } from "../model/recovery";
 import { Refusal } from "../model/refusal";
+import type { Entry, Payload } from "../model/rpc/log-entry";
+import { isoTime } from "../model/schemas/common";
+import type { RequestRetry, RequestRetryInput } from "../model/schemas/recovery";
+import { newRequestId } from "../model/syntax/ids";
 import type { RetryKind } from "../model/vocabulary";
-import { type Appended, append } from "../store/append";
-import { checkNoneErased, erasedAmong } from "../store/erasures";
 import type { Alongside } from "../store/idempotency";
-import { formatFacet } from "../store/log-entries";
+import { type Appended, append } from "../store/log/append";
+import { formatFacet } from "../store/log/entries";
 import {
   BodyGone,
   bodyKey,
@@ -24,12 +23,13 @@ import {
   storePayload,
   withMessage,
 } from "../store/payloads";
+import { checkNoneErased, erasedAmong } from "../store/records/erasures";
 import { loadPayloads } from "../store/records/payloads";
 import type { RequestView } from "../store/records/subjects";
 import { type Key, originOf, type RequestDetail } from "../store/records/types";
-import { loadSources } from "../store/routes";
 import { unseal } from "../store/sealing";
-import type { SourceRow } from "../store/source-settings";
+import { loadSources } from "../store/settings/routes";
+import type { SourceRow } from "../store/settings/sources";
 import type { Sql } from "../store/sql";
 import { beingErased } from "./erase";
 

@@ -1,10 +1,10 @@
 // What a connection's next events are made from: entries of the log, and event replays.
 import type { Env } from "../env";
-import type { EventPayload, Job } from "../model/job";
-import type { LoggedEntry, RoutingDetail } from "../model/log-entry";
-import { UNROUTED } from "../model/outcomes";
+import type { EventPayload, Job } from "../model/rpc/job";
+import type { LoggedEntry, RoutingDetail } from "../model/rpc/log-entry";
+import { UNROUTED } from "../model/rpc/outcomes";
 import type { RetryKind, Trigger } from "../model/vocabulary";
-import { detailOf, parseFacet } from "../store/log-entries";
+import { detailOf, parseFacet } from "../store/log/entries";
 import { loadPayloads } from "../store/records/payloads";
 import type { EventView } from "../store/records/subjects";
 import { type Epoch, type Epochs, epochOf } from "./epochs";

@@ -1,8 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
 import { logError } from "../log";
-import type { ConnectionCalls } from "../model/inbound-calls";
-import type { Offer } from "../model/log-entry";
+import type { ConnectionCalls } from "../model/rpc/inbound-calls";
+import type { Offer } from "../model/rpc/log-entry";
 import { Alarm } from "../runtime/alarm";
 import { isSingleIsolate } from "../runtime/local-runtime";
 import { nameOf } from "../runtime/object-name";

@@ -3,11 +3,11 @@
 // time, since the deployed clock stands still while code runs. Nothing is stored here but large
 // outputs, and nothing is final until the destination has taken the batch.
 
-import type { EventPayload } from "../model/job";
-import { type Arrival, type Ending, GONE, type Job } from "../model/job";
 import type { Body, Message } from "../model/message";
-import { UNROUTED } from "../model/outcomes";
 import { Refusal } from "../model/refusal";
+import type { EventPayload } from "../model/rpc/job";
+import { type Arrival, type Ending, GONE, type Job } from "../model/rpc/job";
+import { UNROUTED } from "../model/rpc/outcomes";
 import { inflatedSize } from "../rules/body";
 import { envelopeOf } from "../rules/envelope";
 import type { ScriptResult } from "../rules/sandbox";

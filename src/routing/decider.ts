@@ -1,9 +1,9 @@
 // Runs `decide` so that no one webhook stops its route: batches halve after an error and shrink to
 // one after a crash, and a webhook that keeps crashing the object alone becomes a failed event.
 import { logError } from "../log";
-import { parseJson } from "../model/json";
-import type { Rule } from "../model/rules";
-import { READ_ROWS } from "../store/log";
+import type { Rule } from "../model/schemas/rules";
+import { parseJson } from "../model/syntax/json";
+import { READ_ROWS } from "../store/log/read";
 import type { Candidate } from "./candidates";
 import { type Decisions, decide, decisionsOf, routingFailed } from "./decide";
 import type { RoutingEffects } from "./effects";

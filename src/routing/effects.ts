@@ -1,12 +1,11 @@
 // The effects that `decide` has in a connection object: opening bodies, and running scripts.
 import type { Env } from "../env";
-import type { EventPayload } from "../model/job";
 import type { Body, Message } from "../model/message";
+import type { EventPayload } from "../model/rpc/job";
 import { inflatedSize } from "../rules/body";
 import type { Script, ScriptConnection, ScriptResult } from "../rules/sandbox";
 import { isolateMemory } from "../runtime/memory-budget";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
-import { readConnectionNames } from "../store/connection-names";
 import {
   bodyKey,
   COPIES,
@@ -20,8 +19,9 @@ import {
   storePayload,
   withMessage,
 } from "../store/payloads";
-import { readScripts, type ScriptRow } from "../store/routing";
 import { unsealOrNull } from "../store/sealing";
+import { readConnectionNames } from "../store/settings/connection-names";
+import { readScripts, type ScriptRow } from "../store/settings/routing";
 import { type Effects, orUnavailable } from "./decide";
 import type { DedupKeys } from "./dedup-keys";
 

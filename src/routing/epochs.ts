@@ -2,7 +2,7 @@
 // Routing may be behind, so a webhook is routed under the epoch in which it was accepted. Its
 // place in the log says which that is, unless it waited in the spool and joined the log late: then
 // its time of receipt does.
-import type { LoggedEntry } from "../model/log-entry";
+import type { LoggedEntry } from "../model/rpc/log-entry";
 
 export interface Epoch {
   id: number;

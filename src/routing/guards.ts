@@ -1,6 +1,6 @@
 import { connectionObject, type Env } from "../env";
 import { mapInParallel } from "../runtime/waiting";
-import { connectionsBehind } from "../store/routing";
+import { connectionsBehind } from "../store/settings/routing";
 
 /** The connections whose waiting requests may fall under earlier rules with this transformation. */
 export async function connectionsThatMayRun(

@@ -2,9 +2,9 @@
 // with its wake-ups, each offer naming the entry before it, so a connection that keeps up reads
 // nothing from D1. The log is the truth: whatever is held here may be dropped at any time.
 import type { Env } from "../env";
-import type { LoggedEntry, Offer } from "../model/log-entry";
+import type { LoggedEntry, Offer } from "../model/rpc/log-entry";
 import { batchMemory, ROUTING_CEILING } from "../runtime/memory-budget";
-import { READ_BYTES, readLog } from "../store/log";
+import { READ_BYTES, readLog } from "../store/log/read";
 import { weightOfAll } from "../store/payloads";
 
 const ROOM_PATIENCE_MS = 5000;

@@ -1,8 +1,9 @@
 // A connection's rules, compiled and applied to one webhook. This needs no bindings, so it also
 // runs in Node.
-import type { Job } from "../model/job";
+
 import type { Message } from "../model/message";
-import type { Rule } from "../model/rules";
+import type { Job } from "../model/rpc/job";
+import type { Rule } from "../model/schemas/rules";
 import { type Envelope, envelopeOf } from "../rules/envelope";
 import { effectOf } from "./rules";
 import type { RuleEffect, Step } from "./rules/effect";

@@ -3,14 +3,14 @@
 // disk before the cursor and the dedup claims move. After a crash in between, the batch is decided
 // again to the same claims, and the destination ignores what it already has.
 import { destinationObject, type Env } from "../env";
-import { GONE, type Stream } from "../model/job";
-import type { Offer } from "../model/log-entry";
-import { UNROUTED } from "../model/outcomes";
+import { GONE, type Stream } from "../model/rpc/job";
+import type { Offer } from "../model/rpc/log-entry";
+import { UNROUTED } from "../model/rpc/outcomes";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
-import { READ_ROWS } from "../store/log";
+import { READ_ROWS } from "../store/log/read";
 import { eventsToHandOver } from "../store/records/replays";
 import { recordExecutions } from "../store/records/reports";
-import { type RoutingSettings, readRoutingSettings } from "../store/routing";
+import { type RoutingSettings, readRoutingSettings } from "../store/settings/routing";
 import { jobOf, nextRun, withRequests } from "./candidates";
 import { type Decisions, decisionsOf } from "./decide";
 import { Decider } from "./decider";

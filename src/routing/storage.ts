@@ -1,9 +1,9 @@
 // What a connection object keeps on disk: its cursors, its epochs with their rules, and (in
 // dedup-keys.ts) its dedup keys. Rules can be large, so each epoch has a row of its own.
-import type { Stream } from "../model/job";
+import type { Stream } from "../model/rpc/job";
 import { transformsBeforeFilters } from "../model/rule-order";
 import { type StorageStep, upgradeStorage } from "../runtime/storage-steps";
-import type { RoutingSettings } from "../store/routing";
+import type { RoutingSettings } from "../store/settings/routing";
 import { exec, sql } from "../store/sql";
 import { adoptClaimsTable, DedupKeys } from "./dedup-keys";
 import { type Epoch, type Epochs, oldestNeeded } from "./epochs";

@@ -3,9 +3,14 @@
 // It never changes the message, so a receiver gets the sender's bytes.
 import { Buffer, isUtf8 } from "node:buffer";
 import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
-import { claimsJson, foreignCharsetOf, hasTooManyFields, isForm } from "../model/content-type";
-import { excessOf, type Json, type JsonObject, readJson } from "../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../model/message";
+import {
+  claimsJson,
+  foreignCharsetOf,
+  hasTooManyFields,
+  isForm,
+} from "../model/syntax/content-type";
+import { excessOf, type Json, type JsonObject, readJson } from "../model/syntax/json";
 import { multipartFields } from "./multipart";
 import { parseFormIn, parseQuery } from "./query";
 

@@ -1,4 +1,4 @@
-import { isJsonObject, MAX_INTEGER_DIGITS } from "../model/json";
+import { isJsonObject, MAX_INTEGER_DIGITS } from "../model/syntax/json";
 import { childOf } from "./fields";
 
 type Numeric = number | bigint;

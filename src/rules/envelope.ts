@@ -1,7 +1,7 @@
-import { declareUtf8, isForm } from "../model/content-type";
-import type { EnvelopePart } from "../model/field-path";
-import type { Json } from "../model/json";
 import type { HeaderMap, Message, MessageHead } from "../model/message";
+import { declareUtf8, isForm } from "../model/syntax/content-type";
+import type { EnvelopePart } from "../model/syntax/field-path";
+import type { Json } from "../model/syntax/json";
 import { base64Of, bodyOfBase64, isCompressed, type ParsedBody, parseBody } from "./body";
 import { formatQuery, isQuery, parseQuery, type Query, textOf } from "./query";
 import {

@@ -1,5 +1,5 @@
-import { EVERY_ITEM, type PathStep } from "../model/field-path";
-import { isJsonObject } from "../model/json";
+import { EVERY_ITEM, type PathStep } from "../model/syntax/field-path";
+import { isJsonObject } from "../model/syntax/json";
 import type { Place } from "./reading";
 
 export const isIndex = (key: string): boolean => /^\d+$/.test(key);

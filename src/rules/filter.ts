@@ -1,8 +1,8 @@
 import { RE2JS } from "re2js";
-import { ENVELOPE_PARTS, type EnvelopePart } from "../model/field-path";
-import { type Operator, operatorNamed } from "../model/filter-syntax";
-import { isJsonObject, type JsonObject } from "../model/json";
-import type { Filter } from "../model/rules";
+import type { Filter } from "../model/schemas/rules";
+import { ENVELOPE_PARTS, type EnvelopePart } from "../model/syntax/field-path";
+import { type Operator, operatorNamed } from "../model/syntax/filter";
+import { isJsonObject, type JsonObject } from "../model/syntax/json";
 import { compare, equals } from "./compare";
 import type { Envelope } from "./envelope";
 import { childOf, isIndex } from "./fields";

@@ -1,6 +1,6 @@
-import { type EnvelopePart, type FieldPath, parseFieldPath } from "../model/field-path";
-import type { JsonObject } from "../model/json";
-import type { DeduplicateRule, OrderRule } from "../model/rules";
+import type { DeduplicateRule, OrderRule } from "../model/schemas/rules";
+import { type EnvelopePart, type FieldPath, parseFieldPath } from "../model/syntax/field-path";
+import type { JsonObject } from "../model/syntax/json";
 import type { Envelope } from "./envelope";
 import { readField, withoutField } from "./fields";
 import { sha256 } from "./hash";

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { type MultipartPart, parseMultipart } from "@remix-run/multipart-parser";
-import { foreignCharsetOf, multipartBoundaryOf } from "../model/content-type";
-import type { Json, JsonObject } from "../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES } from "../model/message";
+import { foreignCharsetOf, multipartBoundaryOf } from "../model/syntax/content-type";
+import type { Json, JsonObject } from "../model/syntax/json";
 import { sha256 } from "./hash";
 import { groupByName, textOfBytes } from "./query";
 

@@ -1,5 +1,5 @@
 import { Buffer, isUtf8 } from "node:buffer";
-import { isJsonObject, stringifyJson } from "../model/json";
+import { isJsonObject, stringifyJson } from "../model/syntax/json";
 
 /** A repeated name is an array. */
 export type Query = Record<string, string | string[]>;

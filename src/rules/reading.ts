@@ -1,7 +1,7 @@
 // Some text holds fields of its own: a form field may be JSON, as in GitHub's and Slack's
 // `payload=`, and a multipart body has parts. Such a value stays text for scripts, string operators
 // and keys. Only a path that goes on past it sees the fields inside.
-import { type Json, type JsonObject, readJson } from "../model/json";
+import { type Json, type JsonObject, readJson } from "../model/syntax/json";
 
 /** How to read the values at one place of a webhook. */
 export interface Reading {

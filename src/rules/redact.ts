@@ -1,11 +1,17 @@
 // Hides the fields that a source's `config.redact` names. Where a body's shape is not the expected
 // one, this hides more rather than less: a key matches in any letter case and in every item of a
 // list, and a body whose fields cannot be read is hidden whole.
-import { declareUtf8 } from "../model/content-type";
-import { type EnvelopePart, EVERY_ITEM, type FieldPath, type PathStep } from "../model/field-path";
-import { isJsonObject, type Json, readJson, stringifyJson } from "../model/json";
+
 import type { Message } from "../model/message";
 import { REDACTED } from "../model/settings";
+import { declareUtf8 } from "../model/syntax/content-type";
+import {
+  type EnvelopePart,
+  EVERY_ITEM,
+  type FieldPath,
+  type PathStep,
+} from "../model/syntax/field-path";
+import { isJsonObject, type Json, readJson, stringifyJson } from "../model/syntax/json";
 import { parseBody } from "./body";
 import { isIndex } from "./fields";
 import { formatQuery, parseQuery } from "./query";

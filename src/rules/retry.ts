@@ -1,6 +1,6 @@
 import { MAX_WAIT_MS } from "../model/rule-limits";
-import type { RetryRule } from "../model/rules";
-import { parseStatusPattern, type StatusPattern } from "../model/status-pattern";
+import type { RetryRule } from "../model/schemas/rules";
+import { parseStatusPattern, type StatusPattern } from "../model/syntax/status-pattern";
 
 const DEFAULT_INTERVAL_MS = 1000;
 const MAX_JITTER = 0.1;

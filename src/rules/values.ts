@@ -2,10 +2,11 @@
 //
 // Invariant for an index: if a message matches a filter, then `indexTermsOf(message)` holds every
 // one of `requiredTermsOf(filter)`. It also holds each short value of `valuesOf(message)`.
-import { ENVELOPE_PARTS, type EnvelopePart } from "../model/field-path";
-import { operatorNamed } from "../model/filter-syntax";
-import { isJsonObject } from "../model/json";
+
 import type { Message } from "../model/message";
+import { ENVELOPE_PARTS, type EnvelopePart } from "../model/syntax/field-path";
+import { operatorNamed } from "../model/syntax/filter";
+import { isJsonObject } from "../model/syntax/json";
 import { bytesOf, inflate } from "./body";
 import { isNumeric, numberIn } from "./compare";
 import { type Envelope, envelopeOf } from "./envelope";

@@ -2,12 +2,12 @@
 // status until that change is in the log as a webhook.
 
 import type { Env } from "../env";
-import type { AlertType } from "../model/alerts";
-import type { PageInput } from "../model/common";
-import { ALERTS_SOURCE_ID, newId } from "../model/ids";
-import type { Entry } from "../model/log-entry";
-import { type Appended, append } from "./append";
+import type { Entry } from "../model/rpc/log-entry";
+import type { AlertType } from "../model/schemas/alerts";
+import type { PageInput } from "../model/schemas/common";
+import { ALERTS_SOURCE_ID, newId } from "../model/syntax/ids";
 import { type Rows, readPage } from "./keyset";
+import { type Appended, append } from "./log/append";
 import type { alerts } from "./schema";
 import { all, allOf, among, batch, each, first, rowsOf, run, type Sql, sql } from "./sql";
 

@@ -1,14 +1,14 @@
 // A bulk operation is one row, and the keys that it covers are rows of `bulk_slices`. Planning adds
 // slices, and running uses them up from the front. Every write is conditional on the state that
 // its caller read, so two invocations on one operation never count an item twice.
-import type { PageInput } from "../model/common";
+import type { PageInput } from "../model/schemas/common";
 import {
   type BulkType,
   ERASED_TEXT,
   type FailedItem,
   MAX_FAILED_ITEMS,
   SEARCH_KEYS,
-} from "../model/recovery";
+} from "../model/schemas/recovery";
 import { check } from "./chunks/conflict";
 import type { Alongside } from "./idempotency";
 import { type Rows, readPage } from "./keyset";

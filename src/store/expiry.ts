@@ -1,7 +1,7 @@
 import { expireAlerts } from "./alerts";
 import { expireOperations } from "./bulk-operations";
-import { expireErasureMarks } from "./erasures";
 import { expireIdempotencyKeys } from "./idempotency";
+import { expireErasureMarks } from "./records/erasures";
 import { batch, sql } from "./sql";
 
 /** Removes the rows that are not records, once they have outlived their use. */

@@ -1,7 +1,7 @@
 // Pages of the small tables, in order of time. Rows of one millisecond keep the order in which they
 // were inserted, so a cursor is a time and a rowid.
-import type { PageInput } from "../model/common";
-import { invalidInput } from "../model/issues";
+import type { PageInput } from "../model/schemas/common";
+import { invalidInput } from "../model/schemas/issues";
 import { all, allOf, raw, type Sql, sql } from "./sql";
 
 /** A page ends early once its rows have this much. */

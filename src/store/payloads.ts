@@ -1,6 +1,6 @@
 import type { Env } from "../env";
-import type { Payload } from "../model/log-entry";
 import type { Body, Message, MessageHead } from "../model/message";
+import type { Payload } from "../model/rpc/log-entry";
 import { base64Of, bodyOfBase64, bodyOfBytes } from "../rules/body";
 import { isolateMemory } from "../runtime/memory-budget";
 import { seal, unseal } from "./sealing";

@@ -10,9 +10,9 @@ import {
   text,
   uniqueIndex,
 } from "drizzle-orm/sqlite-core";
-import type { AlertType } from "../model/alerts";
-import type { Scope } from "../model/keys";
-import type { BulkStatus, BulkType } from "../model/recovery";
+import type { AlertType } from "../model/schemas/alerts";
+import type { Scope } from "../model/schemas/keys";
+import type { BulkStatus, BulkType } from "../model/schemas/recovery";
 import type { DestinationConfig, DestinationType, SourceConfig } from "../model/settings";
 
 export * from "./chunks/schema";

@@ -4,9 +4,9 @@ import type { Env } from "../env";
 import { retentionMs } from "../history/retention-holds";
 import { DAY_MS } from "../model/settings";
 import { isConverting } from "../store/format1/convert";
+import { isSpoolEmpty } from "../store/log/spool";
 import { bodyKey } from "../store/payloads";
 import { requestWithId } from "../store/records/find";
-import { isSpoolEmpty } from "../store/spool";
 import { readState, writeState } from "../store/state";
 
 const KEYS_PER_TURN = 100;

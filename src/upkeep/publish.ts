@@ -4,8 +4,8 @@ import { forgetSources } from "../ingress/source-cache";
 import { logError } from "../log";
 import { Refusal } from "../model/refusal";
 import { mapInParallel, within } from "../runtime/waiting";
-import { markPublished, unpublishedSettings } from "../store/settings-versions";
-import { writeSourceCopy } from "../store/source-settings";
+import { writeSourceCopy } from "../store/settings/sources";
+import { markPublished, unpublishedSettings } from "../store/settings/versions";
 
 const CALL_TIMEOUT_MS = 20_000;
 

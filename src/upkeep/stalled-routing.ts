@@ -1,6 +1,6 @@
 import { connectionObject, destinationObject, type Env } from "../env";
 import { mapInParallel, within } from "../runtime/waiting";
-import { routesWithWork } from "../store/routes";
+import { routesWithWork } from "../store/settings/routes";
 
 /** Anything younger is probably on its way. */
 const OVERDUE_MS = 2000;

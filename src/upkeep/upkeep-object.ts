@@ -2,7 +2,7 @@
 // database and cron runs anywhere. Cron only makes sure that the alarm is set.
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
-import type { UpkeepCalls } from "../model/upkeep-calls";
+import type { UpkeepCalls } from "../model/rpc/upkeep-calls";
 import { upgradeStorage } from "../runtime/storage-steps";
 import type { Timetable } from "./schedule";
 

@@ -6,7 +6,7 @@ import {
 } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect } from "vitest";
-import { chunksOf } from "../../src/runtime/chunks";
+import { splitByWeight } from "../../src/runtime/split";
 import worker from "../../src/worker";
 import { startReceiver } from "./receiver";
 import { until } from "./waiting";
@@ -117,7 +117,7 @@ export const sendAtOnce = (source, bodies, options) =>
 
 /** For a backlog of hundreds. */
 export async function sendMany(source, bodies) {
-  for (const chunk of chunksOf(bodies, 200)) await sendAtOnce(source, chunk, { bindings: {} });
+  for (const chunk of splitByWeight(bodies, 200)) await sendAtOnce(source, chunk, { bindings: {} });
 }
 
 /** `{n: 0}`, `{n: 1}` and so on. */

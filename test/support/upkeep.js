@@ -1,5 +1,5 @@
 import { env } from "cloudflare:workers";
-import { eventFilterSchema, requestFilterSchema } from "../../src/model/history";
+import { eventFilterSchema, requestFilterSchema } from "../../src/model/schemas/history";
 import { createOperation } from "../../src/recovery/bulk-plan";
 import worker from "../../src/worker";
 import { until } from "./waiting";

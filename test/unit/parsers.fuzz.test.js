@@ -3,11 +3,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseCursor } from "../../src/history/pages";
-import { parseFieldPath } from "../../src/model/field-path";
-import { parseRecordId, recordId } from "../../src/model/ids";
-import { readJson, stringifyJson } from "../../src/model/json";
 import { Refusal } from "../../src/model/refusal";
-import { parseStatusPattern } from "../../src/model/status-pattern";
+import { parseFieldPath } from "../../src/model/syntax/field-path";
+import { parseRecordId, recordId } from "../../src/model/syntax/ids";
+import { readJson, stringifyJson } from "../../src/model/syntax/json";
+import { parseStatusPattern } from "../../src/model/syntax/status-pattern";
 import { answerHandshake, verify } from "../../src/providers";
 import { bodyOfBytes } from "../../src/rules/body";
 import { describeMessage, envelopeOf } from "../../src/rules/envelope";

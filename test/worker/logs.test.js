@@ -4,7 +4,7 @@ import { api, bulk, call, newRoute, post, transformRule, WITHOUT_INGEST } from "
 import { keyedSource } from "../support/signatures";
 import { tick } from "../support/upkeep";
 
-test("logs are JSON lines that carry ids, and no payload or secret, also when storage fails", async () => {
+test("logs are JSON lines with ids and no payload or secret, also in an outage", async () => {
   const spies = ["debug", "log", "info", "warn", "error"].map((level) => vi.spyOn(console, level));
   const route = await newRoute({
     source: keyedSource("private-key"),

@@ -1,8 +1,8 @@
 // Logs a call whose route names an audit action. Such a call may span D1, R2 and objects, so its
 // entry is written first: no action goes unlogged, and one cut short by a fault stays unconfirmed.
 import { logError } from "../../log";
-import type { Action, NewAuditEntry } from "../../model/audit";
 import { Refusal } from "../../model/refusal";
+import type { Action, NewAuditEntry } from "../../model/schemas/audit";
 import { confirmEntry, discardEntry, logAhead } from "../../store/settings/audit";
 import { actorOf } from "../auth/identify";
 import type { Call } from "../route";

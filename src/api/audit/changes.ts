@@ -1,7 +1,7 @@
 // Turns a setting before and after a change into what the audit log keeps, and that back into the
 // PATCH that undoes it. Both sides are as the API shows them, so secrets read "[redacted]".
-import type { NewAuditEntry } from "../../model/audit";
-import { stringifyJson } from "../../model/json";
+import type { NewAuditEntry } from "../../model/schemas/audit";
+import { stringifyJson } from "../../model/syntax/json";
 
 export type Fields = Record<string, unknown>;
 

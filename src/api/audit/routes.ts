@@ -1,9 +1,14 @@
 import { z } from "zod";
-import { type AuditEntry, auditEntrySchema, auditListInput, revertInput } from "../../model/audit";
-import { pageOf, pageSchema } from "../../model/common";
-import { invalidInput, parseInput } from "../../model/issues";
-import type { Permission } from "../../model/keys";
 import { notFound, Refusal } from "../../model/refusal";
+import {
+  type AuditEntry,
+  auditEntrySchema,
+  auditListInput,
+  revertInput,
+} from "../../model/schemas/audit";
+import { pageOf, pageSchema } from "../../model/schemas/common";
+import { invalidInput, parseInput } from "../../model/schemas/issues";
+import type { Permission } from "../../model/schemas/keys";
 import { findEntry, listEntries } from "../../store/settings/audit";
 import { CONNECTIONS, DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../../store/settings/kinds";
 import { findRow } from "../../store/settings/read";

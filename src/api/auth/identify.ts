@@ -3,10 +3,10 @@
 // for requests from the dashboard's own page.
 import type { Env } from "../../env";
 import { logError } from "../../log";
-import type { Actor } from "../../model/audit";
-import { isoTime } from "../../model/common";
-import { type ApiKey, grantedBy, type Identity, type Permission } from "../../model/keys";
 import { Refusal } from "../../model/refusal";
+import type { Actor } from "../../model/schemas/audit";
+import { isoTime } from "../../model/schemas/common";
+import { type ApiKey, grantedBy, type Identity, type Permission } from "../../model/schemas/keys";
 import { safeEqual } from "../../providers/hmac";
 import { apiKeyWithId, apiKeyWithText, noteKeyUse } from "../../store/settings/api-keys";
 import { findMember } from "../../store/settings/members";

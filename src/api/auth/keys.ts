@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { apiKeyInput, apiKeySchema, createdApiKeySchema } from "../../model/keys";
 import { notFound } from "../../model/refusal";
-import { deletedSchema } from "../../model/resource";
+import { apiKeyInput, apiKeySchema, createdApiKeySchema } from "../../model/schemas/keys";
+import { deletedSchema } from "../../model/schemas/resource";
 import { createApiKey, deleteApiKey, listApiKeys } from "../../store/settings/api-keys";
 import { DESTINATIONS } from "../../store/settings/kinds";
 import { IN_HANDLER, type Route, route } from "../route";

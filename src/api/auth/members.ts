@@ -1,8 +1,8 @@
-import { pageInput, pageOf, pageSchema } from "../../model/common";
-import { fieldRefusal, invalidInput } from "../../model/issues";
-import { grantedBy, type Member, memberInput, memberSchema } from "../../model/keys";
 import { notFound } from "../../model/refusal";
-import { deletedSchema, withReadOnly } from "../../model/resource";
+import { pageInput, pageOf, pageSchema } from "../../model/schemas/common";
+import { fieldRefusal, invalidInput } from "../../model/schemas/issues";
+import { grantedBy, type Member, memberInput, memberSchema } from "../../model/schemas/keys";
+import { deletedSchema, withReadOnly } from "../../model/schemas/resource";
 import {
   addMember,
   changeMember,

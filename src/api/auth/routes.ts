@@ -6,10 +6,10 @@ import {
   type SigningSecret,
   signingSecretInput,
   signingSecretSchema,
-} from "../../model/keys";
+} from "../../model/schemas/keys";
 import type { SigningSecrets } from "../../model/settings";
 import { rotateSigningSecret, setSigningSecret } from "../../store/settings/project-secret";
-import { signingSecrets } from "../../store/signing-secrets";
+import { signingSecrets } from "../../store/settings/signing-secrets";
 import { publishSettings } from "../../upkeep/publish";
 import { IN_HANDLER, json, type Route, route } from "../route";
 import { shownOverlapEnd } from "../settings/secrets";

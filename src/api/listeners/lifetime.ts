@@ -1,12 +1,12 @@
 import type { Env } from "../../env";
-import { isoTime } from "../../model/common";
-import { DEFAULT_DESTINATION_CONFIG } from "../../model/destinations";
-import { randomText } from "../../model/ids";
-import { stringifyJson } from "../../model/json";
-import type { Identity } from "../../model/keys";
-import type { Listener } from "../../model/listeners";
 import { notFound, Refusal } from "../../model/refusal";
-import type { Rule } from "../../model/rules";
+import { isoTime } from "../../model/schemas/common";
+import { DEFAULT_DESTINATION_CONFIG } from "../../model/schemas/destinations";
+import type { Identity } from "../../model/schemas/keys";
+import type { Listener } from "../../model/schemas/listeners";
+import type { Rule } from "../../model/schemas/rules";
+import { randomText } from "../../model/syntax/ids";
+import { stringifyJson } from "../../model/syntax/json";
 import type { SourceRow } from "../../store/settings/kinds";
 import {
   allListeners,

@@ -7,8 +7,8 @@ import {
   latenciesSchema,
   leaseInput,
   listenerSchema,
-} from "../../model/listeners";
-import { DEFAULT_SOURCE_CONFIG } from "../../model/sources";
+} from "../../model/schemas/listeners";
+import { DEFAULT_SOURCE_CONFIG } from "../../model/schemas/sources";
 import { sleep } from "../../runtime/waiting";
 import { probeDelay } from "../../store/queue-probe";
 import { findListener } from "../../store/settings/listeners";

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { findEvent } from "../../history/find";
-import type { Identity } from "../../model/keys";
-import { leaseInput, listenerInput, listenerSchema } from "../../model/listeners";
 import { notFound, Refusal } from "../../model/refusal";
-import { deletedSchema } from "../../model/resource";
+import type { Identity } from "../../model/schemas/keys";
+import { leaseInput, listenerInput, listenerSchema } from "../../model/schemas/listeners";
+import { deletedSchema } from "../../model/schemas/resource";
 import { retryEvent } from "../../recovery/event-replay";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { allListeners, removeListener, renewListener } from "../../store/settings/listeners";

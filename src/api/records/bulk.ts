@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { logError } from "../../log";
-import { pageSchema } from "../../model/common";
+import { pageSchema } from "../../model/schemas/common";
 import {
   BULK_TYPES,
   type BulkOperation,
@@ -10,7 +10,7 @@ import {
   bulkOperationSchema,
   eventBulkInput,
   requestBulkInput,
-} from "../../model/recovery";
+} from "../../model/schemas/recovery";
 import { backfillFilter } from "../../recovery/backfill";
 import { type BulkFilter, type BulkInput, filterOf } from "../../recovery/bulk-filter";
 import { type BulkOrder, createOperation, dryRun } from "../../recovery/bulk-plan";

@@ -5,7 +5,7 @@ import { attemptRecords, eventRecords, payloadKeyOf } from "../../history/record
 import { payloadAccessOf } from "../../history/redactions";
 import { selectAttempts, selectEvents } from "../../history/selection";
 import { dataOf } from "../../history/viewer";
-import { pageSchema } from "../../model/common";
+import { pageSchema } from "../../model/schemas/common";
 import {
   type AttemptRecord,
   attemptListInput,
@@ -17,7 +17,7 @@ import {
   eventListInput,
   eventPageSchema,
   eventSchema,
-} from "../../model/history";
+} from "../../model/schemas/history";
 import { type Route, route } from "../route";
 import { download } from "./download";
 import { searchableBy } from "./rights";

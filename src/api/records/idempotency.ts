@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Action } from "../../model/audit";
-import { invalidInput } from "../../model/issues";
-import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
+import type { Action } from "../../model/schemas/audit";
+import { invalidInput } from "../../model/schemas/issues";
+import { stringifyJson } from "../../model/syntax/json";
 import {
   type Alongside,
   type IdempotencyKey,

@@ -7,16 +7,16 @@ import { withIds } from "../../history/names";
 import { prometheusText } from "../../history/prometheus";
 import { selectAttempts, selectEvents, selectRequests } from "../../history/selection";
 import { instanceStatus } from "../../history/status";
-import { alertListInput, alertSchema } from "../../model/alerts";
-import { pageSchema } from "../../model/common";
+import { alertListInput, alertSchema } from "../../model/schemas/alerts";
+import { pageSchema } from "../../model/schemas/common";
 import {
   type DestinationStatus,
   destinationDetailSchema,
   destinationStatusSchema,
   metricsInputs,
   metricsSchema,
-} from "../../model/metrics";
-import { statusSchema } from "../../model/status";
+} from "../../model/schemas/metrics";
+import { statusSchema } from "../../model/schemas/status";
 import { DESTINATIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
 import { type Route, route } from "../route";

@@ -3,13 +3,13 @@ import { z } from "zod";
 import type { Env } from "../../env";
 import { findRequest } from "../../history/find";
 import { eventRecords } from "../../history/records";
-import { type EventRecord, eventSchema } from "../../model/history";
+import { type EventRecord, eventSchema } from "../../model/schemas/history";
 import {
   eventRetryInput,
   eventRetrySchema,
   requestRetryInput,
   requestRetrySchema,
-} from "../../model/recovery";
+} from "../../model/schemas/recovery";
 import { cancelEvent, dismissEvent } from "../../recovery/cancel";
 import { eraseRequests } from "../../recovery/erase";
 import { retryEvent } from "../../recovery/event-replay";

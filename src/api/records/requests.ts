@@ -18,7 +18,7 @@ import {
   requestPageSchema,
   requestSchema,
   traceSchema,
-} from "../../model/history";
+} from "../../model/schemas/history";
 import { type Route, route } from "../route";
 import { download } from "./download";
 import { searchableBy } from "./rights";

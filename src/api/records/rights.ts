@@ -1,7 +1,7 @@
 // Applies a caller's rights to the routes of history: see history/redactions.ts.
 import { payloadAccessOf, Redactions } from "../../history/redactions";
-import type { Identity } from "../../model/keys";
-import { SEARCH_KEYS } from "../../model/recovery";
+import type { Identity } from "../../model/schemas/keys";
+import { SEARCH_KEYS } from "../../model/schemas/recovery";
 import { requireScope } from "../auth/identify";
 import type { Route } from "../route";
 

@@ -1,6 +1,10 @@
 import type { z } from "zod";
-import { type AlertSettings, alertSettingsInput, alertSettingsSchema } from "../../model/alerts";
-import { invalidInput } from "../../model/issues";
+import {
+  type AlertSettings,
+  alertSettingsInput,
+  alertSettingsSchema,
+} from "../../model/schemas/alerts";
+import { invalidInput } from "../../model/schemas/issues";
 import { readAlertSettings, writeAlertSettings } from "../../store/settings/alert-settings";
 import { SOURCES } from "../../store/settings/kinds";
 import { resolveIds } from "../../store/settings/read";

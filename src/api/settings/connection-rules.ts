@@ -1,6 +1,6 @@
 import { type Env, numericVariable } from "../../env";
-import { invalidInput } from "../../model/issues";
-import type { Rule } from "../../model/rules";
+import { invalidInput } from "../../model/schemas/issues";
+import type { Rule } from "../../model/schemas/rules";
 import { TRANSFORMATIONS } from "../../store/settings/kinds";
 import { resolveIds } from "../../store/settings/read";
 

@@ -1,4 +1,5 @@
 import type { Env } from "../../env";
+import { Refusal } from "../../model/refusal";
 import {
   type Connection,
   type ConnectionPatch,
@@ -6,15 +7,14 @@ import {
   connectionListInput,
   connectionPatch,
   connectionSchema,
-} from "../../model/connections";
-import type { Destination } from "../../model/destinations";
-import { invalidInput } from "../../model/issues";
-import { stringifyJson } from "../../model/json";
-import { Refusal } from "../../model/refusal";
-import { MAX_NAME_LENGTH } from "../../model/resource";
-import type { Source } from "../../model/sources";
+} from "../../model/schemas/connections";
+import type { Destination } from "../../model/schemas/destinations";
+import { invalidInput } from "../../model/schemas/issues";
+import { MAX_NAME_LENGTH } from "../../model/schemas/resource";
+import type { Source } from "../../model/schemas/sources";
+import { stringifyJson } from "../../model/syntax/json";
 import { catchUp } from "../../recovery/catch-up";
-import { countWaiting } from "../../store/backlog";
+import { countWaiting } from "../../store/records/backlog";
 import {
   CONNECTIONS,
   type ConnectionRow,

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { booleanInput, pageOf, pageSchema } from "../../model/common";
-import { deletedSchema, withReadOnly } from "../../model/resource";
+import { booleanInput, pageOf, pageSchema } from "../../model/schemas/common";
+import { deletedSchema, withReadOnly } from "../../model/schemas/resource";
 import type { NamedRow } from "../../store/settings/kinds";
 import { listRows, requireRow } from "../../store/settings/read";
 import { type Access, IN_HANDLER, type Route, route } from "../route";

@@ -1,7 +1,7 @@
 import type { Env } from "../../env";
 import { bindingProblem, isBoundType } from "../../model/bindings";
-import { isoTimeOrNull } from "../../model/common";
-import { authMisfit, configMisfit, type Misfit } from "../../model/destination-fit";
+import { isoTimeOrNull } from "../../model/schemas/common";
+import { authMisfit, configMisfit, type Misfit } from "../../model/schemas/destination-fit";
 import {
   DEFAULT_DESTINATION_CONFIG,
   DESTINATION_AUTH_SCHEMAS,
@@ -12,9 +12,9 @@ import {
   destinationPatch,
   destinationSchema,
   pauseInput,
-} from "../../model/destinations";
-import { fieldRefusal, invalidInput } from "../../model/issues";
-import { namedListInput, SECRET_KEYS } from "../../model/resource";
+} from "../../model/schemas/destinations";
+import { fieldRefusal, invalidInput } from "../../model/schemas/issues";
+import { namedListInput, SECRET_KEYS } from "../../model/schemas/resource";
 import { type DestinationAuth, REDACTED } from "../../model/settings";
 import { unsealOrNull } from "../../store/sealing";
 import { DESTINATIONS, type DestinationRow } from "../../store/settings/kinds";

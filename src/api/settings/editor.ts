@@ -3,8 +3,8 @@
 // start over) in one transaction with the audit entry, and tell the objects that hold a copy.
 
 import type { Env } from "../../env";
-import { fieldRefusal } from "../../model/issues";
-import type { Deleted } from "../../model/resource";
+import { fieldRefusal } from "../../model/schemas/issues";
+import type { Deleted } from "../../model/schemas/resource";
 import type { NamedRow } from "../../store/settings/kinds";
 import { findNamed, requireRow } from "../../store/settings/read";
 import { planEdit, saveEdit, untilWritten } from "../../store/settings/write";

@@ -1,7 +1,7 @@
-import { isoTimeOrNull } from "../../model/common";
-import type { Connection } from "../../model/connections";
-import { parseJson } from "../../model/json";
-import type { Rule } from "../../model/rules";
+import { isoTimeOrNull } from "../../model/schemas/common";
+import type { Connection } from "../../model/schemas/connections";
+import type { Rule } from "../../model/schemas/rules";
+import { parseJson } from "../../model/syntax/json";
 import type { ConnectionRow, NamedRow } from "../../store/settings/kinds";
 import { connectionsAt, type End } from "../../store/settings/read";
 import { removeEnd } from "../../store/settings/remove";

@@ -1,6 +1,6 @@
 import type { Env } from "../../env";
-import { hasPublicName } from "../../model/addresses";
-import { invalidInput } from "../../model/issues";
+import { invalidInput } from "../../model/schemas/issues";
+import { hasPublicName } from "../../model/syntax/addresses";
 import { textVariable } from "../../model/variables";
 
 /** For every URL that a call saves and that the Worker will fetch. */

@@ -1,4 +1,4 @@
-import { invalidInput } from "../../model/issues";
+import { invalidInput } from "../../model/schemas/issues";
 import type { Kind, NamedRow } from "../../store/settings/kinds";
 import { resolveIds } from "../../store/settings/read";
 

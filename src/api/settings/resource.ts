@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import type { Env } from "../../env";
-import type { NewAuditEntry } from "../../model/audit";
-import { isoTime } from "../../model/common";
-import type { connectionListInput } from "../../model/connections";
 import { Refusal } from "../../model/refusal";
-import type { namedListInput } from "../../model/resource";
+import type { NewAuditEntry } from "../../model/schemas/audit";
+import { isoTime } from "../../model/schemas/common";
+import type { connectionListInput } from "../../model/schemas/connections";
+import type { namedListInput } from "../../model/schemas/resource";
 import type { Kind, NamedRow } from "../../store/settings/kinds";
 import type { ListFilter, UniqueName } from "../../store/settings/read";
 import type { Context } from "../route";

@@ -1,9 +1,9 @@
 import type { z } from "zod";
 import type { Env } from "../../env";
-import { isoTimeOrNull } from "../../model/common";
-import { invalidInput, parseInput } from "../../model/issues";
-import { SECRET_KEYS } from "../../model/resource";
 import { overlapEnd, type Rotating } from "../../model/rotation";
+import { isoTimeOrNull } from "../../model/schemas/common";
+import { invalidInput, parseInput } from "../../model/schemas/issues";
+import { SECRET_KEYS } from "../../model/schemas/resource";
 import { REDACTED } from "../../model/settings";
 import { seal, unsealOrNull } from "../../store/sealing";
 

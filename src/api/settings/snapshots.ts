@@ -1,8 +1,8 @@
 // A setting as the audit log compares it.
 import type { Env } from "../../env";
-import type { NewAuditEntry } from "../../model/audit";
 import { Refusal } from "../../model/refusal";
-import { SECRET_KEYS } from "../../model/resource";
+import type { NewAuditEntry } from "../../model/schemas/audit";
+import { SECRET_KEYS } from "../../model/schemas/resource";
 import { unsealOrNull } from "../../store/sealing";
 import type { NamedRow } from "../../store/settings/kinds";
 import { type Fields, loggedFields, type Snapshot } from "../audit/changes";

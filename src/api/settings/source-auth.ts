@@ -1,15 +1,15 @@
-import { invalidInput } from "../../model/issues";
-import type { ProviderType } from "../../model/providers";
+import type { ProviderType } from "../../model/provider-table";
 import { Refusal } from "../../model/refusal";
 import { rotatedOut } from "../../model/rotation";
-import { REDACTED } from "../../model/settings";
-import type { SourceAuth } from "../../model/source-auth";
+import { invalidInput } from "../../model/schemas/issues";
 import {
   SOURCE_AUTH_SCHEMAS,
   SOURCE_AUTH_TYPES,
   type SourceAuthType,
   type SourcePatch,
-} from "../../model/sources";
+} from "../../model/schemas/sources";
+import { REDACTED } from "../../model/settings";
+import type { SourceAuth } from "../../model/source-auth";
 import { checkSecret, misfitSettings } from "../../providers";
 import { secretOf } from "../../providers/auth";
 import { hasValues, refuseUntypedAuth, reviseAuth } from "./secrets";

@@ -2,12 +2,10 @@ import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { Env } from "../../env";
 import { clientIpHeader } from "../../ingress/admit";
-import { isoTimeOrNull } from "../../model/common";
-import { ALERTS_SOURCE_ID } from "../../model/ids";
-import { invalidInput } from "../../model/issues";
 import { Refusal } from "../../model/refusal";
-import { namedListInput } from "../../model/resource";
-import type { SourceAuth } from "../../model/source-auth";
+import { isoTimeOrNull } from "../../model/schemas/common";
+import { invalidInput } from "../../model/schemas/issues";
+import { namedListInput } from "../../model/schemas/resource";
 import {
   DEFAULT_SOURCE_CONFIG,
   rotateSecretInput,
@@ -17,7 +15,9 @@ import {
   sourceInput,
   sourcePatch,
   sourceSchema,
-} from "../../model/sources";
+} from "../../model/schemas/sources";
+import type { SourceAuth } from "../../model/source-auth";
+import { ALERTS_SOURCE_ID } from "../../model/syntax/ids";
 import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";

@@ -1,14 +1,14 @@
 import type { Env } from "../../env";
-import { invalidInput } from "../../model/issues";
-import { namedListInput } from "../../model/resource";
-import { REDACTED } from "../../model/settings";
+import { invalidInput } from "../../model/schemas/issues";
+import { namedListInput } from "../../model/schemas/resource";
 import {
   type Transformation,
   type TransformationPatch,
   transformationInput,
   transformationPatch,
   transformationSchema,
-} from "../../model/transformations";
+} from "../../model/schemas/transformations";
+import { REDACTED } from "../../model/settings";
 import { connectionsThatMayRun } from "../../routing/guards";
 import { unsealOrNull } from "../../store/sealing";
 import { TRANSFORMATIONS, type TransformationRow } from "../../store/settings/kinds";

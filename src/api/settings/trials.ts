@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import { invalidInput } from "../../model/issues";
 import { MAX_BODY_BYTES } from "../../model/message";
 import { Refusal } from "../../model/refusal";
+import { invalidInput } from "../../model/schemas/issues";
 import {
   filterTestInput,
   filterTestSchema,
@@ -10,7 +10,7 @@ import {
   type TransformationRun,
   transformationRunInput,
   transformationRunSchema,
-} from "../../model/trials";
+} from "../../model/schemas/trials";
 import { describeMessage, envelopeOf, messageOf } from "../../rules/envelope";
 import { compileFilter } from "../../rules/filter";
 import { compileDedupKey, compileOrderKey, hasField } from "../../rules/keys";

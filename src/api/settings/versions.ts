@@ -1,5 +1,5 @@
-import { invalidInput } from "../../model/issues";
 import { Refusal } from "../../model/refusal";
+import { invalidInput } from "../../model/schemas/issues";
 
 /** Throws unless the record is as `If-Match` expects. `version` is undefined if there is none. */
 export function requireVersion({ headers }: Request, version: number | undefined): void {

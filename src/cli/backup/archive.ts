@@ -15,7 +15,7 @@ import {
   manifestSchema,
   type ObjectRecord,
   type PartSummary,
-} from "../../model/backup";
+} from "../../model/schemas/backup";
 import { readIfPresent, writePrivateFile } from "../files";
 
 const PRIVATE = { mode: 0o600, flush: true };

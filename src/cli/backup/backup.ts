@@ -10,7 +10,7 @@ import {
   type ObjectRecord,
   type Row,
   SPOOL_PREFIX,
-} from "../../model/backup";
+} from "../../model/schemas/backup";
 import { ApiError, type Client } from "../client";
 import { Archive } from "./archive";
 import { mapObjects, patiently } from "./transfer";

@@ -8,7 +8,7 @@ import {
   RESTORED_PARTS,
   type RestoreInput,
   type Row,
-} from "../../model/backup";
+} from "../../model/schemas/backup";
 import { ApiError, type Client } from "../client";
 import { Archive } from "./archive";
 import { withInstance } from "./instance";

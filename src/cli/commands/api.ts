@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { parseJson } from "../../model/json";
+import { parseJson } from "../../model/syntax/json";
 import { addBodyOptions, readJsonOption } from "../input";
 import { printBytes } from "../terminal/output";
 import { group, runs } from "./define";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { isJsonObject, type JsonObject } from "../../model/json";
-import type { BulkOperation, BulkSubject, DryRun } from "../../model/recovery";
+import type { BulkOperation, BulkSubject, DryRun } from "../../model/schemas/recovery";
+import { isJsonObject, type JsonObject } from "../../model/syntax/json";
 import { type Client, pathSegment } from "../client";
 import { addFlags } from "../filters";
 import { FLAGS, type Flag } from "../flags.static";

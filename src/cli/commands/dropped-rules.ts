@@ -1,6 +1,6 @@
-import type { Connection } from "../../model/connections";
-import { type JsonObject, stringifyJson } from "../../model/json";
-import type { Rule } from "../../model/rules";
+import type { Connection } from "../../model/schemas/connections";
+import type { Rule } from "../../model/schemas/rules";
+import { type JsonObject, stringifyJson } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { warn } from "../terminal/output";
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { BulkSubject } from "../../model/recovery";
+import type { BulkSubject } from "../../model/schemas/recovery";
 import { examples } from "../arguments";
 import { FLAGS } from "../flags.static";
 import { printBytes } from "../terminal/output";

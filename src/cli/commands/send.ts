@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { TestSendResult } from "../../model/test-send";
+import type { TestSendResult } from "../../model/schemas/test-send";
 import { addBodyOptions, readBytes, readJsonOption } from "../input";
 import { repeatable } from "../strict-command";
 import { warn } from "../terminal/output";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
-import type { JsonObject } from "../../model/json";
+import type { JsonObject } from "../../model/syntax/json";
 import { type Client, pathSegment } from "../client";
 import { FLAGS } from "../flags.static";
 import { addBodyOptions, readBody, readText } from "../input";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import type { EventRecord } from "../../model/history";
-import { stringifyJson } from "../../model/json";
+import type { EventRecord } from "../../model/schemas/history";
+import { stringifyJson } from "../../model/syntax/json";
 import { ApiError, type Client, type Query } from "../client";
 import { addFlags } from "../filters";
 import { FLAGS } from "../flags.static";

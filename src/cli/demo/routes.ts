@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import type { DestinationInput } from "../../model/destinations";
-import { PROVIDERS } from "../../model/providers";
-import type { Rule } from "../../model/rules";
-import type { Source } from "../../model/sources";
+import { PROVIDERS } from "../../model/provider-table";
+import type { DestinationInput } from "../../model/schemas/destinations";
+import type { Rule } from "../../model/schemas/rules";
+import type { Source } from "../../model/schemas/sources";
 import type { Client } from "../client";
 
 const SENDERS = { stripe: "STRIPE", shopify: "SHOPIFY", github: "GITHUB" } as const;

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 import { type Client, openRequest } from "../client";
 import type { Sender } from "./routes";
 import { WEBHOOKS, type Webhook } from "./webhooks";

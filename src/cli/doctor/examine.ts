@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { version } from "../../../package.json";
 import type { Client as ApiClient, Reply } from "../../client/client";
 import { ASSUMED_LATENCY_MS } from "../../model/cloudflare-assumptions";
-import type { Latencies, Listener } from "../../model/listeners";
+import type { Latencies, Listener } from "../../model/schemas/listeners";
 import { counted } from "../terminal/output";
 import { type Check, type Findings, type Latency, median } from "./findings";
 

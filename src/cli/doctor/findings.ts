@@ -1,4 +1,4 @@
-import type { Latencies } from "../../model/listeners";
+import type { Latencies } from "../../model/schemas/listeners";
 import { safeLine } from "../terminal/output";
 import { paint } from "../terminal/style";
 import { table } from "../terminal/table";

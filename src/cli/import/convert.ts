@@ -1,7 +1,8 @@
 // Turns Hookdeck's records into a routes file. Each setting is carried over with its meaning, or
 // the report names it. No secret is written: each becomes a variable.
-import { isJsonObject } from "../../model/json";
-import { nameInput } from "../../model/resource";
+
+import { nameInput } from "../../model/schemas/resource";
+import { isJsonObject } from "../../model/syntax/json";
 import { ALERTS_SOURCE_NAME } from "../routes/items";
 import { escapeReferences } from "../routes/references";
 import { convertDestination, fairRuleOf } from "./destinations";

@@ -1,7 +1,7 @@
 // What Hookdeck's API answers, from its version 2025-01-01 on. Records are read loosely, so that a
 // setting which is new to us reaches the converters, and they can name it.
 import { z } from "zod";
-import { isJsonObject, type Json, parseJson } from "../../model/json";
+import { isJsonObject, type Json, parseJson } from "../../model/syntax/json";
 
 const API = "https://api.hookdeck.com/2026-09-01";
 

@@ -1,7 +1,8 @@
 // A connection whose rules cannot be carried over is left out: without its filter or its script it
 // would deliver what it never did.
-import { isJsonObject } from "../../model/json";
-import { ruleSchema } from "../../model/rules";
+
+import { ruleSchema } from "../../model/schemas/rules";
+import { isJsonObject } from "../../model/syntax/json";
 import type { Connection, Settings } from "./hookdeck-api";
 import type { Subject } from "./report";
 

@@ -1,6 +1,6 @@
 // Invariant: a source that Hookdeck verifies is verified here too, or else rejects every request.
-import { PROVIDERS, type ProviderType } from "../../model/providers";
-import { HTTP_METHODS } from "../../model/resource";
+import { PROVIDERS, type ProviderType } from "../../model/provider-table";
+import { HTTP_METHODS } from "../../model/schemas/resource";
 import type { Settings, Source } from "./hookdeck-api";
 import type { Subject } from "./report";
 

@@ -1,9 +1,9 @@
 // `fasthook listen`: a temporary route and a tunnel for each source, and a line for each webhook.
 import type { Source } from "../../client/api.generated";
-import { eventType } from "../../model/event-type";
-import type { Data } from "../../model/history";
-import { stringifyJson } from "../../model/json";
-import type { Filter } from "../../model/rules";
+import type { Data } from "../../model/schemas/history";
+import type { Filter } from "../../model/schemas/rules";
+import { eventType } from "../../model/syntax/event-type";
+import { stringifyJson } from "../../model/syntax/json";
 import { bodyOfBase64 } from "../../rules/body";
 import { describeMessage } from "../../rules/envelope";
 import type { Client } from "../client";

@@ -1,5 +1,5 @@
 import type { Source } from "../../client/api.generated";
-import type { Filter } from "../../model/rules";
+import type { Filter } from "../../model/schemas/rules";
 import { ApiError, type Client } from "../client";
 import { warn } from "../terminal/output";
 

@@ -1,7 +1,7 @@
 // What an MCP tool may say. An answer has a size limit, and everything that a sender, a receiver or
 // a script wrote lies under a key named `untrusted`, so that a model can tell it from the
 // gateway's own words.
-import { isJsonObject, stringifyJson } from "../../model/json";
+import { isJsonObject, stringifyJson } from "../../model/syntax/json";
 
 export const MAX_ANSWER_BYTES = 24_000;
 

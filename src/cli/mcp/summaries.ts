@@ -1,6 +1,6 @@
 // The API's records cut down to what a model needs. Fields are picked by name, so a source's URL
 // and other secrets never get in, and text from outside goes under `untrusted`.
-import type { AttemptRecord, EventRecord, RequestRecord } from "../../model/history";
+import type { AttemptRecord, EventRecord, RequestRecord } from "../../model/schemas/history";
 import type { Labels } from "../terminal/labels";
 
 export const requestSummary = (request: RequestRecord, labels: Labels): object => ({

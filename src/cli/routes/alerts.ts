@@ -1,5 +1,5 @@
 // The `alerts` key of a routes file. Its silent sources go by name, and the API's by id.
-import type { JsonObject } from "../../model/json";
+import type { JsonObject } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { compare, type Difference } from "./diff";
 import type { RouteDocument } from "./document";

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../model/json";
+import type { JsonObject } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { print, safeLine } from "../terminal/output";
 import { confirm } from "../terminal/prompt";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/json";
 import { REDACTED } from "../../model/settings";
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/syntax/json";
 import { safeLine } from "../terminal/output";
 import { paint } from "../terminal/style";
 import { pathText } from "./document";

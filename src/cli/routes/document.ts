@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { z } from "zod";
-import type { JsonObject } from "../../model/json";
+import type { JsonObject } from "../../model/syntax/json";
 import { inputName } from "../input";
 import { type Layer, type Path, readLayer } from "./layer";
 import { type Merged, mergeLayers } from "./merge";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { DEFAULT_DESTINATION_CONFIG } from "../../model/destinations";
-import type { JsonObject } from "../../model/json";
-import { DEFAULT_SOURCE_CONFIG } from "../../model/sources";
+import { DEFAULT_DESTINATION_CONFIG } from "../../model/schemas/destinations";
+import { DEFAULT_SOURCE_CONFIG } from "../../model/schemas/sources";
+import type { JsonObject } from "../../model/syntax/json";
 import type { Item } from "./items";
 
 function omitEqual(object: JsonObject, defaults: object): JsonObject {

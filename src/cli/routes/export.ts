@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/json";
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { print, safeText, warn } from "../terminal/output";
 import { readStoredAlerts } from "./alerts";

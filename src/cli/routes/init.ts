@@ -1,11 +1,11 @@
 import { parse } from "yaml";
-import { wordInput } from "../../model/common";
 import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
-import { stringifyJson } from "../../model/json";
-import { PROVIDERS } from "../../model/providers";
-import { urlInput } from "../../model/resource";
+import { PROVIDERS } from "../../model/provider-table";
 import { DEFAULT_MAX_DEDUP_WINDOW_MS } from "../../model/rule-limits";
-import { SOURCE_TYPES, type SourceType } from "../../model/sources";
+import { wordInput } from "../../model/schemas/common";
+import { urlInput } from "../../model/schemas/resource";
+import { SOURCE_TYPES, type SourceType } from "../../model/schemas/sources";
+import { stringifyJson } from "../../model/syntax/json";
 import { print, safeLine } from "../terminal/output";
 import { schemaComment, writeNewFiles } from "./new-files";
 import { escapeReferences } from "./references";

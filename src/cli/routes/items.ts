@@ -1,6 +1,7 @@
 // The one form in which a file's entries and an instance's records are compared.
-import type { JsonObject } from "../../model/json";
-import { MAX_NAME_LENGTH, SECRET_KEYS } from "../../model/resource";
+
+import { MAX_NAME_LENGTH, SECRET_KEYS } from "../../model/schemas/resource";
+import type { JsonObject } from "../../model/syntax/json";
 import type { Path } from "./layer";
 
 /** In the order of creation: each may refer to those before it. */

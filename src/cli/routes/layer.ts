@@ -1,5 +1,5 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import { isJsonObject, type JsonObject } from "../../model/json";
+import { isJsonObject, type JsonObject } from "../../model/syntax/json";
 import { inputName, parseJsonInput, readText, unixLines } from "../input";
 
 export type Path = readonly PropertyKey[];

@@ -1,7 +1,7 @@
 // Lays routes files over one another. Entries of the top-level lists are matched by name, and
 // mappings are merged key by key. Anything else, a list of rules included, is replaced whole. Each
 // merged entry remembers where its parts were written, so that a problem can name its file.
-import { isJsonObject, type Json, type JsonObject } from "../../model/json";
+import { isJsonObject, type Json, type JsonObject } from "../../model/syntax/json";
 import { defaultConnectionName, KINDS } from "./items";
 import type { Layer } from "./layer";
 import { fillLeniently } from "./references";

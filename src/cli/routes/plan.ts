@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { JsonObject } from "../../model/json";
-import type { RoutesCheck } from "../../model/routes-check";
+import type { RoutesCheck } from "../../model/schemas/routes-check";
 import { REDACTED } from "../../model/settings";
+import type { JsonObject } from "../../model/syntax/json";
 import { WAITING_STATUSES } from "../../model/vocabulary";
 import { ApiError, type Client } from "../client";
 import { warn } from "../terminal/output";

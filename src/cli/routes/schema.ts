@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { alertSettingsSchema } from "../../model/alerts";
-import { destinationInput } from "../../model/destinations";
-import { namedInput, nameInput } from "../../model/resource";
-import { ruleSchema, type TransformRule } from "../../model/rules";
-import { sourceInput } from "../../model/sources";
-import { transformationInput } from "../../model/transformations";
+import { alertSettingsSchema } from "../../model/schemas/alerts";
+import { destinationInput } from "../../model/schemas/destinations";
+import { namedInput, nameInput } from "../../model/schemas/resource";
+import { ruleSchema, type TransformRule } from "../../model/schemas/rules";
+import { sourceInput } from "../../model/schemas/sources";
+import { transformationInput } from "../../model/schemas/transformations";
 import { testEntry } from "./test-schema";
 
 // No entry has paused_at or disabled_at: those belong to whoever is handling an incident.

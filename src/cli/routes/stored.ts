@@ -1,7 +1,7 @@
-import type { Connection } from "../../model/connections";
-import type { Destination } from "../../model/destinations";
-import type { JsonObject } from "../../model/json";
-import type { Source } from "../../model/sources";
+import type { Connection } from "../../model/schemas/connections";
+import type { Destination } from "../../model/schemas/destinations";
+import type { Source } from "../../model/schemas/sources";
+import type { JsonObject } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { unixLines } from "../input";
 import { type Kind, type StoredItem, withoutNulls } from "./items";

@@ -1,8 +1,8 @@
 // What a connection does with a sample, by the Worker's own rule code and sandbox, and how that
 // differs from what a test expects.
 import { isDeepStrictEqual } from "node:util";
-import { isJsonObject, type Json } from "../../model/json";
 import type { Message } from "../../model/message";
+import { isJsonObject, type Json } from "../../model/syntax/json";
 import { type Plan, runSteps, type Transform } from "../../routing/plan";
 import { describeMessage, envelopeOf, messageOf, parseQuery } from "../../rules/envelope";
 import type { LogLine, Script, ScriptConnection } from "../../rules/sandbox";

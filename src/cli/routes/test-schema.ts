@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { methodInput, nameInput } from "../../model/resource";
+import { methodInput, nameInput } from "../../model/schemas/resource";
 
 const fields = z.record(z.string(), z.unknown());
 

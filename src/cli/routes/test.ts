@@ -1,8 +1,9 @@
 // `fasthook test`: runs the `tests` of routes files, with no instance.
-import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/json";
+
 import type { Message } from "../../model/message";
-import type { Rule } from "../../model/rules";
-import { DEFAULT_SOURCE_CONFIG } from "../../model/sources";
+import type { Rule } from "../../model/schemas/rules";
+import { DEFAULT_SOURCE_CONFIG } from "../../model/schemas/sources";
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from "../../model/syntax/json";
 import { compilePlan } from "../../routing/plan";
 import { bodyOfBytes } from "../../rules/body";
 import { messageOf } from "../../rules/envelope";

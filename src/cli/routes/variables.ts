@@ -1,8 +1,9 @@
 // Fills in a routes file's variables. A variable is text, so that a secret of digits stays one. It
 // becomes a number or a boolean where the schema wants one, or where the reference says so.
-import { isJsonObject, type Json, type JsonObject, parseJson } from "../../model/json";
-import { SECRET_KEYS } from "../../model/resource";
+
+import { SECRET_KEYS } from "../../model/schemas/resource";
 import { REDACTED } from "../../model/settings";
+import { isJsonObject, type Json, type JsonObject, parseJson } from "../../model/syntax/json";
 import type { Path, RouteDocument } from "./document";
 import { type Filled, fill } from "./references";
 import { type RouteFile, routeFileSchema } from "./schema";

@@ -1,12 +1,15 @@
 import { Script } from "node:vm";
-import { authMisfit, configMisfit } from "../../model/destination-fit";
-import { DEFAULT_DESTINATION_CONFIG, DESTINATION_AUTH_SCHEMAS } from "../../model/destinations";
-import type { JsonObject } from "../../model/json";
-import { rulesSchema } from "../../model/rules";
+import { authMisfit, configMisfit } from "../../model/schemas/destination-fit";
+import {
+  DEFAULT_DESTINATION_CONFIG,
+  DESTINATION_AUTH_SCHEMAS,
+} from "../../model/schemas/destinations";
+import { rulesSchema } from "../../model/schemas/rules";
+import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/schemas/sources";
+import { codeInput } from "../../model/schemas/transformations";
 import { type DestinationAuth, REDACTED } from "../../model/settings";
 import type { SourceAuth } from "../../model/source-auth";
-import { DEFAULT_SOURCE_CONFIG, SOURCE_AUTH_SCHEMAS } from "../../model/sources";
-import { codeInput } from "../../model/transformations";
+import type { JsonObject } from "../../model/syntax/json";
 import { checkSecret, misfitSettings, secretOf } from "../../providers/auth";
 import { readText, unixLines } from "../input";
 import type { Path, RouteDocument } from "./document";

@@ -1,5 +1,5 @@
-import type { Metrics } from "../../model/metrics";
-import type { BulkOperation } from "../../model/recovery";
+import type { Metrics } from "../../model/schemas/metrics";
+import type { BulkOperation } from "../../model/schemas/recovery";
 import { paint, shortTime, terminalWidth } from "./style";
 
 const LEVELS = " ▁▂▃▄▅▆▇█";

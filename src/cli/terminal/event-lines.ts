@@ -1,4 +1,4 @@
-import type { EventRecord } from "../../model/history";
+import type { EventRecord } from "../../model/schemas/history";
 import { type Client, withPayloads } from "../client";
 import { Labels } from "./labels";
 import { safeLine } from "./output";

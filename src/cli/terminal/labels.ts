@@ -1,6 +1,6 @@
-import { eventType } from "../../model/event-type";
-import type { Data } from "../../model/history";
-import { PROVIDERS, type Provider } from "../../model/providers";
+import { PROVIDERS, type Provider } from "../../model/provider-table";
+import type { Data } from "../../model/schemas/history";
+import { eventType } from "../../model/syntax/event-type";
 import { ApiError, type Client } from "../client";
 
 /** A request, an event, an attempt or the like. */

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 
 /** Control characters, and those that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;

@@ -1,4 +1,4 @@
-import type { Trace } from "../../model/history";
+import type { Trace } from "../../model/schemas/history";
 import type { Client } from "../client";
 import { Labels } from "./labels";
 import { safeLine, safeText } from "./output";

@@ -1,23 +1,23 @@
 // How each answer of the API looks on a terminal. Loaded only there.
 
-import type { Alert } from "../../model/alerts";
-import type { AuditEntry } from "../../model/audit";
-import type { Page } from "../../model/common";
-import type { Connection } from "../../model/connections";
-import type { Destination } from "../../model/destinations";
+import type { Alert } from "../../model/schemas/alerts";
+import type { AuditEntry } from "../../model/schemas/audit";
+import type { Page } from "../../model/schemas/common";
+import type { Connection } from "../../model/schemas/connections";
+import type { Destination } from "../../model/schemas/destinations";
 import type {
   AttemptRecord,
   Count,
   EventRecord,
   ExecutionRecord,
   RequestRecord,
-} from "../../model/history";
-import { isJsonObject, type Json, stringifyJson } from "../../model/json";
-import type { ApiKey, Member } from "../../model/keys";
-import type { BulkOperation } from "../../model/recovery";
-import type { Source } from "../../model/sources";
-import type { Status } from "../../model/status";
-import type { Transformation } from "../../model/transformations";
+} from "../../model/schemas/history";
+import type { ApiKey, Member } from "../../model/schemas/keys";
+import type { BulkOperation } from "../../model/schemas/recovery";
+import type { Source } from "../../model/schemas/sources";
+import type { Status } from "../../model/schemas/status";
+import type { Transformation } from "../../model/schemas/transformations";
+import { isJsonObject, type Json, stringifyJson } from "../../model/syntax/json";
 import type { Client } from "../client";
 import { resultOf } from "./event-lines";
 import { type Labelled, Labels } from "./labels";

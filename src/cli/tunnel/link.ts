@@ -3,7 +3,7 @@
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
-import { KEY_ENDED } from "../../model/tunnel";
+import { KEY_ENDED } from "../../model/rpc/tunnel";
 import { ApiError, type Client, withQuery } from "../client";
 import { serviceTokenHeaders } from "../service-token";
 import { safeLine, warn } from "../terminal/output";

@@ -1,4 +1,4 @@
-import { looksLikeId } from "../../model/ids";
+import { looksLikeId } from "../../model/syntax/ids";
 import type { Client } from "../client";
 import { print, safeLine, warn } from "../terminal/output";
 import { describeResult, parseTarget } from "./forward";

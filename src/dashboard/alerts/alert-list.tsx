@@ -1,8 +1,8 @@
 import { CircleCheck, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Alert } from "../../model/alerts";
-import type { Page } from "../../model/common";
+import type { Alert } from "../../model/schemas/alerts";
+import type { Page } from "../../model/schemas/common";
 import { useCatalog } from "../api/catalog";
 import { type Read, useApi } from "../api/queries";
 import { useCan } from "../api/session";

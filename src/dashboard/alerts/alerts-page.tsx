@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Alert } from "../../model/alerts";
-import type { Page as ApiPage } from "../../model/common";
-import { ALERTS_SOURCE_ID } from "../../model/ids";
+import type { Alert } from "../../model/schemas/alerts";
+import type { Page as ApiPage } from "../../model/schemas/common";
+import { ALERTS_SOURCE_ID } from "../../model/syntax/ids";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { useCan } from "../api/session";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { AlertSettings } from "../../model/alerts";
+import type { AlertSettings } from "../../model/schemas/alerts";
 import { useCatalog } from "../api/catalog";
 import { Field, Optional } from "../forms/field";
 import { SettingsForm } from "../forms/settings-form";

@@ -1,9 +1,9 @@
 import { createContext, type ReactNode, use, useMemo } from "react";
-import type { Connection } from "../../model/connections";
-import type { Destination } from "../../model/destinations";
-import { PROVIDERS, type Provider } from "../../model/providers";
-import type { Source } from "../../model/sources";
-import type { Transformation } from "../../model/transformations";
+import { PROVIDERS, type Provider } from "../../model/provider-table";
+import type { Connection } from "../../model/schemas/connections";
+import type { Destination } from "../../model/schemas/destinations";
+import type { Source } from "../../model/schemas/sources";
+import type { Transformation } from "../../model/schemas/transformations";
 import { Loading, Problem } from "../ui/layout";
 import { client } from "./client";
 import { useRead } from "./queries";

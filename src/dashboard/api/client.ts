@@ -1,7 +1,7 @@
 // The dashboard's use of the shared client: signed in by cookie, with a time limit on every call.
 import { ApiError, withQuery as addQuery, type CallOptions, createClient } from "../../client";
-import { randomText } from "../../model/ids";
-import { stringifyJson } from "../../model/json";
+import { randomText } from "../../model/syntax/ids";
+import { stringifyJson } from "../../model/syntax/json";
 
 export { ApiError };
 

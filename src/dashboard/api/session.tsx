@@ -1,5 +1,5 @@
 import { createContext, type ReactNode, use } from "react";
-import type { Identity, Permission } from "../../model/keys";
+import type { Identity, Permission } from "../../model/schemas/keys";
 import { client, hasStatus } from "./client";
 import { queryClient, type Read, SESSION_KEY, useRead } from "./queries";
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import type { AuditEntry } from "../../model/audit";
+import type { AuditEntry } from "../../model/schemas/audit";
 import { useCatalog } from "../api/catalog";
 import { ApiError, client } from "../api/client";
 import { Allowed } from "../api/session";

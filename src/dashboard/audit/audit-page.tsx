@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { AuditEntry } from "../../model/audit";
-import type { Page as ApiPage } from "../../model/common";
+import type { AuditEntry } from "../../model/schemas/audit";
+import type { Page as ApiPage } from "../../model/schemas/common";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";

@@ -1,7 +1,7 @@
 import { RotateCw } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Page } from "../../model/common";
-import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/recovery";
+import type { Page } from "../../model/schemas/common";
+import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/schemas/recovery";
 import { type EventStatus, isWaiting } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
 import { call, postOnce, withQuery } from "../api/client";

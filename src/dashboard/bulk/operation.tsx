@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/recovery";
+import type { BulkOperation, BulkSubject, BulkType, DryRun } from "../../model/schemas/recovery";
 import { ActionButton } from "../api/actions";
 import { useCatalog } from "../api/catalog";
 import { call, withQuery } from "../api/client";

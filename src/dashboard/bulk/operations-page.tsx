@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Page as ApiPage } from "../../model/common";
-import type { BulkOperation } from "../../model/recovery";
+import type { Page as ApiPage } from "../../model/schemas/common";
+import type { BulkOperation } from "../../model/schemas/recovery";
 import { useApi } from "../api/queries";
 import { eventsHref, UNRESOLVED } from "../history/filters";
 import { Time } from "../ui/badges";

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { useLocation, useSearch } from "wouter";
-import type { BulkOperation } from "../../model/recovery";
+import type { BulkOperation } from "../../model/schemas/recovery";
 import { useApi } from "../api/queries";
 import { Dialog, showDialog } from "../ui/dialog";
 import { Loaded } from "../ui/layout";

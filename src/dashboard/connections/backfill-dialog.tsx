@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useWatch } from "react-hook-form";
-import type { Connection } from "../../model/connections";
-import type { BulkOperation, DryRun } from "../../model/recovery";
+import type { Connection } from "../../model/schemas/connections";
+import type { BulkOperation, DryRun } from "../../model/schemas/recovery";
 import { call, postOnce } from "../api/client";
 import { useRead } from "../api/queries";
 import { amountOf } from "../bulk/operation";

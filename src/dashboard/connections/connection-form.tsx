@@ -1,9 +1,9 @@
 import { type ReactNode, useRef } from "react";
 import { useFieldArray, useFormContext, useWatch } from "react-hook-form";
 import { Link, useLocation } from "wouter";
-import type { Connection } from "../../model/connections";
-import { ALERTS_SOURCE_ID } from "../../model/ids";
-import type { Source } from "../../model/sources";
+import type { Connection } from "../../model/schemas/connections";
+import type { Source } from "../../model/schemas/sources";
+import { ALERTS_SOURCE_ID } from "../../model/syntax/ids";
 import { useCatalog } from "../api/catalog";
 import DestinationDialog from "../destinations/destination-dialog";
 import { Field } from "../forms/field";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import type { Connection } from "../../model/connections";
+import type { Connection } from "../../model/schemas/connections";
 import { hasStatus } from "../api/client";
 import { useApi } from "../api/queries";
 import { Allowed } from "../api/session";

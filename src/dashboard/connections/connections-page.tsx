@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Connection } from "../../model/connections";
-import type { Source } from "../../model/sources";
+import type { Connection } from "../../model/schemas/connections";
+import type { Source } from "../../model/schemas/sources";
 import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";
 import { rateOf, targetOf } from "../destinations/destination-table";

@@ -1,4 +1,4 @@
-import type { DestinationAuthType } from "../../model/destinations";
+import type { DestinationAuthType } from "../../model/schemas/destinations";
 import { BASIC_FIELDS, choices } from "../forms/auth-fields";
 import type { FieldSpec } from "../forms/spec";
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useFormContext, useWatch } from "react-hook-form";
-import { TYPES_WITH, takesAuth } from "../../model/destination-fit";
-import type { Destination, DestinationAuthType } from "../../model/destinations";
+import { TYPES_WITH, takesAuth } from "../../model/schemas/destination-fit";
+import type { Destination, DestinationAuthType } from "../../model/schemas/destinations";
 import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
 import { Field, Fields, MoreSettings, Optional } from "../forms/field";
 import { pairsOf, recordOf } from "../forms/pairs";

@@ -1,4 +1,4 @@
-import type { Destination } from "../../model/destinations";
+import type { Destination } from "../../model/schemas/destinations";
 import type { FieldSpec } from "../forms/spec";
 
 interface Kind {

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import type { Connection } from "../../model/connections";
-import type { Destination } from "../../model/destinations";
+import type { Connection } from "../../model/schemas/connections";
+import type { Destination } from "../../model/schemas/destinations";
 import { useCatalog } from "../api/catalog";
 import { ChangesLink } from "../audit/changes-link";
 import { BulkButtons } from "../bulk/bulk-dialog";

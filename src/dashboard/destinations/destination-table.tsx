@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Destination } from "../../model/destinations";
+import type { Destination } from "../../model/schemas/destinations";
 import {
   formatFigure,
   HealthBadge,

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Page } from "../../model/common";
-import type { AttemptRecord } from "../../model/history";
+import type { Page } from "../../model/schemas/common";
+import type { AttemptRecord } from "../../model/schemas/history";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { traceHref } from "../history/filters";

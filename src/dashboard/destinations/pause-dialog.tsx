@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Destination } from "../../model/destinations";
+import type { Destination } from "../../model/schemas/destinations";
 import { call } from "../api/client";
 import { Field } from "../forms/field";
 import { FormDialog } from "../forms/form";

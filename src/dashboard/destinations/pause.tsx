@@ -1,6 +1,6 @@
 import { Pause, Play } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Destination } from "../../model/destinations";
+import type { Destination } from "../../model/schemas/destinations";
 import { ActionButton } from "../api/actions";
 import { call } from "../api/client";
 import { Allowed } from "../api/session";

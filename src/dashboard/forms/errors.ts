@@ -1,5 +1,5 @@
 // Turns the API's refusals into messages at fields, in the form's words and units.
-import type { FieldIssue } from "../../model/issues";
+import type { FieldIssue } from "../../model/schemas/issues";
 import { ApiError } from "../api/client";
 import { formatDuration, formatNumber } from "../lib/format";
 import type { FieldSpec } from "./spec";

@@ -1,6 +1,6 @@
 // Health and backlogs, as the gateway defines them. Nothing here judges anything itself.
 import type { ReactNode } from "react";
-import type { Health, Status } from "../../model/status";
+import type { Health, Status } from "../../model/schemas/status";
 import { type Read, useApi } from "../api/queries";
 import { useIsStale } from "../api/staleness";
 import { formatDuration, formatNumber, formatRelative } from "../lib/format";

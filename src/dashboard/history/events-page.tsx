@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { EventRecord } from "../../model/history";
+import type { EventRecord } from "../../model/schemas/history";
 import { useCatalog } from "../api/catalog";
 import { formatRelative } from "../lib/format";
 import { EventBadge } from "../trace/event-badge";

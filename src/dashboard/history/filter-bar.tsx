@@ -1,6 +1,6 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { BulkSubject } from "../../model/recovery";
+import type { BulkSubject } from "../../model/schemas/recovery";
 import { EVENT_STATUSES } from "../../model/vocabulary";
 import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";

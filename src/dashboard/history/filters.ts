@@ -1,6 +1,6 @@
 import { useEffect } from "react";
 import { useLocation, useSearchParams } from "wouter";
-import type { EventFilter, RequestFilter } from "../../model/history";
+import type { EventFilter, RequestFilter } from "../../model/schemas/history";
 import { WAITING_STATUSES } from "../../model/vocabulary";
 import { withQuery } from "../api/client";
 import { createStore } from "../lib/store";

@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import type { Page as ApiPage } from "../../model/common";
-import type { Count } from "../../model/history";
-import type { BulkSubject } from "../../model/recovery";
+import type { Page as ApiPage } from "../../model/schemas/common";
+import type { Count } from "../../model/schemas/history";
+import type { BulkSubject } from "../../model/schemas/recovery";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { useCan } from "../api/session";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { eventType } from "../../model/event-type";
-import type { EventRecord, RequestRecord } from "../../model/history";
+import type { EventRecord, RequestRecord } from "../../model/schemas/history";
+import { eventType } from "../../model/syntax/event-type";
 import { providerOf, useCatalog } from "../api/catalog";
 
 /** A row's link, named for the kind of webhook it holds. */

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { RequestRecord } from "../../model/history";
+import type { RequestRecord } from "../../model/schemas/history";
 import { useCatalog } from "../api/catalog";
 import { formatBytes, plural, sentence } from "../lib/format";
 import { StatusBadge, Time } from "../ui/badges";

@@ -1,5 +1,5 @@
 // Compares and merges settings as the API's PATCH does. An absent key and null mean the same.
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 
 export type Tree = Record<string, unknown>;
 

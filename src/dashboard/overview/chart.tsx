@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import type uPlot from "uplot";
 import { Link, useLocation } from "wouter";
-import type { MEASURES, Metrics, MetricsSubject } from "../../model/metrics";
+import type { MEASURES, Metrics, MetricsSubject } from "../../model/schemas/metrics";
 import { CANCELLED, eventsHref, type ListFilter, requestsHref } from "../history/filters";
 import { formatDuration, formatNumber, formatTime } from "../lib/format";
 import { Card } from "../ui/layout";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Metrics, MetricsSubject } from "../../model/metrics";
+import type { Metrics, MetricsSubject } from "../../model/schemas/metrics";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { type Read, useApi } from "../api/queries";

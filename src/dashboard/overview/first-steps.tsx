@@ -1,10 +1,10 @@
 import { Check } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import type { Page } from "../../model/common";
-import type { AttemptRecord } from "../../model/history";
-import type { Source } from "../../model/sources";
-import type { TestSendResult } from "../../model/test-send";
+import type { Page } from "../../model/schemas/common";
+import type { AttemptRecord } from "../../model/schemas/history";
+import type { Source } from "../../model/schemas/sources";
+import type { TestSendResult } from "../../model/schemas/test-send";
 import { ActionButton } from "../api/actions";
 import { useCatalog } from "../api/catalog";
 import { call, withQuery } from "../api/client";

@@ -1,6 +1,6 @@
 import { Pause, Play, Power, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Connection } from "../../model/connections";
+import type { Connection } from "../../model/schemas/connections";
 import { ActionButton } from "../api/actions";
 import { type ResourceKind, useCatalog } from "../api/catalog";
 import { ApiError, call, withQuery } from "../api/client";

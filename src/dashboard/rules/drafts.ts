@@ -1,11 +1,11 @@
 // A rule as its form holds it. A draft has every key that the form shows, null where it is empty.
 // Keys that the form does not know go through untouched.
 import { DEFAULT_RETRY_RULE } from "../../model/default-retry";
-import { ENVELOPE_PARTS } from "../../model/field-path";
-import { isJsonObject, parseJson, stringifyJson } from "../../model/json";
 import { DEFAULT_MAX_DEDUP_WINDOW_MS } from "../../model/rule-limits";
-import type { Rule } from "../../model/rules";
-import type { Source } from "../../model/sources";
+import type { Rule } from "../../model/schemas/rules";
+import type { Source } from "../../model/schemas/sources";
+import { ENVELOPE_PARTS } from "../../model/syntax/field-path";
+import { isJsonObject, parseJson, stringifyJson } from "../../model/syntax/json";
 import { providerOf } from "../api/catalog";
 import { type Tree, withoutNulls } from "../lib/changes";
 import { kindOf, type RuleOf, type RuleType } from "./rule-kinds";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { stringifyJson } from "../../model/json";
-import type { Rule } from "../../model/rules";
+import type { Rule } from "../../model/schemas/rules";
+import { stringifyJson } from "../../model/syntax/json";
 import { useCatalog } from "../api/catalog";
 import { sentence } from "../lib/format";
 import { inRunOrder, kindOf } from "./rule-kinds";

@@ -1,6 +1,6 @@
 // The fields of each kind of rule.
 import type { ReactNode } from "react";
-import type { Rule } from "../../model/rules";
+import type { Rule } from "../../model/schemas/rules";
 import { Field, Fields } from "../forms/field";
 import { pathsProblem } from "../forms/field-paths";
 import { type FieldSpec, PERIODS } from "../forms/spec";

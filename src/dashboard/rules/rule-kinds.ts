@@ -8,7 +8,7 @@ import {
   RotateCw,
   Scale,
 } from "lucide-react";
-import type { RetryRule, Rule } from "../../model/rules";
+import type { RetryRule, Rule } from "../../model/schemas/rules";
 import { retryWait } from "../../rules/retry";
 import { formatDuration, plural } from "../lib/format";
 

@@ -2,7 +2,7 @@ import { ArrowDown, ArrowUp, type LucideIcon, Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { UseFieldArrayReturn } from "react-hook-form";
 import { useFormContext, useWatch } from "react-hook-form";
-import type { Source } from "../../model/sources";
+import type { Source } from "../../model/schemas/sources";
 import { useReadOnly } from "../forms/field";
 import { sentence } from "../lib/format";
 import { Code } from "../ui/code";

@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo, useState } from "react";
 import { Link } from "wouter";
-import type { RequestPage, RequestRecord } from "../../model/history";
-import { parseJson, stringifyJson } from "../../model/json";
+import type { RequestPage, RequestRecord } from "../../model/schemas/history";
+import { parseJson, stringifyJson } from "../../model/syntax/json";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";
 import { useCan } from "../api/session";

@@ -2,9 +2,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { FlaskConical } from "lucide-react";
 import type { ReactNode } from "react";
-import { stringifyJson } from "../../model/json";
+import type { TransformationRun } from "../../model/schemas/trials";
 import { REDACTED } from "../../model/settings";
-import type { TransformationRun } from "../../model/trials";
+import { stringifyJson } from "../../model/syntax/json";
 import { useCatalog } from "../api/catalog";
 import { ApiError, call } from "../api/client";
 import { useCan } from "../api/session";

@@ -2,7 +2,7 @@
 // connection did with it and why, and a retry.
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { EventRecord, RequestPage, RequestRecord, Trace } from "../../model/history";
+import type { EventRecord, RequestPage, RequestRecord, Trace } from "../../model/schemas/history";
 import { useCatalog } from "../api/catalog";
 import { withQuery } from "../api/client";
 import { useApi } from "../api/queries";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ApiKey } from "../../model/keys";
+import type { ApiKey } from "../../model/schemas/keys";
 import { useCatalog } from "../api/catalog";
 import { call } from "../api/client";
 import { useApi } from "../api/queries";

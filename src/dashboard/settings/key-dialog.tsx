@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { useWatch } from "react-hook-form";
-import type { CreatedApiKey } from "../../model/keys";
+import type { CreatedApiKey } from "../../model/schemas/keys";
 import { useCatalog } from "../api/catalog";
 import { call } from "../api/client";
 import { Field } from "../forms/field";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Member } from "../../model/keys";
+import type { Member } from "../../model/schemas/keys";
 import { Field } from "../forms/field";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";
 import type { Tree } from "../lib/changes";

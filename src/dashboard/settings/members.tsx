@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Member } from "../../model/keys";
+import type { Member } from "../../model/schemas/keys";
 import { client } from "../api/client";
 import { useRead } from "../api/queries";
 import { MemberDialog } from "../forms/lazy";

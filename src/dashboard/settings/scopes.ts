@@ -1,4 +1,4 @@
-import type { Scope } from "../../model/keys";
+import type { Scope } from "../../model/schemas/keys";
 import type { Choice } from "../forms/spec";
 
 const HINTS: Record<Scope, string> = {

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { SigningSecret } from "../../model/keys";
+import type { SigningSecret } from "../../model/schemas/keys";
 import { call } from "../api/client";
 import { useApi } from "../api/queries";
 import { Time } from "../ui/badges";

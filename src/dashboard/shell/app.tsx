@@ -1,6 +1,6 @@
 import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
-import type { Identity } from "../../model/keys";
+import type { Identity } from "../../model/schemas/keys";
 import { AlertsPage } from "../alerts/alerts-page";
 import { CatalogProvider } from "../api/catalog";
 import { forgetReads } from "../api/queries";

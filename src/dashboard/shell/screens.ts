@@ -13,7 +13,7 @@ import {
   Server,
   Workflow,
 } from "lucide-react";
-import type { Permission } from "../../model/keys";
+import type { Permission } from "../../model/schemas/keys";
 
 type Screen = [href: string, label: string, icon: LucideIcon, needs: Permission];
 

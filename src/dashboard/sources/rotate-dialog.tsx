@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Source } from "../../model/sources";
+import type { Source } from "../../model/schemas/sources";
 import { providerOf } from "../api/catalog";
 import { call } from "../api/client";
 import { Field } from "../forms/field";

@@ -1,5 +1,5 @@
-import type { ExtraAuthKey, Provider } from "../../model/providers";
-import type { SourceAuthType } from "../../model/sources";
+import type { ExtraAuthKey, Provider } from "../../model/provider-table";
+import type { SourceAuthType } from "../../model/schemas/sources";
 import { BASIC_FIELDS, choices } from "../forms/auth-fields";
 import type { FieldSpec } from "../forms/spec";
 

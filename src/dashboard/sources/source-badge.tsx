@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Source } from "../../model/sources";
+import type { Source } from "../../model/schemas/sources";
 import { providerOf } from "../api/catalog";
 import { formatTime } from "../lib/format";
 import { Badge } from "../ui/badges";

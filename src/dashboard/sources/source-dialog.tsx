@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useFormContext, useWatch } from "react-hook-form";
-import { PROVIDERS } from "../../model/providers";
-import type { Source, SourceAuthType } from "../../model/sources";
+import { PROVIDERS } from "../../model/provider-table";
+import type { Source, SourceAuthType } from "../../model/schemas/sources";
 import { providerOf } from "../api/catalog";
 import { AuthFields, type AuthValues, authInput, startingAuth } from "../forms/auth-fields";
 import { Field, Fields, MoreSettings, Optional } from "../forms/field";

@@ -1,7 +1,7 @@
 import { KeyRound } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Source } from "../../model/sources";
+import type { Source } from "../../model/schemas/sources";
 import { useCatalog } from "../api/catalog";
 import { Allowed } from "../api/session";
 import { ChangesLink } from "../audit/changes-link";

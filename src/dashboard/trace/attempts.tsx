@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { AttemptRecord, ExecutionRecord } from "../../model/history";
+import type { AttemptRecord, ExecutionRecord } from "../../model/schemas/history";
 import { formatDuration, sentence } from "../lib/format";
 import { Outcome, Time } from "../ui/badges";
 import { Code } from "../ui/code";

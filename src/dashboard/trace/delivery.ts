@@ -1,5 +1,5 @@
 // An event and its replays are one delivery. What can be done with an event depends on them all.
-import type { EventRecord, Trace } from "../../model/history";
+import type { EventRecord, Trace } from "../../model/schemas/history";
 import { isWaiting } from "../../model/vocabulary";
 
 /** Oldest first, with ignored events last. */

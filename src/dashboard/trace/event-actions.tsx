@@ -1,6 +1,6 @@
 import { RotateCw } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { EventRecord } from "../../model/history";
+import type { EventRecord } from "../../model/schemas/history";
 import { isWaiting } from "../../model/vocabulary";
 import { ActionButton } from "../api/actions";
 import { call, postOnce } from "../api/client";

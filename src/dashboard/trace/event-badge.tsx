@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { EventRecord } from "../../model/history";
+import type { EventRecord } from "../../model/schemas/history";
 import { Badge, StatusBadge } from "../ui/badges";
 import { sequelOf } from "./delivery";
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
-import type { EventRecord, Trace } from "../../model/history";
+import type { EventRecord, Trace } from "../../model/schemas/history";
 import { useCatalog } from "../api/catalog";
 import { Copyable } from "../ui/copy";
 import { Steps } from "./attempts";

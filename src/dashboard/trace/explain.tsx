@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { Connection } from "../../model/connections";
-import type { EventRecord } from "../../model/history";
-import type { DestinationStatus } from "../../model/metrics";
+import type { Connection } from "../../model/schemas/connections";
+import type { EventRecord } from "../../model/schemas/history";
+import type { DestinationStatus } from "../../model/schemas/metrics";
 import { REDACTED } from "../../model/settings";
 import { useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Connection } from "../../model/connections";
-import type { Trace } from "../../model/history";
+import type { Connection } from "../../model/schemas/connections";
+import type { Trace } from "../../model/schemas/history";
 import { useCatalog } from "../api/catalog";
 import { Badge } from "../ui/badges";
 import { eventsOf } from "./delivery";

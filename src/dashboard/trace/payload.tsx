@@ -1,7 +1,7 @@
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Data } from "../../model/history";
-import type { BulkSubject } from "../../model/recovery";
+import type { Data } from "../../model/schemas/history";
+import type { BulkSubject } from "../../model/schemas/recovery";
 import { ActionButton } from "../api/actions";
 import { client } from "../api/client";
 import { useApi } from "../api/queries";

@@ -1,7 +1,7 @@
 import { RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import type { RequestRecord, Trace } from "../../model/history";
+import type { RequestRecord, Trace } from "../../model/schemas/history";
 import { call } from "../api/client";
 import { Allowed } from "../api/session";
 import { RequestRetryDialog } from "../forms/lazy";

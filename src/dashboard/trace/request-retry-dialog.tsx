@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
-import type { RequestRecord } from "../../model/history";
-import type { RequestRetry } from "../../model/recovery";
+import type { RequestRecord } from "../../model/schemas/history";
+import type { RequestRetry } from "../../model/schemas/recovery";
 import { useCatalog } from "../api/catalog";
 import { postOnce } from "../api/client";
 import { Field } from "../forms/field";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link, Redirect } from "wouter";
-import { eventType } from "../../model/event-type";
-import type { Data, EventRecord, Trace } from "../../model/history";
+import type { Data, EventRecord, Trace } from "../../model/schemas/history";
+import { eventType } from "../../model/syntax/event-type";
 import { providerOf, useCatalog } from "../api/catalog";
 import { useApi } from "../api/queries";
 import { lastList, requestsHref, traceHref } from "../history/filters";

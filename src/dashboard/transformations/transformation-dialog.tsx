@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useWatch } from "react-hook-form";
+import type { Transformation } from "../../model/schemas/transformations";
 import { REDACTED } from "../../model/settings";
-import type { Transformation } from "../../model/transformations";
 import { Field, useReadOnly } from "../forms/field";
 import { pairsOf, pairsProblem, recordOf } from "../forms/pairs";
 import { RecordDialog, type RecordDialogProps } from "../forms/settings-form";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { Connection } from "../../model/connections";
-import type { Transformation } from "../../model/transformations";
+import type { Connection } from "../../model/schemas/connections";
+import type { Transformation } from "../../model/schemas/transformations";
 import { useCatalog } from "../api/catalog";
 import { ChangesLink } from "../audit/changes-link";
 import { TransformationDialog } from "../forms/lazy";

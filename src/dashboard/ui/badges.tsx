@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { AttemptRecord } from "../../model/history";
-import type { BulkStatus } from "../../model/recovery";
+import type { AttemptRecord } from "../../model/schemas/history";
+import type { BulkStatus } from "../../model/schemas/recovery";
 import type { EventStatus, RequestStatus } from "../../model/vocabulary";
 import { formatRelative, formatTime, sentence } from "../lib/format";
 import type { Tone } from "./layout";

@@ -1,5 +1,5 @@
 import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 import { formatNumber } from "../lib/format";
 import type { EditorProps } from "./codemirror";
 import { Loading } from "./layout";

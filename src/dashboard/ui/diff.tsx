@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 import type { Difference } from "../lib/changes";
 import { sentence } from "../lib/format";
 

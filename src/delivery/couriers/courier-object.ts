@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../env";
 import { logError } from "../../log";
-import type { CourierCalls } from "../../model/delivery-calls";
+import type { CourierCalls } from "../../model/rpc/delivery-calls";
 import { nameOf } from "../../runtime/object-name";
 import { runCourier } from "./courier";
 

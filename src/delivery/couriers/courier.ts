@@ -11,8 +11,8 @@ import {
   LEASE_MS,
   type Report,
   type Target,
-} from "../../model/dispatch";
-import { randomText } from "../../model/ids";
+} from "../../model/rpc/dispatch";
+import { randomText } from "../../model/syntax/ids";
 import { sleep, within } from "../../runtime/waiting";
 import { Deadlines } from "../deadlines";
 import { KINDS } from "../kinds";

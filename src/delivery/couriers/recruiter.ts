@@ -1,6 +1,6 @@
 import { type Env, objectNamed } from "../../env";
 import { logError } from "../../log";
-import type { Ticket } from "../../model/ticket";
+import type { Ticket } from "../../model/rpc/ticket";
 import type { SubrequestBudget } from "../../runtime/subrequest-budget";
 import { pollUntil, type Serial, within } from "../../runtime/waiting";
 import { QUEUE_SHIFT_MS } from "./courier";

@@ -1,7 +1,7 @@
 // Which couriers a destination has, and which it should call for. Tickets on the Queue come first.
 // Stand-ins take over when tickets are late or cannot be sent, and when the receiver is so slow
 // that it would tie up consumers that all destinations share. No calls are made here.
-import type { Visit } from "../../model/dispatch";
+import type { Visit } from "../../model/rpc/dispatch";
 
 /** A ticket that has not become a courier by then is late. */
 const TICKET_DUE_MS = 300;

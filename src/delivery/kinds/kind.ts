@@ -1,6 +1,6 @@
 import type { Env } from "../../env";
-import type { Dispatch, Target } from "../../model/dispatch";
 import type { Body, HeaderMap } from "../../model/message";
+import type { Dispatch, Target } from "../../model/rpc/dispatch";
 import type { DestinationConfig } from "../../model/settings";
 import type { Item } from "../item";
 import type { Batching } from "../scheduler/settings";

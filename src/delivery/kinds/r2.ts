@@ -1,8 +1,8 @@
 // One object of gzipped JSON lines for each batch. Its folder is the hour of writing, not of
 // receipt, so that a late retry is not put where a reader has already finished.
 import { gzipSync } from "node:zlib";
-import { recordId } from "../../model/ids";
 import { DEFAULT_BATCH_BYTES } from "../../model/settings";
+import { recordId } from "../../model/syntax/ids";
 import { sha256 } from "../../rules/hash";
 import { bindingOf, untilAborted } from "./binding";
 import type { DestinationKind } from "./kind";

@@ -2,7 +2,7 @@
 // next or leased are in memory too. Of the jobs with one order key, all but one are blocked.
 //
 //   backlog ─▶ shares (two per connection) ─▶ queues (one per fair key) ─▶ jobs
-import type { Job } from "../../model/job";
+import type { Job } from "../../model/rpc/job";
 import {
   BLOCKED,
   type Entry,

@@ -1,4 +1,4 @@
-import type { Breaker } from "../../model/dispatch";
+import type { Breaker } from "../../model/rpc/dispatch";
 
 export interface BreakerSetting {
   failures: number;

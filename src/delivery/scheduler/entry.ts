@@ -2,7 +2,7 @@
 //
 //   arrives ─▶ blocked ─▶ timed ─▶ ready ─▶ leased ─▶ ends
 //              (any of the first two may be skipped; a failed attempt leads back to timed)
-import type { EventPayload, Job } from "../../model/job";
+import type { EventPayload, Job } from "../../model/rpc/job";
 
 export type Waiting =
   /** An earlier job has its order key. */

@@ -1,7 +1,7 @@
 // A destination's events as History sees them: their arrival, their status and their end. Whatever
 // changes a job here also puts its event in the outbox, so the two cannot drift apart.
-import type { Ending, EventPayload, Handover } from "../../model/job";
-import type { ReportedCursor } from "../../model/outcomes";
+import type { Ending, EventPayload, Handover } from "../../model/rpc/job";
+import type { ReportedCursor } from "../../model/rpc/outcomes";
 import type { WaitingStatus } from "../../model/vocabulary";
 import { Backlog } from "./backlog";
 import { isTripped } from "./breaker";

@@ -1,6 +1,6 @@
 // Chooses the jobs of the next requests and leases them, within every limit.
-import type { Dispatch } from "../../model/dispatch";
-import { seqToMs } from "../../model/ids";
+import type { Dispatch } from "../../model/rpc/dispatch";
+import { seqToMs } from "../../model/syntax/ids";
 import { MIB } from "../../runtime/platform-limits";
 import { weightOf } from "../../store/payloads";
 import { type Entry, type Leased, orderKeyOf } from "./entry";

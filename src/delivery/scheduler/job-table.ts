@@ -1,4 +1,4 @@
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { among, each, eachTuple, exec, type Sql, sql, tupleColumns } from "../../store/sql";
 import { BLOCKED, type Entry, orderKeyOf, READY, shareOf, type Waiting, waitingOf } from "./entry";
 
@@ -21,7 +21,7 @@ export class JobTable {
   constructor(private readonly storage: DurableObjectStorage) {}
 
   put(entries: Entry[]): void {
-    for (const chunk of chunksOf(entries, ROWS_PER_INSERT)) {
+    for (const chunk of splitByWeight(entries, ROWS_PER_INSERT)) {
       const rows = chunk.map((entry) => {
         const { job } = entry;
         const queue = shareOf(job) + (job.fairKey ?? "");

@@ -1,4 +1,4 @@
-import type { Job } from "../../model/job";
+import type { Job } from "../../model/rpc/job";
 import { exec, sql } from "../../store/sql";
 import { fairKeyOf } from "./entry";
 import { allowance, allowanceAt } from "./limits";

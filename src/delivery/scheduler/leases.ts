@@ -1,7 +1,7 @@
 // Who has been given which jobs. A holder (the object itself, a courier, or one pull) has requests,
 // and a request has one job or a batch. A holder has at most `lanes` requests open, so those that
 // it holds beyond that take no slot of the concurrency limit.
-import type { Outcome } from "../../model/dispatch";
+import type { Outcome } from "../../model/rpc/dispatch";
 import type { Entry, Leased } from "./entry";
 import type { SavedHolder } from "./state";
 

@@ -1,5 +1,5 @@
 // Whether a request may start, as pure functions. They serve a destination and a fair key alike.
-import type { Breaker, RateLimit } from "../../model/dispatch";
+import type { Breaker, RateLimit } from "../../model/rpc/dispatch";
 import { type BreakerSetting, isTripped } from "./breaker";
 import { nextTokenAt, type Spends, tokensLeft } from "./token-bucket";
 

@@ -1,10 +1,10 @@
 // Changes to events and new attempts, kept on the object's disk until History has confirmed them.
 // The latest few are saved with the state, which costs no row. More than that become rows.
-import { type Attempt, triggerOf } from "../../model/dispatch";
-import type { Ending, Job } from "../../model/job";
-import type { OutcomeReport, ReportedAttempt, ReportedEvent } from "../../model/outcomes";
+import { type Attempt, triggerOf } from "../../model/rpc/dispatch";
+import type { Ending, Job } from "../../model/rpc/job";
+import type { OutcomeReport, ReportedAttempt, ReportedEvent } from "../../model/rpc/outcomes";
 import { type EventStatus, isWaiting } from "../../model/vocabulary";
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { exec, sql } from "../../store/sql";
 
 /** A row may have 2 MB, and JSON can spell a character with six bytes. */
@@ -152,8 +152,8 @@ export class Outbox {
 
 /** Events come first: History needs an attempt's event. */
 const split = ({ events, attempts }: Records): Records[] => [
-  ...chunksOf(events, ROW_CHARS, eventChars).map((run) => ({ events: run, attempts: [] })),
-  ...chunksOf(attempts, ROW_CHARS, attemptChars).map((run) => ({ events: [], attempts: run })),
+  ...splitByWeight(events, ROW_CHARS, eventChars).map((run) => ({ events: run, attempts: [] })),
+  ...splitByWeight(attempts, ROW_CHARS, attemptChars).map((run) => ({ events: [], attempts: run })),
 ];
 
 /** A waiting status that a later change has replaced is not worth writing. */

@@ -1,8 +1,8 @@
 // What becomes of a job after an attempt, as a pure function.
-import type { PullAnswer } from "../../model/delivery-calls";
-import type { Attempt, Outcome } from "../../model/dispatch";
-import { type Ending, GONE, type Job } from "../../model/job";
-import type { RetryRule } from "../../model/rules";
+import type { PullAnswer } from "../../model/rpc/delivery-calls";
+import type { Attempt, Outcome } from "../../model/rpc/dispatch";
+import { type Ending, GONE, type Job } from "../../model/rpc/job";
+import type { RetryRule } from "../../model/schemas/rules";
 import { nextRetryDelay } from "../../rules/retry";
 import { isOutage } from "./breaker";
 

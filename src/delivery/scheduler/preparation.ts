@@ -1,5 +1,5 @@
 // What the scheduler needs to have read before jobs can go: payloads, and keys after an edit.
-import type { EventPayload, Job, JobKeys } from "../../model/job";
+import type { EventPayload, Job, JobKeys } from "../../model/rpc/job";
 import type { Entry } from "./entry";
 import type { Grants } from "./grants";
 import type { SchedulerStore } from "./store";

@@ -1,6 +1,6 @@
 // What History is to be told, and when. A job that is about to be sent is not announced as waiting,
 // so most events are written once, with their result.
-import type { OutcomeReport } from "../../model/outcomes";
+import type { OutcomeReport } from "../../model/rpc/outcomes";
 import type { Entry } from "./entry";
 import type { Grants } from "./grants";
 import type { LeasedRequest } from "./leases";

@@ -1,5 +1,5 @@
 // Applies the outcomes of attempts to the backlog and the outbox.
-import type { Report } from "../../model/dispatch";
+import type { Report } from "../../model/rpc/dispatch";
 import type { Entry } from "./entry";
 import type { Events } from "./events";
 import type { Result } from "./leases";

@@ -6,16 +6,16 @@
 // leases of others are on disk before anything is sent, as an object's output waits for its writes.
 // An outcome that is lost with the object's memory only makes its job be sent again.
 
-import type { PullAnswer, Receipt } from "../../model/delivery-calls";
+import type { PullAnswer, Receipt } from "../../model/rpc/delivery-calls";
 import {
   type Dispatch,
   LEASE_MS,
   type LiveStatus,
   type Outcome,
   type Visit,
-} from "../../model/dispatch";
-import { seqToMs } from "../../model/ids";
-import type { EventPayload, Handover, Stream } from "../../model/job";
+} from "../../model/rpc/dispatch";
+import type { EventPayload, Handover, Stream } from "../../model/rpc/job";
+import { seqToMs } from "../../model/syntax/ids";
 import { afterAttempt, afterEdit } from "./breaker";
 import type { Entry, Withdrawal } from "./entry";
 import type { Events } from "./events";

@@ -1,6 +1,6 @@
-import type { RateLimit } from "../../model/dispatch";
-import type { Ending, Stream } from "../../model/job";
-import type { RetryRule } from "../../model/rules";
+import type { RateLimit } from "../../model/rpc/dispatch";
+import type { Ending, Stream } from "../../model/rpc/job";
+import type { RetryRule } from "../../model/schemas/rules";
 import type { Limits } from "./limits";
 
 /** When several events share a request. */

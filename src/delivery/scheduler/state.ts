@@ -1,7 +1,7 @@
 // What a destination object keeps outside its tables. It is one row, written once per change,
 // because rows written are most of the bill.
-import type { Breaker } from "../../model/dispatch";
-import type { Ending, Job, Stream } from "../../model/job";
+import type { Breaker } from "../../model/rpc/dispatch";
+import type { Ending, Job, Stream } from "../../model/rpc/job";
 import { type BreakerBasis, CLOSED } from "./breaker";
 import type { Withdrawal } from "./entry";
 import type { Records } from "./outbox";

@@ -1,6 +1,6 @@
 // Loads the scheduler's parts from the object's storage, and saves them. Each change is one
 // transaction, which begins by applying the outcomes that have come in.
-import { LEASE_MS } from "../../model/dispatch";
+import { LEASE_MS } from "../../model/rpc/dispatch";
 import { type Entry, isLeased } from "./entry";
 import { Events } from "./events";
 import { KeyLimits } from "./key-limits";

@@ -1,7 +1,8 @@
 // Work on all the jobs of a connection, a page at a time: after a pause, a disabling or a change of
 // keys, and when jobs grow too old. Progress is kept in the account, so a restart carries on.
-import { seqToMs } from "../../model/ids";
-import type { Ending, Job, JobKeys } from "../../model/job";
+
+import type { Ending, Job, JobKeys } from "../../model/rpc/job";
+import { seqToMs } from "../../model/syntax/ids";
 import { BLOCKED, type Entry, isLeased, orderKeyOf, unblocked } from "./entry";
 import type { Events } from "./events";
 

@@ -1,4 +1,4 @@
-import type { RateLimit } from "../../model/dispatch";
+import type { RateLimit } from "../../model/rpc/dispatch";
 
 /** Tokens that are out, in groups, oldest first: when its first and last were spent, how many. */
 export type Spends = [first: number, last: number, count: number][];

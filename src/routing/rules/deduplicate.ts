@@ -1,4 +1,4 @@
-import type { DeduplicateRule } from "../../model/rules";
+import type { DeduplicateRule } from "../../model/schemas/rules";
 import { compileDedupKey } from "../../rules/keys";
 import type { RuleEffect } from "./effect";
 

@@ -1,4 +1,4 @@
-import type { Job } from "../../model/job";
+import type { Job } from "../../model/rpc/job";
 import type { Envelope } from "../../rules/envelope";
 
 /** Filters and transformations run one after another, as listed. */

@@ -1,4 +1,4 @@
-import type { FairRule } from "../../model/rules";
+import type { FairRule } from "../../model/schemas/rules";
 import { compileOrderKey } from "../../rules/keys";
 import { pathsReadBody, type RuleEffect } from "./effect";
 

@@ -1,4 +1,4 @@
-import type { FilterRule } from "../../model/rules";
+import type { FilterRule } from "../../model/schemas/rules";
 import type { Envelope } from "../../rules/envelope";
 import { compileFilter } from "../../rules/filter";
 import type { RuleEffect } from "./effect";

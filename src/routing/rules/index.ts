@@ -1,5 +1,5 @@
 // The table of rules. The compiler asks for a line here for every type in `ruleSchema`.
-import type { Rule } from "../../model/rules";
+import type { Rule } from "../../model/schemas/rules";
 import { deduplicate } from "./deduplicate";
 import type { RuleEffect } from "./effect";
 import { fair } from "./fair";

@@ -1,4 +1,4 @@
-import type { OrderRule } from "../../model/rules";
+import type { OrderRule } from "../../model/schemas/rules";
 import { compileOrderKey } from "../../rules/keys";
 import { pathsReadBody, type RuleEffect } from "./effect";
 

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
-import { declareUtf8 } from "../../model/content-type";
-import { stringifyJson } from "../../model/json";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../../model/message";
+import { declareUtf8 } from "../../model/syntax/content-type";
+import { stringifyJson } from "../../model/syntax/json";
 import { bodyOfBytes, type ParsedBody } from "../body";
 import { parseQuery } from "../query";
 import { readHead } from "./result-head";

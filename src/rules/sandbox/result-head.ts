@@ -1,11 +1,11 @@
+import type { HeaderMap, MessageHead } from "../../model/message";
 import {
   isJsonObject,
   type Json,
   type JsonObject,
   parseJson,
   stringifyJson,
-} from "../../model/json";
-import type { HeaderMap, MessageHead } from "../../model/message";
+} from "../../model/syntax/json";
 import { formatQuery, parseQuery } from "../query";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];

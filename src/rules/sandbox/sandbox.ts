@@ -1,4 +1,4 @@
-import { quoteLongIntegers } from "../../model/json";
+import { quoteLongIntegers } from "../../model/syntax/json";
 import type { Engine, HostFunction, Value } from "./engine";
 import type { Snapshot } from "./heap";
 import { callHost } from "./host-calls";

@@ -3,7 +3,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { Env } from "../../env";
 import { logError } from "../../log";
-import { randomText } from "../../model/ids";
+import { randomText } from "../../model/syntax/ids";
 import { mapInParallel } from "../../runtime/waiting";
 import type { Collection } from "../records/subjects";
 import { first, sql } from "../sql";

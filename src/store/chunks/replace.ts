@@ -1,7 +1,7 @@
 // The one way in which chunks change, apart from appends to the log: the chunks of a key range are
 // replaced by others, if they are still those that were read.
 import { type Env, numericVariable } from "../../env";
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import type { Collection } from "../records/subjects";
 import type { Key } from "../records/types";
 import {
@@ -151,15 +151,15 @@ export async function commit(
     objects(chunk).map((key) => ({ key, document: chunk.document })),
   );
   const statements = [
-    ...chunksOf(replacements, 5000).map(checkUnchanged),
+    ...splitByWeight(replacements, 5000).map(checkUnchanged),
     ...(written.length > 0 ? keep(written) : []),
     ...(dropped.length > 0 ? [deleteSoon(dropped)] : []),
     ...changeTotals(unarchived, archived),
     ...(deleted.length > 0
       ? [sql`DELETE FROM chunks WHERE id IN ${among(deleted.map(({ id }) => id))}`]
       : []),
-    ...chunksOf(small, STATEMENT_BYTES, weightOf).map(insertSmall),
-    ...chunksOf(archived, STATEMENT_BYTES, weightOf).flatMap(insertArchived),
+    ...splitByWeight(small, STATEMENT_BYTES, weightOf).map(insertSmall),
+    ...splitByWeight(archived, STATEMENT_BYTES, weightOf).flatMap(insertArchived),
   ];
   if (statements.length + also.length === 0) return [];
   try {
@@ -184,10 +184,10 @@ async function draftsOf<C extends Collection>(
   const lines = items.sort((a, b) => a.record.seq - b.record.seq).map(lineOf);
   // An archived chunk that grew a little stays one.
   const runs = toArchive
-    ? chunksOf(lines, 1.5 * ARCHIVE_BYTES, ({ bytes }) =>
+    ? splitByWeight(lines, 1.5 * ARCHIVE_BYTES, ({ bytes }) =>
         Math.max(bytes, ARCHIVE_BYTES / ARCHIVE_RECORDS),
       )
-    : chunksOf(lines, SMALL_BYTES[collection], ({ bytes }) => bytes);
+    : splitByWeight(lines, SMALL_BYTES[collection], ({ bytes }) => bytes);
   const drafts: Draft[] = [];
   for (const run of runs) {
     const draft = draftOf(collection, owner, run);
@@ -225,7 +225,7 @@ export async function* planEdits<C extends Collection>(
   const reads = locate(env, collection, keys, { payloads, toWrite: true, requestSeqs });
   for await (const { groups, databaseBytes } of reads) {
     // One archived chunk is in memory at a time.
-    for (const part of chunksOf(groups, 1.5, ({ chunk }) => (chunk?.object_key ? 1 : 0))) {
+    for (const part of splitByWeight(groups, 1.5, ({ chunk }) => (chunk?.object_key ? 1 : 0))) {
       const edits: Edit<C>[] = [];
       for (const group of part) {
         const seqs = group.positions.map((position) => keys[position]?.seq as number);

@@ -1,6 +1,6 @@
 // `totals` sums the summaries of all archived chunks, so that a count over a year reads a few
 // hundred rows. It changes in the transaction that archives a chunk or replaces an archived one.
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { eachTuple, type Sql, sql, tupleColumns } from "../sql";
 import { type Draft, entriesOf } from "./chunk";
 
@@ -31,7 +31,7 @@ export function changeTotals(removed: Summarised[], added: Summarised[]): Sql[] 
   for (const chunk of removed) add(chunk, -1);
   for (const chunk of added) add(chunk, 1);
   const rows = [...changes.values()].filter(({ n }) => n !== 0).map(({ key, n }) => [...key, n]);
-  return chunksOf(rows, ROWS_PER_STATEMENT).flatMap((part) => [
+  return splitByWeight(rows, ROWS_PER_STATEMENT).flatMap((part) => [
     sql`INSERT INTO totals (subject, grain, owner, bucket, facet, n)
       SELECT ${tupleColumns(6)} FROM ${eachTuple(part)} WHERE true
       ON CONFLICT DO UPDATE SET n = n + excluded.n`,

@@ -1,7 +1,7 @@
 // The rows of format 1, and the records that they become. A facet was a JSON array.
 import type { Env } from "../../env";
-import type { Entry, Payload } from "../../model/log-entry";
-import { itemOfEntry } from "../log-entries";
+import type { Entry, Payload } from "../../model/rpc/log-entry";
+import { itemOfEntry } from "../log/entries";
 import type { OwnedItem } from "../records/additions";
 import { type Execution, transformedItem } from "../records/execution";
 import type { Delivery, StoredEvent } from "../records/types";

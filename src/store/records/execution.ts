@@ -1,5 +1,5 @@
-import type { LogLine } from "../../model/history";
-import type { Payload } from "../../model/log-entry";
+import type { Payload } from "../../model/rpc/log-entry";
+import type { LogLine } from "../../model/schemas/history";
 import type { Item } from "../chunks/chunk";
 
 /** One run of a transformation. `seq` is its event's. */

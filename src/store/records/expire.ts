@@ -4,8 +4,8 @@
 import { type Env, numericVariable } from "../../env";
 import { DAY_MS } from "../../model/settings";
 import { isWaiting } from "../../model/vocabulary";
-import { IS_BEHIND } from "../backlog";
 import { all, raw, run, sql } from "../sql";
+import { IS_BEHIND } from "./backlog";
 import { CANDIDATE, type Candidate, openCandidates } from "./candidates";
 import { expireFamilies } from "./remove";
 import { retrying } from "./retrying";

@@ -1,6 +1,6 @@
 // Finds records by their ids and keys, and what belongs to them.
 import type { Env } from "../../env";
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { check, requireConverted, unconverted } from "../chunks/conflict";
 import { readRecords } from "../chunks/locate";
 import { mayHold, searchIndex } from "../search/query";
@@ -36,7 +36,7 @@ async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
     candidates = await all(env.DB, selectCandidates(id, mayHold(await searchIndex(env, [id]))));
   }
   let found: RequestView | undefined;
-  for (const part of chunksOf(candidates, FEW_CHUNKS)) {
+  for (const part of splitByWeight(candidates, FEW_CHUNKS)) {
     await openCandidates(env, { subject: "requests", text }, part, (views) => {
       found ??= views.find((view) => view.id === id);
     });

@@ -2,7 +2,7 @@
 // time. So the summaries first give each chunk's best possible place, and chunks are then opened in
 // that order until none that is left could beat the last view of the page.
 import type { Env } from "../../env";
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { readRecords } from "../chunks/locate";
 import { type Candidate, openCandidates, rank } from "./candidates";
 import { retrying } from "./retrying";
@@ -75,7 +75,7 @@ async function firstViews<S extends Subject>(
       if (left.length === 0) break;
       // Until the page is full, no more than are likely to fill it.
       const share = page.length < limit ? WAVE / (2 * limit) : 0;
-      const [wave = []] = chunksOf(left, WAVE, ({ object_key, n }) =>
+      const [wave = []] = splitByWeight(left, WAVE, ({ object_key, n }) =>
         object_key === null ? Math.max(0.1, share * n) : Math.max(1, Math.min(share * n, WAVE / 2)),
       );
       for (const chunk of wave) opened.add(nameOf(chunk));

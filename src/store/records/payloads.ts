@@ -1,7 +1,7 @@
 import type { Env } from "../../env";
-import type { EventPayload } from "../../model/job";
-import type { Payload } from "../../model/log-entry";
-import { UNROUTED } from "../../model/outcomes";
+import type { EventPayload } from "../../model/rpc/job";
+import type { Payload } from "../../model/rpc/log-entry";
+import { UNROUTED } from "../../model/rpc/outcomes";
 import type { Item } from "../chunks/chunk";
 import { locate, onlyKeysOf, openGroup } from "../chunks/locate";
 import { weightOf } from "../payloads";

@@ -1,6 +1,6 @@
 // How destinations' events and attempts, and routers' executions, get into History.
 import type { Env } from "../../env";
-import type { OutcomeReport, ReportedAttempt, ReportedEvent } from "../../model/outcomes";
+import type { OutcomeReport, ReportedAttempt, ReportedEvent } from "../../model/rpc/outcomes";
 import { isWaiting } from "../../model/vocabulary";
 import type { Item } from "../chunks/chunk";
 import { check } from "../chunks/conflict";

@@ -2,10 +2,11 @@
 // view of each event, or of each attempt. A view's facet is all that can be filtered and counted
 // by, apart from its owner and its time. Chunks are summarised by facet, so the lists of fields
 // below are stored formats: a field may be added at the end.
-import type { LogLine } from "../../model/history";
-import type { AttemptState, EventState } from "../../model/outcomes";
+
+import type { AttemptState, EventState } from "../../model/rpc/outcomes";
+import type { LogLine } from "../../model/schemas/history";
 import type { AttemptStatus } from "../../model/vocabulary";
-import { slotOfLatency } from "../latency";
+import { slotOfLatency } from "./latency";
 import {
   type Delivery,
   isCovered,

@@ -1,8 +1,9 @@
 // The three kinds of stored record. Their fields are the archive's format (docs/storage.md), so a
 // release may add optional ones and not change the others. A `seq` is a time in microseconds.
-import type { LogLine } from "../../model/history";
-import type { RoutingDetail } from "../../model/log-entry";
-import type { AttemptState, EventState } from "../../model/outcomes";
+
+import type { RoutingDetail } from "../../model/rpc/log-entry";
+import type { AttemptState, EventState } from "../../model/rpc/outcomes";
+import type { LogLine } from "../../model/schemas/history";
 import {
   isWaiting,
   type RejectionCause,

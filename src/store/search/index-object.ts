@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../env";
-import type { SearchIndexCalls } from "../../model/search-index";
+import type { SearchIndexCalls } from "../../model/rpc/search-calls";
 import { type StorageStep, upgradeStorage } from "../../runtime/storage-steps";
 import { among, exec, sql } from "../sql";
 

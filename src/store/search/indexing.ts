@@ -2,12 +2,12 @@
 
 import { randomBytes } from "node:crypto";
 import type { Env } from "../../env";
-import type { Payload } from "../../model/log-entry";
 import { Refusal } from "../../model/refusal";
+import type { Payload } from "../../model/rpc/log-entry";
 import { inflatedSize } from "../../rules/body";
 import { redactMessage } from "../../rules/redact";
 import { indexTermsOf } from "../../rules/values";
-import { chunksOf } from "../../runtime/chunks";
+import { splitByWeight } from "../../runtime/split";
 import { itemsOf } from "../chunks/archive";
 import type { ChunkRow } from "../chunks/chunk";
 import { Conflict } from "../chunks/conflict";
@@ -88,8 +88,8 @@ export async function indexNext(env: Env): Promise<boolean> {
     }
     const key = await searchKey(env.DB);
     const terms = [
-      ...chunksOf(values.shown, 10_000).flatMap((part) => termsOf(key, part)),
-      ...chunksOf(values.redacted, 10_000).flatMap((part) => termsOf(key, part, true)),
+      ...splitByWeight(values.shown, 10_000).flatMap((part) => termsOf(key, part)),
+      ...splitByWeight(values.redacted, 10_000).flatMap((part) => termsOf(key, part, true)),
     ];
     await indexObject(env, key, partOf(document)).add(document, terms.join(" "));
     const [marked] = await batch(env.DB, [

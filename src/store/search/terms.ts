@@ -4,7 +4,7 @@
 import { createCipheriv, createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { type Env, objectNamed } from "../../env";
-import type { SearchIndexCalls } from "../../model/search-index";
+import type { SearchIndexCalls } from "../../model/rpc/search-calls";
 import { type Sql, sql } from "../sql";
 
 /** About 20 million requests, and 3 of an object's 10 GB. */

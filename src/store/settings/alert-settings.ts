@@ -1,5 +1,5 @@
-import type { AlertSettings } from "../../model/alerts";
-import type { NewAuditEntry } from "../../model/audit";
+import type { AlertSettings } from "../../model/schemas/alerts";
+import type { NewAuditEntry } from "../../model/schemas/audit";
 import { first, sql } from "../sql";
 import { stateValue } from "../state";
 import { commit } from "./write";

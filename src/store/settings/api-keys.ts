@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Actor } from "../../model/audit";
-import { isoTime, isoTimeOrNull } from "../../model/common";
-import { newId } from "../../model/ids";
-import type { ApiKey, CreatedApiKey } from "../../model/keys";
+import type { Actor } from "../../model/schemas/audit";
+import { isoTime, isoTimeOrNull } from "../../model/schemas/common";
+import type { ApiKey, CreatedApiKey } from "../../model/schemas/keys";
+import { newId } from "../../model/syntax/ids";
 import type { apiKeys } from "../schema";
 import { all, run, type Sql, sql } from "../sql";
 import { insertInto } from "./statements";

@@ -1,11 +1,11 @@
 // The audit log. An entry goes into the transaction of its change, so that a fault leaves both or
 // neither. An action that no single transaction covers is logged ahead, and confirmed afterwards.
 import type { Env } from "../../env";
-import type { Actor, AuditEntry, AuditQuery, NewAuditEntry } from "../../model/audit";
-import { isoTime } from "../../model/common";
-import { randomText } from "../../model/ids";
-import { parseJson, stringifyJson } from "../../model/json";
+import type { Actor, AuditEntry, AuditQuery, NewAuditEntry } from "../../model/schemas/audit";
+import { isoTime } from "../../model/schemas/common";
 import { DAY_MS } from "../../model/settings";
+import { randomText } from "../../model/syntax/ids";
+import { parseJson, stringifyJson } from "../../model/syntax/json";
 import { numericVariable } from "../../model/variables";
 import { type Rows, readPage } from "../keyset";
 import type { audit } from "../schema";

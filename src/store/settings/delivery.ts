@@ -1,5 +1,5 @@
 // The settings that delivery reads. Free of drizzle, which would slow a destination's start.
-import type { Rule } from "../../model/rules";
+import type { Rule } from "../../model/schemas/rules";
 import type { DestinationConfig, DestinationType } from "../../model/settings";
 import { all, batch, rowsOf, sql } from "../sql";
 import { stateValue } from "../state";

@@ -1,7 +1,7 @@
 // Sources, destinations, connections and transformations are read and written by the same
 // functions. Each takes one of these descriptions, which callers pass along without looking inside.
 
-import { logHead } from "../log-head";
+import { logHead } from "../log/head";
 import type { connections, destinations, sources, transformations } from "../schema";
 import { reindexSource } from "../search/terms";
 import { raw, type Sql, sql } from "../sql";

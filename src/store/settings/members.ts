@@ -1,6 +1,6 @@
-import type { Actor } from "../../model/audit";
-import { isoTime, type PageInput } from "../../model/common";
-import type { Member, Scope } from "../../model/keys";
+import type { Actor } from "../../model/schemas/audit";
+import { isoTime, type PageInput } from "../../model/schemas/common";
+import type { Member, Scope } from "../../model/schemas/keys";
 import { type Rows, readPage } from "../keyset";
 import type { members } from "../schema";
 import { first, type Sql, sql } from "../sql";

@@ -1,13 +1,13 @@
 import type { Env } from "../../env";
-import type { Action, Actor, NewAuditEntry } from "../../model/audit";
 import { rotatedOut } from "../../model/rotation";
+import type { Action, Actor, NewAuditEntry } from "../../model/schemas/audit";
 import type { SigningSecrets } from "../../model/settings";
 import { seal, unseal } from "../sealing";
-import { newSigningSecret, signingSecrets } from "../signing-secrets";
 import { sql } from "../sql";
 import { readState, setState } from "../state";
 import { bumpSigningDestinations } from "./dependents";
 import { swapSigningSecrets } from "./reseal";
+import { newSigningSecret, signingSecrets } from "./signing-secrets";
 import { commit, untilWritten } from "./write";
 
 const entryOf = (actor: Actor, action: Action, after: object): NewAuditEntry => ({

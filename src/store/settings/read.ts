@@ -1,7 +1,8 @@
 // A reference is an id or a name. No name looks like an id.
-import type { PageInput } from "../../model/common";
-import { ALERTS_SOURCE_ID, looksLikeId } from "../../model/ids";
+
 import { notFound, Refusal } from "../../model/refusal";
+import type { PageInput } from "../../model/schemas/common";
+import { ALERTS_SOURCE_ID, looksLikeId } from "../../model/syntax/ids";
 import { type Rows, readPage } from "../keyset";
 import { all, allOf, among, raw, type Sql, sql } from "../sql";
 import { usesTransformation } from "./dependents";

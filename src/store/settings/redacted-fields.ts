@@ -1,4 +1,4 @@
-import { type FieldPath, parseFieldPath } from "../../model/field-path";
+import { type FieldPath, parseFieldPath } from "../../model/syntax/field-path";
 import { all, sql } from "../sql";
 
 /**

@@ -1,6 +1,6 @@
 // Each of these gives false if the record, or what uses it, has changed since it was read.
 
-import type { NewAuditEntry } from "../../model/audit";
+import type { NewAuditEntry } from "../../model/schemas/audit";
 import { among, raw, sql } from "../sql";
 import { usesTransformation } from "./dependents";
 import { CONNECTIONS, type NamedRow } from "./kinds";

@@ -1,6 +1,6 @@
 // Statements from a row's columns. An object or a list is stored as JSON. The keys are column
 // names, never a caller's text.
-import { stringifyJson } from "../../model/json";
+import { stringifyJson } from "../../model/syntax/json";
 import { joinSql, raw, Sql, sql } from "../sql";
 
 function cell(value: unknown): Sql {

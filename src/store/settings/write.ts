@@ -2,10 +2,10 @@
 // only if the row still has that version. A write that lost such a race gives null or false, and
 // `untilWritten` starts it over.
 
-import type { NewAuditEntry } from "../../model/audit";
-import { newId } from "../../model/ids";
-import { stringifyJson } from "../../model/json";
 import { Refusal } from "../../model/refusal";
+import type { NewAuditEntry } from "../../model/schemas/audit";
+import { newId } from "../../model/syntax/ids";
+import { stringifyJson } from "../../model/syntax/json";
 import { batch, type Sql, sql } from "../sql";
 import { logIfChanged } from "./audit";
 import type { Kind, NamedRow } from "./kinds";

@@ -12,7 +12,7 @@ import {
 import { resolve } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BACKUP_TABLES, FORMAT1_TABLES, isRecordTable } from "../../../src/model/backup";
+import { BACKUP_TABLES, FORMAT1_TABLES, isRecordTable } from "../../../src/model/schemas/backup";
 import { countBecomes, refused, send, succeeded, TOKEN, useMachine } from "./fixtures.js";
 
 const { machine, receiver, addRoute, folderWithKeyOf } = useMachine();

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hasPublicName, urlProblem } from "../../../src/model/addresses";
+import { hasPublicName, urlProblem } from "../../../src/model/syntax/addresses";
 
 test.each([
   "https://example.com",

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { connectionInput } from "../../../src/model/connections";
-import { destinationInput } from "../../../src/model/destinations";
-import { newId } from "../../../src/model/ids";
-import { parseInput } from "../../../src/model/issues";
-import { grantedBy, signingSecretInput } from "../../../src/model/keys";
-import { sourceInput } from "../../../src/model/sources";
-import { transformationInput } from "../../../src/model/transformations";
-import { filterTestInput } from "../../../src/model/trials";
+import { connectionInput } from "../../../src/model/schemas/connections";
+import { destinationInput } from "../../../src/model/schemas/destinations";
+import { parseInput } from "../../../src/model/schemas/issues";
+import { grantedBy, signingSecretInput } from "../../../src/model/schemas/keys";
+import { sourceInput } from "../../../src/model/schemas/sources";
+import { transformationInput } from "../../../src/model/schemas/transformations";
+import { filterTestInput } from "../../../src/model/schemas/trials";
+import { newId } from "../../../src/model/syntax/ids";
 
 const destination = (config) => [destinationInput, { name: "d", config }];
 const source = (config) => [sourceInput, { name: "s", config }];

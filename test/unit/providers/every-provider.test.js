@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseFieldPath } from "../../../src/model/field-path";
-import { PROVIDER_TYPES, PROVIDERS } from "../../../src/model/providers";
+import { PROVIDER_TYPES, PROVIDERS } from "../../../src/model/provider-table";
+import { parseFieldPath } from "../../../src/model/syntax/field-path";
 import {
   answerHandshake,
   checkSecret,

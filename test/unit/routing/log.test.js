@@ -5,13 +5,16 @@ import { Decider } from "../../../src/routing/decider";
 import { joinOffers } from "../../../src/routing/log-reader";
 import { compilePlan } from "../../../src/routing/plan";
 import { ProcessorShare } from "../../../src/routing/processor-share";
-import { chunksOf } from "../../../src/runtime/chunks";
+import { splitByWeight } from "../../../src/runtime/split";
 
 const SEEDED = { seed: 1, numRuns: 300 };
 
 test("offers that are lost, repeated or reordered never skip or repeat an entry", () => {
   const log = Array.from({ length: 24 }, (_, n) => ({ seq: 2 * n + 2 }));
-  const offers = chunksOf(log, 3).map((entries) => ({ previous: entries[0].seq - 2, entries }));
+  const offers = splitByWeight(log, 3).map((entries) => ({
+    previous: entries[0].seq - 2,
+    entries,
+  }));
   const property = fc.property(
     fc.array(fc.constantFrom(...offers), { maxLength: 30 }),
     fc.nat(24),

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { stringifyJson } from "../../../src/model/json";
-import { filterSchema } from "../../../src/model/rules";
+import { filterSchema } from "../../../src/model/schemas/rules";
+import { stringifyJson } from "../../../src/model/syntax/json";
 import { compileFilter } from "../../../src/rules/filter";
 import { envelope, FORM, json, jsonObject, longInteger, SEEDED } from "./support";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseJson, stringifyJson } from "../../../src/model/json";
+import { parseJson, stringifyJson } from "../../../src/model/syntax/json";
 import { json, SEEDED } from "./support";
 
 test.each([

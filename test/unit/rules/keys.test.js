@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { stringifyJson } from "../../../src/model/json";
+import { stringifyJson } from "../../../src/model/syntax/json";
 import { compileDedupKey, compileOrderKey } from "../../../src/rules/keys";
 import { envelope, json, jsonObject, SEEDED } from "./support";
 

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseFieldPath } from "../../../src/model/field-path";
+import { parseFieldPath } from "../../../src/model/syntax/field-path";
 import { describeMessage } from "../../../src/rules/envelope";
 import { redactMessage } from "../../../src/rules/redact";
 import { containsText } from "../../../src/rules/values";

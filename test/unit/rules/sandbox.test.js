@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { stringifyJson } from "../../../src/model/json";
+import { stringifyJson } from "../../../src/model/syntax/json";
 import { checkScript, runScript } from "../../../src/rules/sandbox";
 import { FORM, JSON_TYPE, json, message, SEEDED } from "./support";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { rulesSchema } from "../../../src/model/rules";
+import { rulesSchema } from "../../../src/model/schemas/rules";
 
 const WEEK = 7 * 24 * 3_600_000;
 const filter = (body) => ({ type: "filter", body });

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { patternIssues } from "../../../src/model/filter-syntax";
-import { stringifyJson } from "../../../src/model/json";
+import { patternIssues } from "../../../src/model/syntax/filter";
+import { stringifyJson } from "../../../src/model/syntax/json";
 import { envelopeOf } from "../../../src/rules/envelope";
 import { compileFilter } from "../../../src/rules/filter";
 import { formatQuery, textOf } from "../../../src/rules/query";

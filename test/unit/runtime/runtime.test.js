@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { chunksOf } from "../../../src/runtime/chunks";
 import { MemoryBudget, OutOfRoom } from "../../../src/runtime/memory-budget";
 import { Pace } from "../../../src/runtime/pace";
+import { splitByWeight } from "../../../src/runtime/split";
 import { mapInParallel, Serial, sleep, within } from "../../../src/runtime/waiting";
 import { SEEDED } from "../rules/support";
 
 test("chunks keep the order, and only a lone item may be too heavy", () => {
   const property = fc.property(fc.array(fc.nat(15)), (weights) => {
-    const chunks = chunksOf(weights, 10, (weight) => weight);
+    const chunks = splitByWeight(weights, 10, (weight) => weight);
     expect(chunks.flat()).toEqual(weights);
     expect(
       chunks.filter((chunk) => chunk.length !== 1 && chunk.reduce((a, b) => a + b) > 10),

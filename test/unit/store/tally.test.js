@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { GRAINS } from "../../../src/store/counts";
-import { percentile, slotOfLatency } from "../../../src/store/latency";
+import { percentile, slotOfLatency } from "../../../src/store/records/latency";
 import { cover } from "../../../src/store/tally";
 import { SEEDED } from "../rules/support";
 

@@ -4,7 +4,7 @@ import { env } from "cloudflare:workers";
 import { beforeAll, expect, test } from "vitest";
 import { IN_HANDLER } from "../../../src/api/route";
 import { routes } from "../../../src/api/routes";
-import { SCOPES } from "../../../src/model/keys";
+import { SCOPES } from "../../../src/model/schemas/keys";
 import { events, send } from "../../support/gateway";
 import { newMember, startAccess } from "./access-support";
 import {

@@ -4,8 +4,8 @@
 import { env } from "cloudflare:workers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { routes } from "../../../src/api/routes";
-import { BACKUP_TABLES } from "../../../src/model/backup";
-import { SCOPES } from "../../../src/model/keys";
+import { BACKUP_TABLES } from "../../../src/model/schemas/backup";
+import { SCOPES } from "../../../src/model/schemas/keys";
 import { searchIndex } from "../../../src/store/search/query";
 import { bulk, connect, events, post, request, send } from "../../support/gateway";
 import { startReceiver } from "../../support/receiver";

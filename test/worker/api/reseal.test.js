@@ -2,7 +2,7 @@ import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { seal, unseal } from "../../../src/store/sealing";
 import { resealSettings } from "../../../src/store/settings/reseal";
-import { signingSecrets } from "../../../src/store/signing-secrets";
+import { signingSecrets } from "../../../src/store/settings/signing-secrets";
 import { readState, writeState } from "../../../src/store/state";
 import {
   api,

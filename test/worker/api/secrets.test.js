@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
 import { unseal } from "../../../src/store/sealing";
-import { signingSecrets } from "../../../src/store/signing-secrets";
+import { signingSecrets } from "../../../src/store/settings/signing-secrets";
 import { post } from "../../support/gateway";
 import {
   api,

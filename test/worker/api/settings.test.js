@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { connectionSchema } from "../../../src/model/connections";
-import { destinationSchema } from "../../../src/model/destinations";
-import { sourceSchema } from "../../../src/model/sources";
-import { transformationSchema } from "../../../src/model/transformations";
+import { connectionSchema } from "../../../src/model/schemas/connections";
+import { destinationSchema } from "../../../src/model/schemas/destinations";
+import { sourceSchema } from "../../../src/model/schemas/sources";
+import { transformationSchema } from "../../../src/model/schemas/transformations";
 import {
   api,
   newConnection,

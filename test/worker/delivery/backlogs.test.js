@@ -3,7 +3,7 @@ import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
 import { Deadlines } from "../../../src/delivery/deadlines";
 import { send as sendRequest } from "../../../src/delivery/send";
-import { DEFAULT_DESTINATION_CONFIG } from "../../../src/model/destinations";
+import { DEFAULT_DESTINATION_CONFIG } from "../../../src/model/schemas/destinations";
 import {
   api,
   call,

@@ -2,11 +2,11 @@
 // read gives what plain lists in memory give. A crash fails a call before or after it takes effect.
 import { env } from "cloudflare:workers";
 import { expect, inject, test } from "vitest";
-import { append } from "../../../src/store/append";
-import { waitingByConnection } from "../../../src/store/backlog";
 import { archiveRun } from "../../../src/store/chunks/merge";
-import { readLog } from "../../../src/store/log";
-import { formatFacet } from "../../../src/store/log-entries";
+import { append } from "../../../src/store/log/append";
+import { formatFacet } from "../../../src/store/log/entries";
+import { readLog } from "../../../src/store/log/read";
+import { waitingByConnection } from "../../../src/store/records/backlog";
 import { expireChunk } from "../../../src/store/records/expire";
 import { attemptAt, eventsAt, requestWithId } from "../../../src/store/records/find";
 import { listViews, placeOf } from "../../../src/store/records/list";

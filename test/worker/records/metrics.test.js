@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { destinationStatusSchema, metricsSchema } from "../../../src/model/metrics";
+import { destinationStatusSchema, metricsSchema } from "../../../src/model/schemas/metrics";
 import {
   api,
   bulk,

@@ -5,7 +5,7 @@ import {
   latestInputSchema,
   requestSchema,
   traceSchema,
-} from "../../../src/model/history";
+} from "../../../src/model/schemas/history";
 import {
   bulk,
   call,

@@ -3,12 +3,12 @@ import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, inject, test } from "vitest";
 import { wakeReaders } from "../../../src/ingress/wake";
-import { newRequestId } from "../../../src/model/ids";
 import { transformsBeforeFilters } from "../../../src/model/rule-order";
+import { newRequestId } from "../../../src/model/syntax/ids";
 import { DedupKeys } from "../../../src/routing/dedup-keys";
 import { RouterStorage } from "../../../src/routing/storage";
-import { append } from "../../../src/store/append";
-import { formatFacet } from "../../../src/store/log-entries";
+import { append } from "../../../src/store/log/append";
+import { formatFacet } from "../../../src/store/log/entries";
 import {
   api,
   call,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { alertSchema } from "../../../src/model/alerts";
+import { alertSchema } from "../../../src/model/schemas/alerts";
 import {
   api,
   count,
