@@ -13,6 +13,8 @@ import type { Reports } from "./scheduler/reports";
 const FIRST_REPORT_MS = 10;
 const REST_MS = { least: 100, busy: 1000, most: 2000 };
 const RETRY_MS = 1000;
+/** The rest ends early once a burst is over: so many changes wait, and none came for so long. */
+const BURST = { changes: 100, quietMs: 30 };
 
 /** Destinations that share an isolate share their writes. */
 const batcher = new Batcher<OutcomeReport>({ maxBytes: REPORT_BYTES, lingerMs: 80 });
@@ -26,7 +28,10 @@ export function restAfter(writeMs: number, events: number): number {
 export class Reporter {
   readonly #turns = new Serial();
   readonly #timer = new Timer(() => void this.#reportInBackground());
+  readonly #burstTimer = new Timer(() => this.#endRestIfQuiet());
   #notBefore = 0;
+  /** The count of changes at the latest report, and when the burst timer was set. */
+  #changes = { reported: 0, settled: 0 };
   #maxBytes = REPORT_BYTES;
   #isReporting = false;
   #stopped = false;
@@ -43,9 +48,20 @@ export class Reporter {
     if (this.#isReporting) return true;
     const at = Math.max(this.reports.dueAt, this.#notBefore);
     if (at === Infinity) return false;
-    if (!this.#stopped && !this.around.budget.spent)
-      this.#timer.after(Math.max(FIRST_REPORT_MS, at - Date.now()));
+    if (this.#stopped || this.around.budget.spent) return true;
+    this.#timer.after(Math.max(FIRST_REPORT_MS, at - Date.now()));
+    const settled = this.reports.settledChanges ?? 0;
+    if (settled - this.#changes.reported >= BURST.changes && settled !== this.#changes.settled) {
+      this.#changes.settled = settled;
+      this.#burstTimer.cancel();
+      this.#burstTimer.after(BURST.quietMs);
+    }
     return true;
+  }
+
+  #endRestIfQuiet(): void {
+    if (this.#isReporting || this.reports.settledChanges !== this.#changes.settled) return;
+    this.#timer.after(0);
   }
 
   /** Resolves once History has everything that has happened so far. */
@@ -57,10 +73,12 @@ export class Reporter {
   stop(): void {
     this.#stopped = true;
     this.#timer.cancel();
+    this.#burstTimer.cancel();
   }
 
   async #reportInBackground(): Promise<void> {
     this.#isReporting = true;
+    this.#changes.reported = this.reports.changes;
     try {
       const startedAt = Date.now();
       const { isAll, events } = await this.#turns.run(() => this.#report(false));

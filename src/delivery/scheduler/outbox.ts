@@ -33,6 +33,8 @@ const charsOf = ({ events, attempts }: Records): number =>
   attempts.reduce((sum, attempt) => sum + attemptChars(attempt), 0);
 
 export class Outbox {
+  /** How many changes to events it has taken since the object started. */
+  changes = 0;
   #tail: Records;
   /** A former tail that is being reported. */
   #reporting: Records;
@@ -61,6 +63,7 @@ export class Outbox {
 
   event(job: Job, status: EventStatus, ending?: Ending): void {
     const { replay, last } = job;
+    this.changes++;
     this.#tail.events.push({
       connection_id: job.connectionId,
       seq: job.seq,

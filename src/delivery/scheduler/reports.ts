@@ -34,6 +34,16 @@ export class Reports {
     return this.store.events.accounts().some(([, { sweptTo }]) => sweptTo !== undefined);
   }
 
+  /** `changes`, or null while more outcomes are about to come. */
+  get settledChanges(): number | null {
+    const { events, leases } = this.store;
+    return leases.jobs > 0 || events.backlog.fresh.since < Infinity ? null : this.changes;
+  }
+
+  get changes(): number {
+    return this.store.events.outbox.changes + this.store.leases.results.length;
+  }
+
   /** From when there is something to report. */
   get dueAt(): number {
     const { events, leases } = this.store;
