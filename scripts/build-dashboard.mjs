@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const OUT = join(ROOT, "dist/public/ui");
@@ -26,6 +27,8 @@ export async function buildDashboard() {
     target: "es2022",
     metafile: true,
   });
+
+  await writeFile(join(OUT, "licences.txt"), licencesOf(metafile));
 
   const { outputs } = metafile;
   const script = Object.keys(outputs).find((path) => outputs[path].entryPoint === ENTRY);

@@ -4,7 +4,6 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
-  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -15,6 +14,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { apiTypes } from "./api-types.mjs";
+import { licencesOf } from "./licences.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -34,22 +34,6 @@ const forNode = {
       "const require = __createRequire(import.meta.url);",
   },
 };
-
-/** The notices that the bundled libraries' licences ask every copy to carry. */
-function licencesOf({ inputs }) {
-  const folders = Object.keys(inputs).flatMap(
-    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-  );
-  const noticeOf = (folder) => {
-    const read = (name) => readFileSync(join(root, folder, name), "utf8");
-    const { name, version, license } = JSON.parse(read("package.json"));
-    const files = readdirSync(join(root, folder)).filter((file) =>
-      /^(licen[cs]e|notice)/i.test(file),
-    );
-    return [`${name} ${version} (${license})`, ...files.map(read)].join("\n\n");
-  };
-  return [...new Set(folders)].sort().map(noticeOf).join("\n\n-----\n\n");
-}
 
 /**
  * Builds beside the folder and then swaps it in, so that a running command never reads half a

@@ -17,7 +17,7 @@ import {
   readOperations,
 } from "../store/bulk-operations";
 import { type BulkOrder, createOperation } from "./bulk-plan";
-import { anyReplayWaits, type ReplayCounts, replayCounts } from "./replay-counts";
+import { anyReplayWaits, type ReplayCounts, replayCounts, replaysOfStopped } from "./replay-counts";
 
 function recordOf(row: OperationRow, replays: ReplayCounts | undefined): BulkOperation {
   const isActive = row.finished_at === null;
@@ -45,7 +45,11 @@ function recordOf(row: OperationRow, replays: ReplayCounts | undefined): BulkOpe
 
 async function operationRecords(env: Env, rows: OperationRow[]): Promise<BulkOperation[]> {
   const counts = await replayCounts(env, rows);
-  return rows.map((row) => recordOf(row, counts.get(row.id)));
+  const made = await replaysOfStopped(env, rows);
+  return rows.map((row) => {
+    const done_count = Math.max(row.done_count, made.get(row.id) ?? 0);
+    return recordOf({ ...row, done_count }, counts.get(row.id));
+  });
 }
 
 /** For one that has yet to run. */

@@ -64,6 +64,27 @@ export async function replayCounts(
   return counts;
 }
 
+/**
+ * By id, how many replays the operations made that were stopped early. A step makes its replays
+ * before it is counted, so the last one may be missing from `done_count`.
+ */
+export async function replaysOfStopped(
+  env: Env,
+  all: OperationRow[],
+): Promise<Map<string | undefined, number>> {
+  const made = new Map<string | undefined, number>();
+  const stopped = all.filter(
+    ({ type, status }) => makesReplays(type) && (status === "CANCELLED" || status === "FAILED"),
+  );
+  const bySubject = Map.groupBy(stopped, ({ type }) => (isOfEvents(type) ? "events" : "requests"));
+  for (const [subject, own] of bySubject) {
+    const facets = [{ operation_id: own.map(({ id }) => id) }];
+    for (const { facet, n } of await tally(env, { subject, facets }, "all"))
+      made.set(facet.operation_id, (made.get(facet.operation_id) ?? 0) + n);
+  }
+  return made;
+}
+
 export async function anyReplayWaits(env: Env, operationIds: string[]): Promise<boolean> {
   const rows = await mapInParallel(operationIds, (id) => readOperation(env.DB, id));
   const counts = await replayCounts(

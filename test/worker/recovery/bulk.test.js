@@ -1,6 +1,8 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
+import { BULK_KINDS } from "../../../src/recovery/bulk-kinds";
 import { runOperation } from "../../../src/recovery/bulk-run";
+import { nextItems, readOperation } from "../../../src/store/bulk-operations";
 import {
   api,
   bulk,
@@ -175,6 +177,19 @@ test("cancelling stops further items, and moves the operation to the history", a
     true,
   ]);
   expect((await call("GET", `/requests/bulk_operations/${id}`)).status).toBe(404);
+});
+
+test("an operation that is cancelled within a step counts that step's replays", async () => {
+  const { failed } = await afterOutage(3);
+  const { id } = await stalledBulkRetry(failed);
+  const operation = await readOperation(env.DB, id);
+  const items = await nextItems(env.DB, operation);
+  const keys = items.map(([owner, seq, origin_seq]) => ({ owner, seq, origin_seq }));
+  await BULK_KINDS.event_bulk_retry.step(env, operation, keys);
+  expect(await api("POST", `/events/bulk_operations/${id}/cancel`)).toMatchObject({
+    status: "CANCELLED",
+    done_count: 3,
+  });
 });
 
 test("items that cannot be replayed fail, and the operation completes", async () => {
