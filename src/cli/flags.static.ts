@@ -5,7 +5,6 @@ import { alertListInput } from "../model/schemas/alerts";
 import { auditListInput, revertInput } from "../model/schemas/audit";
 import { pageInput } from "../model/schemas/common";
 import { connectionListInput } from "../model/schemas/connections";
-import { DESTINATION_TYPES } from "../model/schemas/destinations";
 import * as history from "../model/schemas/history";
 import { apiKeyInput, memberInput } from "../model/schemas/keys";
 import { metricsInputs } from "../model/schemas/metrics";
@@ -18,6 +17,7 @@ import {
   requestRetryInput,
 } from "../model/schemas/recovery";
 import { namedListInput } from "../model/schemas/resource";
+import { DESTINATION_TYPES } from "../model/settings";
 
 export interface Flag {
   name: string;

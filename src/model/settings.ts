@@ -1,5 +1,5 @@
 // Settings as they are stored, with defaults filled in. Credentials are kept apart, sealed.
-import type { BoundType } from "./bindings";
+import { BOUND_TYPES } from "./bindings";
 import type { DigestEncoding, HashName } from "./providers/types";
 import type { Rotating } from "./rotation";
 
@@ -19,7 +19,8 @@ export interface SourceConfig {
   redact?: string[];
 }
 
-export type DestinationType = "HTTP" | "CLI" | "MOCK_API" | "PULL" | BoundType;
+export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API", "PULL", ...BOUND_TYPES] as const;
+export type DestinationType = (typeof DESTINATION_TYPES)[number];
 
 export const DAY_MS = 86_400_000;
 export const PERIOD_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: DAY_MS } as const;

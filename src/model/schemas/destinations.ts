@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { BOUND_TYPES } from "../bindings";
 import { MAX_WAIT_MS } from "../rule-limits";
-import { DAY_MS, type DestinationConfig } from "../settings";
+import { DAY_MS, DESTINATION_TYPES, type DestinationConfig } from "../settings";
 import { timeInput, timeOutput, wordInput } from "./common";
 import {
   authOutput,
@@ -16,7 +15,6 @@ import {
   urlInput,
 } from "./resource";
 
-export const DESTINATION_TYPES = ["HTTP", "CLI", "MOCK_API", "PULL", ...BOUND_TYPES] as const;
 export const RATE_LIMIT_PERIODS = ["second", "minute", "hour", "day"] as const;
 export const DESTINATION_AUTH_TYPES = [
   "CUSTOM_HEADER",
