@@ -27,19 +27,19 @@ async function unroutedReplays(
   if (operations.length === 0) return [];
   const end = Math.max(...operations.map(({ finished_at }) => finished_at ?? Date.now()));
   const behind = await routesBehind(env.DB, end + CLOCK_SKEW_MS);
-  const tallies = await mapInParallel(behind, async ({ id, source_id, routed_seq, closed }) => {
+  const unrouted: { id: string; n: number }[] = [];
+  // One after another, since a tally opens several chunks at once.
+  for (const { id, source_id, routed_seq, closed } of behind) {
     const own = operations.filter(
       ({ filter }) => JSON.parse(filter).connection_ids?.includes(id) ?? true,
     );
-    if (own.length === 0 || closed?.startsWith("connection")) return [];
+    if (own.length === 0 || closed?.startsWith("connection")) continue;
     const facets = [{ operation_id: own.map((operation) => operation.id) }];
-    return tally(
-      env,
-      { subject: "requests", owners: [source_id], from: routed_seq + 1, facets },
-      "all",
-    );
-  });
-  return tallies.flat().map(({ facet, n }) => ({ id: facet.operation_id as string, n }));
+    const selection = { owners: [source_id], from: routed_seq + 1, facets };
+    for (const { facet, n } of await tally(env, { subject: "requests", ...selection }, "all"))
+      unrouted.push({ id: facet.operation_id as string, n });
+  }
+  return unrouted;
 }
 
 /** By id, for those of the operations that make replays. */

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { GRAINS } from "../../../src/store/counts";
+import { cover, OVERALL_GRAINS as GRAINS } from "../../../src/store/chunks/totals";
 import { percentile, slotOfLatency } from "../../../src/store/records/latency";
-import { cover } from "../../../src/store/tally";
 import { SEEDED } from "../rules/support";
 
 test("cover tiles a span exactly, with whole buckets and no more small ones than it must", () => {
