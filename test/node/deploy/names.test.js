@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ordersOf } from "../../../src/cli/deploy/options";
+import { deploymentsOf } from "../../../src/cli/deploy/options";
 import { readBaseConfig, resourceNames, tenantConfig } from "../../../src/cli/deploy/tenant-config";
 
 const root = resolve(import.meta.dirname, "../../..");
@@ -19,8 +19,8 @@ test("no tenant shares a name with another or with the single instance", () => {
     .array(fc.constantFrom(...words), { minLength: 1, maxLength: 3 })
     .map((parts) => parts.join("-"));
   const property = fc.property(fc.uniqueArray(tenant, { minLength: 2 }), (tenants) => {
-    const orders = ordersOf(tenants, { wait: "0" });
-    const names = [base, ...orders.map((order) => tenantConfig(base, root, order.tenant))].flatMap(
+    const all = deploymentsOf(tenants, { wait: "0" });
+    const names = [base, ...all.map((one) => tenantConfig(base, root, one.tenant))].flatMap(
       namesOf,
     );
     expect(new Set(names).size).toBe(names.length);
@@ -29,7 +29,7 @@ test("no tenant shares a name with another or with the single instance", () => {
 });
 
 test("the longest tenant name gives names that Cloudflare accepts", () => {
-  const [{ tenant }] = ordersOf(["a".repeat(40)], { wait: "0" });
+  const [{ tenant }] = deploymentsOf(["a".repeat(40)], { wait: "0" });
   for (const name of namesOf(tenantConfig(base, root, tenant)))
     expect(name).toMatch(/ [a-z0-9-]{3,63}$/);
 });

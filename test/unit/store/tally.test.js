@@ -1,8 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cover, OVERALL_GRAINS as GRAINS } from "../../../src/store/chunks/totals";
+import { cover, OVERALL_GRAINS } from "../../../src/store/chunks/totals";
 import { percentile, slotOfLatency } from "../../../src/store/records/latency";
 import { SEEDED } from "../rules/support";
+
+// What is finer than a minute comes from the records themselves.
+const GRAINS = [...OVERALL_GRAINS, 1];
 
 test("cover tiles a span exactly, with whole buckets and no more small ones than it must", () => {
   const property = fc.property(fc.nat(2e9), fc.oneof(fc.nat(200), fc.nat(1e7)), (from, length) => {
