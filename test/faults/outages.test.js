@@ -199,16 +199,14 @@ test("a request that keeps crashing its connection fails alone, and can be retri
 
 test("a batch that crashes its connection does not cost a crash for each request", async () => {
   const instance = await guardedInstance();
-  // Only a large output is written to R2.
-  const code =
-    'addHandler("transform", (input) => ({ ...input, body: "x".repeat(input.body.size ?? 1) }));';
-  const script = await instance.api("POST", "/transformations", { name: "pad", code });
+  // Not a script: a slow one ends its batch early, which would change the count below.
   const route = await createRoute(instance, {
-    rules: [{ type: "transform", transformation_id: script.id }],
+    rules: [{ type: "filter", body: { $not: { skip: true } } }],
   });
   await instance.faults({ down: ["objects"] });
   const healthy = await route.postMany(31, 1);
-  const poison = await route.post({ size: 200_000 });
+  // Only a large body is fetched from R2.
+  const poison = await route.post({ large: "x".repeat(200_000) });
   await instance.faults({ fatal: ["connection", "R2"] });
 
   const [failed] = await route.events("FAILED", 1);
