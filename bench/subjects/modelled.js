@@ -47,7 +47,10 @@ function workersOf(model, variables) {
     objectHosts: range(objects, edge),
     variables: { ...KEYS, ...variables, MODEL: model },
   });
-  const thread = { D1_THREAD: { className: "D1Thread", scriptName: "d1" } };
+  // Its meters are in memory, so an idle spell must not evict it.
+  const thread = {
+    D1_THREAD: { className: "D1Thread", scriptName: "d1", unsafePreventEviction: true },
+  };
   const entry = projectPath("bench/model/worker/d1-thread.js");
   const isEntry = ({ path }) => Number(path === entry);
   const modules = workers[0].modules.toSorted((a, b) => isEntry(b) - isEntry(a));
