@@ -1,7 +1,7 @@
 // Writes test/fixtures/0.1.0 with a built checkout of that version (commit 0ab1c90):
 //
-//   cc -shared -fPIC -o /tmp/shift.so test/upgrade/shift-clock.c
-//   LD_PRELOAD=/tmp/shift.so SHIFT_DAYS=-220 node test/upgrade/write-fixture.js <checkout>
+//   cc -shared -fPIC -o shift.so test/upgrade/shift-clock.c
+//   LD_PRELOAD=$PWD/shift.so SHIFT_DAYS=-220 node test/upgrade/write-fixture.js <checkout>
 //
 // The early date makes the fixture old from the start, so that a test which depends on its age
 // fails at once. SQL is used for two things that the API cannot do: a dedup window of a century,
