@@ -10,8 +10,7 @@ test("with D1 down, even a cold isolate spools webhooks, and they arrive in orde
 
   await instance.faults({ down: ["D1"] });
   ids.push(...(await route.postMany(10, 1)), await route.post({ large: "x".repeat(200_000) }));
-  await instance.restart();
-  await instance.faults({ down: ["D1"] });
+  await instance.restart({ DOWN_AT_START: "D1" });
   ids.push(...(await route.postMany(10, 1)));
   expect(await instance.control("objects", "spool/")).toHaveLength(21);
 

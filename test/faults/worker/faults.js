@@ -1,3 +1,4 @@
+import { env } from "cloudflare:workers";
 import { count } from "./journal.js";
 import { Random } from "./random.js";
 
@@ -9,8 +10,11 @@ import { Random } from "./random.js";
  * - `dropAlarm`: the chance that an alarm does not ring.
  * - `only`: the start of the names of the invocations that those chances apply to.
  * - `fatal`: an invocation's name and a service; every such call crashes it.
+ *
+ * The variable DOWN_AT_START names a service that is down until the first plan is set, since
+ * alarms ring before a test can set one.
  */
-let plan = {};
+let plan = { down: [env.DOWN_AT_START] };
 let random = new Random(0);
 
 export function setFaults(next) {
