@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
 process.env.WRANGLER_SEND_METRICS = "false";
@@ -7,7 +7,7 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const modulesRules = [{ type: "CompiledWasm", include: ["**/*.wasm"] }];
 const runtime = {
-  compatibilityDate: "2026-04-26",
+  compatibilityDate: "2026-12-08",
   compatibilityFlags: ["nodejs_compat"],
   modulesRules,
 };

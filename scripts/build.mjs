@@ -25,8 +25,8 @@ const bundled = { absWorkingDir: root, bundle: true, format: "esm", logLevel: "w
 const forNode = {
   ...bundled,
   platform: "node",
-  target: "node20",
-  external: ["wrangler", "miniflare", "bufferutil", "utf-8-validate"],
+  target: "node26",
+  external: ["wrangler", "miniflare", "@cloudflare/workers-utils", "bufferutil", "utf-8-validate"],
   // Bundled CommonJS libraries require Node's own modules.
   banner: {
     js:

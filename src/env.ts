@@ -23,6 +23,7 @@ export interface Env extends Variables {
   DATABASE_REGION?: DurableObjectLocationHint;
   /** See runtime/local-runtime.ts. */
   SINGLE_ISOLATE?: string;
+  NETWORK?: Fetcher;
 }
 
 export { numericVariable } from "./model/variables";

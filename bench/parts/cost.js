@@ -22,7 +22,7 @@ async function usedBy(instance, work) {
 
 /** Runs upkeep until D1 and R2 have stopped changing. */
 async function finishUpkeep(instance) {
-  for (let last; ; ) {
+  for (let last; ;) {
     await sleep(3000);
     await instance.runEveryChore();
     const { d1RowsWritten } = await instance.usage();

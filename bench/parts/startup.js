@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { runtimeSettings } from "../subjects/wrangler-config.js";
 import { freePort, projectPath } from "../support/machine.js";
 import { profileWorker, selfTimes } from "../support/profiler.js";
@@ -30,13 +30,15 @@ async function onFreshRuntime(folder, bundle, measure) {
     { type: "ESModule", path: join(folder, "loader.js"), contents: LOADER },
     ...bundle,
   ];
-  const miniflare = new Miniflare({
-    ...runtimeSettings(),
-    name: NAME,
-    inspectorPort,
-    modulesRoot: folder,
-    modules,
-  });
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      ...runtimeSettings(),
+      name: NAME,
+      inspectorPort,
+      modulesRoot: folder,
+      modules,
+    }),
+  );
   const get = async (path) => {
     const text = await (await miniflare.dispatchFetch(`http://localhost${path}`)).text();
     if (text !== "ok") throw new Error(`The bundle did not load: ${text}`);

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { buildSync } from "esbuild";
-import { Miniflare, Response } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare, Response } from "miniflare";
 import { watchMemory } from "../../test/support/deployment/memory.js";
 import { config, deployedWorkers, MIGRATIONS } from "../../test/support/deployment/workers.js";
 import { startQueue } from "../model/queue.js";
@@ -75,19 +75,20 @@ class Modelled extends Client {
   /** Starts again on the same storage, as a deploy does. Usage counts from zero. */
   async restart(variables) {
     await this.stop();
-    this.#miniflare = new Miniflare({
-      cf: false,
-      host: LOOPBACK,
-      port: 0,
-      inspectorPort: 0,
-      defaultPersistRoot: this.dataDir,
-      workers: workersOf(this.model, { ...variables, QUEUE_URL: this.queueUrl }),
-      // Errors are shown, and the Worker's ordinary log is kept out of the table.
-      handleRuntimeStdio(stdout, stderr) {
-        stdout.resume();
-        stderr.on("data", (chunk) => process.stderr.write(chunk));
-      },
-    });
+    this.#miniflare = new Miniflare(
+      convertV4MiniflareOptions({
+        cf: false,
+        host: LOOPBACK,
+        port: 0,
+        inspectorPort: 0,
+        resourcePersistencePath: this.dataDir,
+        workers: workersOf(this.model, { ...variables, QUEUE_URL: this.queueUrl }),
+        // Errors are shown, and the Worker's ordinary log is kept out of the table.
+        handleStructuredLogs({ level, message }) {
+          if (level === "error") console.error(message);
+        },
+      }),
+    );
     const { edge, objects } = this.model.isolates;
     const urlOf = async (n) => (await this.#miniflare.unsafeGetDirectURL(`${n}`)).origin;
     this.#isolates = await Promise.all(range(edge + objects).map(urlOf));

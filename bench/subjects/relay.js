@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { LOOPBACK, projectPath } from "../support/machine.js";
 import { runtimeSettings } from "./wrangler-config.js";
 
@@ -8,13 +8,15 @@ import { runtimeSettings } from "./wrangler-config.js";
  * `serve`.
  */
 export async function startRelay(scope) {
-  const miniflare = new Miniflare({
-    ...runtimeSettings(),
-    modules: true,
-    script: readFileSync(projectPath("bench/subjects/relay-worker.js"), "utf8"),
-    unsafeDirectSockets: [{ host: LOOPBACK, port: 0 }],
-    stripCfConnectingIp: false,
-  });
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      ...runtimeSettings(),
+      modules: true,
+      script: readFileSync(projectPath("bench/subjects/relay-worker.js"), "utf8"),
+      unsafeDirectSockets: [{ host: LOOPBACK, port: 0 }],
+      stripCfConnectingIp: false,
+    }),
+  );
   scope.onEnd(() => miniflare.dispose());
   const { origin } = await miniflare.unsafeGetDirectURL();
   const route = async ({ urls }) => {

@@ -1,3 +1,5 @@
+import type { Env } from "../env";
+import { fetchOutside } from "../runtime/local-runtime";
 import { type Answer, type Outbound, REPLY_BYTES, type Transport } from "./kinds/kind";
 
 /** Deployed, `fetch` answers with these statuses where other runtimes throw. */
@@ -27,15 +29,17 @@ export function requestInit(
   return { method, headers, body, signal, redirect: "manual" };
 }
 
-export const overHttp: Transport = async (outbound, body, signal) => {
-  let response: Response;
-  try {
-    response = await fetch(outbound.url, requestInit(outbound, body, signal));
-  } catch (error) {
-    throw new Error(networkCause(error as Error));
-  }
-  return answerOf(response);
-};
+export const overHttp =
+  (env: Env): Transport =>
+  async (outbound, body, signal) => {
+    let response: Response;
+    try {
+      response = await fetchOutside(env, outbound.url, requestInit(outbound, body, signal));
+    } catch (error) {
+      throw new Error(networkCause(error as Error));
+    }
+    return answerOf(response);
+  };
 
 export async function answerOf(response: Response): Promise<Answer> {
   const { status } = response;

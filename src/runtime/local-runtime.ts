@@ -7,6 +7,13 @@ import { sleep } from "./waiting";
 export const isSingleIsolate = (env: { SINGLE_ISOLATE?: string }): boolean =>
   env.SINGLE_ISOLATE === "1";
 
+/** Miniflare passes every `fetch` through one more Worker, so `serve` binds the network itself. */
+export const fetchOutside = (
+  env: { NETWORK?: Fetcher },
+  url: string,
+  init: RequestInit,
+): Promise<Response> => (env.NETWORK ? env.NETWORK.fetch(url, init) : fetch(url, init));
+
 const ITEMS_PER_TURN = 6;
 const MAX_TURNS = 12;
 

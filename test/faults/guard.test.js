@@ -30,7 +30,6 @@ test.each([
   ["statement", 100_000, 100_001, "more than 100000 statement bytes"],
   ["string", 2e6, 2e6 + 1, "more than 2000000 string bytes"],
   ["message", 128_000, 128_001, "more than 128000 message bytes"],
-  ["memory", 90, 129, "bytes in an isolate"],
   ["batch", 8, 9, "bytes in a batch"],
   [
     "query",
@@ -51,6 +50,8 @@ test.each([
     "SELECT * FROM jobs WHERE job = ''",
     "SCAN jobs",
   ],
+  // Last, because memory is sampled, and its excess can be seen after the call has ended.
+  ["memory", 90, 129, "bytes in an isolate"],
 ])("%s: the guard allows %s and fires at %s", async (what, allowed, refused, message) => {
   expect(await violationsOf(what, allowed)).toEqual([]);
   expect(await violationsOf(what, refused)).toEqual([expect.stringContaining(message)]);

@@ -2,7 +2,7 @@
 import { createHmac } from "node:crypto";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { ADMIN_KEY } from "../faults/support/client.js";
 import { digestOf } from "../faults/support/receiver.js";
 
@@ -23,14 +23,16 @@ export const signed = (body, secret = SOURCE_SECRET) => ({
 
 /** Opens the D1 database and R2 bucket of a stopped data folder, in which no Worker then runs. */
 export async function withStores(data, use) {
-  const miniflare = new Miniflare({
-    cf: false,
-    modules: true,
-    script: "",
-    defaultPersistRoot: data,
-    d1Databases: ["DB"],
-    r2Buckets: { BUCKET: "fasthook" },
-  });
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      cf: false,
+      modules: true,
+      script: "",
+      resourcePersistencePath: data,
+      d1Databases: ["DB"],
+      r2Buckets: { BUCKET: "fasthook" },
+    }),
+  );
   try {
     return await use(await miniflare.getD1Database("DB"), await miniflare.getR2Bucket("BUCKET"));
   } finally {

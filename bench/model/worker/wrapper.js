@@ -63,7 +63,7 @@ function invoke(env, handler) {
 async function storedBytes(env) {
   const { meta } = await env.DB.prepare("SELECT 1").run();
   let r2 = 0;
-  for (let page = { truncated: true }; page.truncated; ) {
+  for (let page = { truncated: true }; page.truncated;) {
     page = await env.BUCKET.list({ cursor: page.cursor });
     for (const { size } of page.objects) r2 += size;
   }

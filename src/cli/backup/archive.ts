@@ -4,7 +4,6 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
@@ -55,9 +54,7 @@ export class Archive {
 
   async *readPart<Item>(part: BackupPart): AsyncGenerator<Item[]> {
     // Not readline, whose iterator would read a thousand of these long lines ahead.
-    const text = createReadStream(this.partFile(part))
-      .compose<Duplex>(createGunzip())
-      .setEncoding("utf8");
+    const text = createReadStream(this.partFile(part)).compose(createGunzip()).setEncoding("utf8");
     let unfinished = "";
     for await (const chunk of text) {
       const lines: string[] = chunk.split("\n");

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { WorkerOptions } from "miniflare";
+import type { V4WorkerOptions } from "miniflare";
 import { Client } from "../client";
 import { readLocalInstance } from "../profiles";
 import { lockDataDir } from "../serve/lock";
@@ -17,14 +17,17 @@ export default { fetch: (...args) => worker.fetch(...args), queue() {}, schedule
  * No upkeep: its retention could delete records, not knowing the RETENTION_DAYS that `serve` is
  * given.
  */
-function apiOnly({ workers: [gateway, ...others], ...shared }: RuntimeConfig): RuntimeConfig {
+function apiOnly(
+  { workers: [gateway, ...others], ...shared }: RuntimeConfig,
+  options: Partial<V4WorkerOptions>,
+): RuntimeConfig {
   const { modules, modulesRoot } = gateway as { modules: object[]; modulesRoot: string };
   const entry = {
     type: "ESModule",
     path: join(modulesRoot, "api-only.js"),
     contents: API_ONLY_ENTRY,
   };
-  const idle = { ...gateway, modules: [entry, ...modules] } as WorkerOptions;
+  const idle = { ...gateway, ...options, modules: [entry, ...modules] } as V4WorkerOptions;
   return { ...shared, workers: [idle, ...others] };
 }
 
@@ -67,10 +70,8 @@ export async function withDataFolder(
   const variables: Record<string, string> = { ...tuningVariables(), FASTHOOK_API_KEY: apiKey };
   if (purpose !== "read") variables.FASTHOOK_ENCRYPTION_KEY = encryptionKey(dataDir).value;
   // Without their storage, the objects have no alarms, and a backup sends nothing.
-  const configure = (config: RuntimeConfig): RuntimeConfig => ({
-    ...apiOnly(config),
-    durableObjectsPersist: purpose === "read" ? false : undefined,
-  });
+  const configure = (config: RuntimeConfig): RuntimeConfig =>
+    apiOnly(config, { unsafeEphemeralDurableObjects: purpose === "read" });
   const { url, stop } = await startRuntime({
     dataDir,
     host: "127.0.0.1",

@@ -3,7 +3,8 @@
 // written to a file.
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { getDefaultDevRegistryPath, type Request, Response, type WorkerOptions } from "miniflare";
+import { getRegistryPath } from "@cloudflare/workers-utils";
+import { type Request, Response, type V4WorkerOptions } from "miniflare";
 import { type Binding, bindingTypes, ofType } from "../bindings";
 import type { RuntimeConfig } from "./runtime";
 
@@ -15,7 +16,11 @@ const WRITE_MESSAGES = `export default {
   },
 };`;
 
-function queueWriter(queues: string[], folder: string, compatibilityDate?: string): WorkerOptions {
+function queueWriter(
+  queues: string[],
+  folder: string,
+  compatibilityDate?: string,
+): V4WorkerOptions {
   async function append(request: Request): Promise<Response> {
     const file = join(folder, `${new URL(request.url).pathname}.jsonl`);
     mkdirSync(folder, { recursive: true });
@@ -37,7 +42,7 @@ export function withLocalBindings(
   bindings: Binding[],
   dataDir: string,
 ): RuntimeConfig {
-  const [gateway, ...others] = config.workers as [WorkerOptions, ...WorkerOptions[]];
+  const [gateway, ...others] = config.workers as [V4WorkerOptions, ...V4WorkerOptions[]];
   if (bindings.length === 0) return config;
   const targets = (type: Binding["type"]): Record<string, string> =>
     Object.fromEntries(ofType(bindings, type).map(({ name, target }) => [name, target]));
@@ -55,10 +60,9 @@ export function withLocalBindings(
   };
   const writer = queueWriter(queues, join(dataDir, "queues"), gateway.compatibilityDate);
   const hasServices = ofType(bindings, "service").length > 0;
-  const registry = process.env.WRANGLER_REGISTRY_PATH || getDefaultDevRegistryPath();
   return {
     ...config,
-    ...(hasServices && { unsafeDevRegistryPath: registry }),
+    ...(hasServices && { unsafeDevRegistryPath: getRegistryPath() }),
     workers: [bound, ...others, ...(queues.length > 0 ? [writer] : [])],
   };
 }

@@ -1,7 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Miniflare, type SharedOptions, type WorkerOptions } from "miniflare";
+import {
+  convertV4MiniflareOptions,
+  Miniflare,
+  type V4SharedOptions,
+  type V4WorkerOptions,
+} from "miniflare";
 import { errorCode } from "../files";
 import { packagePath } from "../package-files";
 import { drainDestinations } from "./drain";
@@ -13,7 +18,7 @@ import { captureWorkerd, endWithThisProcess } from "./workerd-process";
 const TICK_INTERVAL_MS = 2000;
 
 /** The gateway is `workers[0]`. */
-export type RuntimeConfig = SharedOptions & { workers: WorkerOptions[] };
+export type RuntimeConfig = V4SharedOptions & { workers: V4WorkerOptions[] };
 
 export interface RuntimeOptions {
   dataDir: string;
@@ -73,11 +78,11 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     options.variables,
   );
   // Miniflare's own port, with its /cdn-cgi routes, stays on loopback and only fires the tick.
-  const shared: SharedOptions = {
+  const shared: V4SharedOptions = {
     cf: false,
     host: "127.0.0.1",
     port: 0,
-    defaultPersistRoot: resolve(dataDir),
+    resourcePersistencePath: resolve(dataDir),
   };
 
   makeDataDir(dataDir);
@@ -92,18 +97,22 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   try {
     await checkPortIsFree(host, port);
     // The database alone comes up first: no request or alarm may meet an old schema.
-    const miniflare = new Miniflare({
-      ...shared,
-      modules: true,
-      script: "",
-      d1Databases: gateway.d1Databases,
-    });
+    const miniflare = new Miniflare(
+      convertV4MiniflareOptions({
+        ...shared,
+        modules: true,
+        script: "",
+        d1Databases: gateway.d1Databases,
+      }),
+    );
     started = miniflare;
     await applyMigrations(await miniflare.getD1Database("DB"));
 
     const workers = [{ ...gateway, unsafeDirectSockets: [{ host, port }] }, files];
     const config = configure({ ...shared, inspectorPort, unsafeTriggerHandlers: true, workers });
-    const workerd = await captureWorkerd(() => miniflare.setOptions(config));
+    const workerd = await captureWorkerd(() =>
+      miniflare.setOptions(convertV4MiniflareOptions(config)),
+    );
     endWithThisProcess(workerd);
     const exited = new Promise<void>((done) => workerd.once("exit", () => done()));
     const { origin } = await miniflare.unsafeGetDirectURL(gateway.name);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { WorkerOptions } from "miniflare";
+import { getCACertificates } from "node:tls";
+import type { V4WorkerOptions, V4WorkerOptionsShape } from "miniflare";
 import {
   unstable_readConfig as readConfig,
   unstable_getMiniflareWorkerOptions as toMiniflare,
@@ -9,6 +10,11 @@ import { packagePath } from "../package-files";
 
 const ENTRY = "worker.js";
 const ASSETS_WORKER = "assets";
+/** What miniflare's own `fetch` may reach and trusts. See runtime/local-runtime.ts. */
+const NETWORK = {
+  allow: ["public", "private", "240.0.0.0/4"],
+  tlsOptions: { trustBrowserCas: true, trustedCertificates: getCACertificates("extra") },
+};
 
 function modulesIn(folder: string): { type: "ESModule" | "CompiledWasm"; path: string }[] {
   if (!existsSync(join(folder, ENTRY)))
@@ -26,24 +32,26 @@ function modulesIn(folder: string): { type: "ESModule" | "CompiledWasm"; path: s
 export function readWorkers(
   workerDir: string,
   variables: Record<string, string>,
-): [WorkerOptions, WorkerOptions] {
+): [V4WorkerOptions, V4WorkerOptions] {
   const modules = modulesIn(workerDir);
   const config = readConfig({ config: packagePath("wrangler.toml") });
-  const { assets, modulesRules: _, ...options } = toMiniflare(config).workerOptions;
-  const gateway: WorkerOptions = {
+  const {
+    assets,
+    modulesRules: _,
+    ...options
+  } = toMiniflare(config).workerOptions as V4WorkerOptionsShape;
+  const gateway: V4WorkerOptions = {
     ...options,
     name: config.name,
     modules,
     modulesRoot: workerDir,
     // Not options.bindings, which would take in a .dev.vars meant for `wrangler dev`.
     bindings: { ...config.vars, ...variables },
-    serviceBindings: { ASSETS: ASSETS_WORKER },
-    // Stripping would send every delivery through one more Worker.
-    stripCfConnectingIp: false,
+    serviceBindings: { ASSETS: ASSETS_WORKER, NETWORK: { network: NETWORK } },
   };
   // Miniflare puts a proxy and a router in front of any Worker that has assets, so the gateway has
   // none of its own.
-  const files: WorkerOptions = {
+  const files: V4WorkerOptions = {
     name: ASSETS_WORKER,
     compatibilityDate: options.compatibilityDate,
     modules: true,

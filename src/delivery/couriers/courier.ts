@@ -68,7 +68,7 @@ class Courier {
   }
 
   async work(): Promise<void> {
-    for (let renewedAt = Date.now(); Date.now() - renewedAt < GIVE_UP_MS; ) {
+    for (let renewedAt = Date.now(); Date.now() - renewedAt < GIVE_UP_MS;) {
       const calledAt = Date.now();
       const isLeaving = calledAt >= this.#shiftEndsAt || this.#isIdleSince(calledAt - IDLE_MS);
       if (isLeaving) this.#shiftEndsAt = 0;
@@ -172,7 +172,7 @@ class Courier {
       const isLooking = this.#open.size < this.#lanes && this.#shiftEndsAt > 0;
       return hasResults || isLooking ? VISIT_MS.idle : VISIT_MS.renewing;
     };
-    for (let left = calledAt + waitMs() - Date.now(); left > 0; ) {
+    for (let left = calledAt + waitMs() - Date.now(); left > 0;) {
       const { promise, resolve } = Promise.withResolvers<boolean>();
       const timer = setTimeout(() => resolve(true), left);
       this.#onResult = () => resolve(false);

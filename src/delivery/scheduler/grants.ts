@@ -140,7 +140,7 @@ export class Grants {
       batch.push(this.#lease(entry, now));
       return true;
     };
-    for (let entry: Entry | undefined = first; entry && add(entry, itemBytes(entry)); )
+    for (let entry: Entry | undefined = first; entry && add(entry, itemBytes(entry));)
       entry = this.#next(now, false);
     // What room is left goes to the jobs behind those of an order key. The sender loads them.
     for (const head of [...batch]) {

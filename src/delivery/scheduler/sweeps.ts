@@ -93,7 +93,7 @@ export function expire(events: Events, maxAge: number): number {
   const waiting = (entries: Iterable<Entry>): Entry[] => [...entries].filter((e) => !isLeased(e));
   const oldest = (id: string, count: number): Entry[] => {
     // Leased jobs are passed over. They count again when they come back.
-    for (let seq = 0; ; ) {
+    for (let seq = 0; ;) {
       const page = backlog.after(id, seq, count);
       if (waiting(page).length > 0 || page.length < count) return waiting(page);
       seq = page.at(-1)?.job.seq as number;

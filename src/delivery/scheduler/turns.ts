@@ -5,7 +5,7 @@ export function* inTurn<Item>(lists: Iterable<Iterable<Item>>): Generator<Item> 
   let unfinished: Iterable<Iterator<Item>> = Iterator.from(lists).map((list) =>
     Iterator.from(list),
   );
-  for (let left = 1; left > 0; ) {
+  for (let left = 1; left > 0;) {
     const next: Iterator<Item>[] = [];
     for (const iterator of unfinished) {
       const { done, value } = iterator.next();

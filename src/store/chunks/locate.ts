@@ -91,7 +91,7 @@ export async function* locate(
   const hasRoom = sql`${Number(toWrite)} AND c.object_key IS NULL
     AND c.bytes < ${SMALL_BYTES[collection]}`;
   const before = ofChunkBefore("id", sql`${collection}`, raw("k.owner"), raw("k.seq"));
-  for (let left = keys.map((_, position) => position); left.length > 0; ) {
+  for (let left = keys.map((_, position) => position); left.length > 0;) {
     const wanted = left.map((position) => keys[position] as Key);
     const tuples = wanted.map((key, at) => [key.owner, key.seq, left[at]]);
     const [found, format1] = await batch(env.DB, [

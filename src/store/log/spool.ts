@@ -56,8 +56,7 @@ export async function isSpoolEmpty(env: Env): Promise<boolean> {
 export async function countSpooled(
   env: Env,
 ): Promise<Map<string, { count: number; oldestAt: number }>> {
-  const options = { prefix: folderOf(), include: ["customMetadata"] };
-  const { objects } = await env.BUCKET.list(options);
+  const { objects } = await env.BUCKET.list({ prefix: folderOf(), include: ["customMetadata"] });
   const totals = new Map<string, { count: number; oldestAt: number }>();
   for (const { customMetadata = {}, uploaded } of objects) {
     for (const [sourceId, count] of Object.entries(customMetadata)) {

@@ -64,7 +64,7 @@ async function firstViews<S extends Subject>(
   // The page has every view before this, times `sign`. Each round ranks what lies beyond it afresh,
   // so a chunk that is archived, merged or replayed into meanwhile is not missed.
   let reached = sign > 0 ? (selection.from ?? 0) : 1 - (selection.to ?? END_OF_TIME);
-  for (let look = FIRST_LOOK; ; ) {
+  for (let look = FIRST_LOOK; ;) {
     const rest = { ...selection, ...(sign > 0 ? { from: reached } : { to: 1 - reached }) };
     const { ranked, horizon } = await rank(env, rest, sign, look);
     let left = [...new Map(ranked.map((chunk) => [nameOf(chunk), chunk])).values()];

@@ -91,7 +91,7 @@ export async function* payloadRuns(
   env: Env,
   keys: PayloadKey[],
 ): AsyncGenerator<(EventPayload | null)[]> {
-  for (let done = 0; done < keys.length; ) {
+  for (let done = 0; done < keys.length;) {
     const payloads = await loadPayloads(env, keys.slice(done, done + LOAD_KEYS), 2);
     done += payloads.length;
     yield payloads;

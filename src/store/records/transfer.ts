@@ -24,7 +24,7 @@ export function exportRecords(
 ): Promise<RecordRow[]> {
   const payloads = hasPayloads(collection);
   return retrying(env, async () => {
-    for (let { owner, seq } = after ?? { owner: "", seq: 0 }; ; ) {
+    for (let { owner, seq } = after ?? { owner: "", seq: 0 }; ;) {
       const start = ofChunkBefore("first_key", sql`${collection}`, sql`${owner}`, sql`${seq}`);
       const chunks = await all<ChunkRow>(
         env.DB,

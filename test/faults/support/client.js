@@ -22,7 +22,7 @@ export class Client {
   /** Every page of a list, oldest first. */
   async list(path, filter = {}) {
     const records = [];
-    for (let page = {}; page; ) {
+    for (let page = {}; page;) {
       const query = new URLSearchParams({ ...filter, ...page, limit: 255, dir: "asc" });
       const { models, next } = await this.api("GET", `${path}?${query}`);
       records.push(...models);

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { watchMemory } from "../../support/deployment/memory.js";
 import { config, deployedWorkers, MIGRATIONS } from "../../support/deployment/workers.js";
 import { wholeTableScans } from "../worker/query-plan.js";
@@ -159,16 +159,18 @@ export class Instance extends Client {
   }
 
   async #boot() {
-    this.#miniflare = new Miniflare({
-      cf: false,
-      host: "127.0.0.1",
-      port: 0,
-      inspectorPort: 0,
-      defaultPersistRoot: this.#folder,
-      workers: this.#workers,
-      // workerd reports every reset object and broken socket.
-      handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
-    });
+    this.#miniflare = new Miniflare(
+      convertV4MiniflareOptions({
+        cf: false,
+        host: "127.0.0.1",
+        port: 0,
+        inspectorPort: 0,
+        resourcePersistencePath: this.#folder,
+        workers: this.#workers,
+        // workerd reports every reset object and broken socket.
+        handleStructuredLogs() {},
+      }),
+    );
     const urls = await Promise.all(
       this.#workers.map(({ name }) => this.#miniflare.unsafeGetDirectURL(name)),
     );

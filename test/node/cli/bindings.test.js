@@ -3,12 +3,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Gateway, until } from "../support/gateway.js";
 
 const gateway = new Gateway();
-const env = { MINIFLARE_REGISTRY_PATH: join(gateway.folder, "registry") };
+const env = { WRANGLER_REGISTRY_PATH: join(gateway.folder, "registry") };
 const BINDINGS = ["queue:ORDERS=orders", "r2:ARCHIVE=archive", "service:BILLING=billing"];
 const LONG = '{"id":820982911946154508}';
 const QUEUE_FILE = ".fasthook/queues/orders.jsonl";
@@ -27,14 +27,16 @@ const attemptsOf = async ({ id }) =>
   (await gateway.api("GET", `/attempts?event_id=${id}&dir=asc`)).models;
 
 beforeAll(async () => {
-  billing = new Miniflare({
-    name: "billing",
-    modules: true,
-    script: BILLING,
-    compatibilityDate: "2026-04-26",
-    cf: false,
-    unsafeDevRegistryPath: env.MINIFLARE_REGISTRY_PATH,
-  });
+  billing = new Miniflare(
+    convertV4MiniflareOptions({
+      name: "billing",
+      modules: true,
+      script: BILLING,
+      compatibilityDate: "2026-12-08",
+      cf: false,
+      unsafeDevRegistryPath: env.WRANGLER_REGISTRY_PATH,
+    }),
+  );
   await billing.ready;
   await gateway.start({ args: BINDINGS.flatMap((binding) => ["--bind", binding]), env });
 });
@@ -108,13 +110,15 @@ test("a bucket gets gzipped lines, and once the binding is gone an attempt says 
   const [{ requested_url }] = await attemptsOf(event);
   await gateway.stop();
 
-  const reader = new Miniflare({
-    modules: true,
-    script: "",
-    cf: false,
-    r2Buckets: { ARCHIVE: "archive" },
-    r2Persist: join(gateway.data, "r2"),
-  });
+  const reader = new Miniflare(
+    convertV4MiniflareOptions({
+      modules: true,
+      script: "",
+      cf: false,
+      r2Buckets: { ARCHIVE: "archive" },
+      resourcePersistencePath: gateway.data,
+    }),
+  );
   try {
     const bucket = await reader.getR2Bucket("ARCHIVE");
     const keys = (await bucket.list()).objects.map(({ key }) => key);

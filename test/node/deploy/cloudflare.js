@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { unstable_splitSqlQuery as splitSql } from "wrangler";
 
 export const ACCOUNT_ID = "0123456789abcdef0123456789abcdef";
@@ -37,7 +37,7 @@ export class Cloudflare {
 
   async start(folder) {
     this.folder = folder;
-    this.runtime = new Miniflare(this.#runtimeOptions());
+    this.runtime = new Miniflare(convertV4MiniflareOptions(this.#runtimeOptions()));
     this.server = createServer((request, response) => void this.#answer(request, response));
     await once(this.server.listen(0, "127.0.0.1"), "listening");
     this.url = `http://127.0.0.1:${this.server.address().port}`;
@@ -99,7 +99,7 @@ export class Cloudflare {
     return {
       cf: false,
       host: "127.0.0.1",
-      defaultPersistRoot: this.folder,
+      resourcePersistencePath: this.folder,
       workers: [databases, ...workers],
     };
   }
@@ -132,7 +132,7 @@ export class Cloudflare {
       migration_tag,
       bindings: [...kept, ...metadata.bindings],
     });
-    await this.runtime.setOptions(this.#runtimeOptions());
+    await this.runtime.setOptions(convertV4MiniflareOptions(this.#runtimeOptions()));
     const id = randomUUID();
     return { id, deployment_id: id, resources: { script: { etag: id } } };
   }

@@ -65,7 +65,7 @@ test("a backlog drains at 95% of the limit or better, in bounded state", () => {
     (limit, lanes) => {
       const rate = { limit, periodMs: 1000 };
       let [spends, now, longest] = [[], START, 0];
-      for (let sent = 0; sent <= limit * 5; ) {
+      for (let sent = 0; sent <= limit * 5;) {
         now = Math.max(now + 1, nextTokenAt(spends, rate));
         const granted = Math.min(lanes, tokensLeft(spends, rate, now));
         spends = spend(spends, rate, now, granted);

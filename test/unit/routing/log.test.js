@@ -55,7 +55,7 @@ test("each webhook is routed once, under the settings of the moment that it was 
         }
       }
       const routed = [];
-      for (let cursor = 0; cursor < log.length; ) {
+      for (let cursor = 0; cursor < log.length;) {
         const run = nextRun({ id: "web", createdAt: 0, epochs }, log.slice(cursor), limit);
         expect(run.through).toBeGreaterThan(cursor);
         expect(run.candidates.length).toBeLessThanOrEqual(limit);

@@ -131,7 +131,7 @@ describe.concurrent("the head", () => {
   test("a webhook that keeps coming back stops after five hops", async () => {
     const route = await newRoute();
     const statuses = [];
-    for (let headers = {}; statuses.at(-1) !== 508 && statuses.length < 10; ) {
+    for (let headers = {}; statuses.at(-1) !== 508 && statuses.length < 10;) {
       statuses.push((await post(route.source, "again", { headers })).status);
       if (statuses.at(-1) === 200)
         ({ headers } = (await route.receiver.received(statuses.length)).at(-1));
