@@ -50,15 +50,12 @@ export async function answerOf(response: Response): Promise<Answer> {
   return { status, retryAfter, body: cause ? `Cloudflare reports that ${cause}.\n${body}` : body };
 }
 
-/** The runtime has two messages for all network failures, and writes the detail to its log. */
+/** Two of the runtime's messages do not say what failed. It writes the detail to its log. */
 export function networkCause({ message }: Error): string {
   if (message.startsWith("Network connection lost"))
     return "The server refused the connection, or closed it without an answer";
   if (!message.startsWith("internal error")) return message;
-  return (
-    "The host name did not resolve, its TLS certificate was refused, or its answer was not HTTP. " +
-    `The gateway's log says which (${message})`
-  );
+  return `The host could not be reached. The gateway's log says why (${message})`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // Whatever the text, a parser gives a value or refuses. For a long run with new seeds:
 //   VITE_FUZZ_SECONDS=15 npx vitest run --project unit test/unit/parsers.fuzz.test.js
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseCursor } from "../../src/history/pages";
 import { Refusal } from "../../src/model/refusal";
@@ -31,7 +31,7 @@ const madeOf = (...pieces) =>
 function fuzz(name, ...parts) {
   test(name, { timeout: 60_000 + SECONDS * 1000 }, async () => {
     const check = parts.pop();
-    const property = fc.asyncProperty(...parts, async (...input) => void (await check(...input)));
+    const property = fc.property(...parts, async (...input) => void (await check(...input)));
     let runs = 0;
     const end = Date.now() + SECONDS * 1000;
     do {
@@ -105,7 +105,7 @@ const SOURCES = Object.keys(SENDERS).map((type) => genuine(type));
 fuzz(
   "a request with made-up headers is refused, whatever the provider",
   fc.constantFrom(...SOURCES),
-  fc.infiniteStream(madeOf(...",; =.", "t=", "v1=", "v1,", "ts=", "h1=", "Basic ", "1800000000")),
+  fc.iterator(madeOf(...",; =.", "t=", "v1=", "v1,", "ts=", "h1=", "Basic ", "1800000000")),
   fc.oneof(jsonText, formText),
   async ({ auth, request }, values, body) => {
     const names = Object.keys(request.headers);

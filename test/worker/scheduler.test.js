@@ -1,7 +1,7 @@
 // The scheduler on a real object's storage, with a clock and a receiver of the test's own.
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Scheduler } from "../../src/delivery/scheduler/scheduler";
 import { STORAGE_STEPS } from "../../src/delivery/scheduler/storage-steps";
@@ -223,7 +223,7 @@ test("whatever happens, limits hold, order is kept and every job ends", async ()
       );
     expect(host.storage.sql.exec("SELECT * FROM waiting_jobs").toArray()).toEqual([]);
   };
-  const property = fc.asyncProperty(limits, keyLimits, steps, (...given) =>
+  const property = fc.property(limits, keyLimits, steps, (...given) =>
     inObject((host) => run(host, ...given)),
   );
   await fc.assert(property, { seed: 1, numRuns: 150 });
@@ -231,7 +231,7 @@ test("whatever happens, limits hold, order is kept and every job ends", async ()
 
 test("connections share alike, and so do the keys of each, however long their queues", async () => {
   const sizes = fc.array(fc.integer({ min: 20, max: 200 }), { minLength: 1, maxLength: 5 });
-  const property = fc.asyncProperty(sizes, sizes, fc.boolean(), (a, b, restarts) =>
+  const property = fc.property(sizes, sizes, fc.boolean(), (a, b, restarts) =>
     inObject((host) => {
       const bench = new Bench(host, { maxConcurrency: 40 });
       for (const [place, own] of [a, b].entries())

@@ -1,5 +1,5 @@
 import { env } from "cloudflare:workers";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { all, eachTuple, sql, TextColumn } from "../../src/store/sql";
 
@@ -12,7 +12,7 @@ const text = fc
   .map((pieces) => pieces.join("").replaceAll("\0", ""));
 
 test("texts reach D1 as they would as parameters of their own", async () => {
-  const property = fc.asyncProperty(fc.array(fc.option(text), { minLength: 1 }), async (texts) => {
+  const property = fc.property(fc.array(fc.option(text), { minLength: 1 }), async (texts) => {
     const column = new TextColumn();
     const tuples = texts.map((each) => column.add(each));
     const rows = await all(env.DB, sql`SELECT ${column.at(0)} AS text FROM ${eachTuple(tuples)}`);

@@ -58,7 +58,7 @@ export function makeDataDir(dataDir: string): void {
 async function fireTicks(miniflare: Miniflare, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     try {
-      const response = await miniflare.dispatchFetch("http://localhost/cdn-cgi/handler/scheduled");
+      const response = await miniflare.dispatchFetch("http://localhost/cdn-cgi/local/scheduled");
       const outcome = await response.text();
       if (!response.ok) throw new Error(outcome);
     } catch (error) {

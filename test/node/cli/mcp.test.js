@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { answerText, MAX_ANSWER_BYTES } from "../../../src/cli/mcp/answer";
 import { useGateway } from "../support/gateway.js";
@@ -96,7 +96,7 @@ test("acting takes both --allow-execute and a key that may", async () => {
   expect(paused.paused_at).not.toBeNull();
 });
 
-test("any payload fits an answer, and leaves the gateway's own fields whole", () => {
+test("any payload fits an answer, and leaves the gateway's own fields whole", async () => {
   const check = (value, copies, text) => {
     const untrusted = { body: Array(copies).fill({ [text.repeat(copies)]: value }) };
     const answer = answerText({ request_id: "req_1", payload: { untrusted } });
@@ -108,5 +108,5 @@ test("any payload fits an answer, and leaves the gateway's own fields whole", ()
     fc.integer({ min: 1, max: 500 }),
     fc.string({ unit: "binary" }),
   ];
-  fc.assert(fc.property(...payloads, check), { seed: 1, numRuns: 50 });
+  await fc.assert(fc.property(...payloads, check), { seed: 1, numRuns: 50 });
 });

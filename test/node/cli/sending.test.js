@@ -42,7 +42,7 @@ test("the reply is readable whatever compression the sender accepts", async () =
 
 test.each([
   ["http", /refused the connection, or closed it/],
-  ["https", /TLS certificate/],
+  ["https", /TLS handshake failed/],
 ])("a network failure over %s names what may have caused it", async (scheme, cause) => {
   const { post, events } = await routeTo((request) => request.socket.destroy(), scheme);
   await post({});

@@ -35,7 +35,7 @@ test("a first start makes private keys, and its printed steps deliver a webhook"
   );
 
   expect(await (await fetch(`${gateway.url}/ui`)).text()).toContain("<script");
-  for (const path of ["handler/scheduled", "platform-proxy", "explorer"]) {
+  for (const path of ["local/scheduled", "platform-proxy", "explorer"]) {
     const response = await fetch(`${gateway.url}/cdn-cgi/${path}`);
     expect([response.status, (await response.json()).error]).toEqual([404, "not_found"]);
   }

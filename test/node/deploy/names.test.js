@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { deploymentsOf } from "../../../src/cli/deploy/options";
 import { readBaseConfig, resourceNames, tenantConfig } from "../../../src/cli/deploy/tenant-config";
@@ -12,7 +12,7 @@ const namesOf = (config) =>
     names.map((name) => `${kind} ${name}`),
   );
 
-test("no tenant shares a name with another or with the single instance", () => {
+test("no tenant shares a name with another or with the single instance", async () => {
   // Tenants made of the words in wrangler.toml's own names are the likeliest to collide.
   const words = [...new Set(namesOf(base).flatMap((name) => name.split(" ")[1].split("-"))), "a"];
   const tenant = fc
@@ -25,7 +25,7 @@ test("no tenant shares a name with another or with the single instance", () => {
     );
     expect(new Set(names).size).toBe(names.length);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test("the longest tenant name gives names that Cloudflare accepts", () => {

@@ -28,7 +28,7 @@ test.each([
   ["a changed message", { ...sns(), body: sns().body.replace("note", "nose") }, false],
 ])("AWS SNS: %s", async (_name, request, valid) => {
   vi.spyOn(https, "get").mockImplementation((_url, answer) => {
-    const response = Object.assign(Readable.from([CERTIFICATE]), { statusCode: 200 });
+    const response = Object.assign(Readable.from([Buffer.from(CERTIFICATE)]), { statusCode: 200 });
     answer(response);
     return response;
   });

@@ -142,7 +142,9 @@ describe("what the gateway signs, an SDK accepts", () => {
 
   test("SVIX, an hour late", () => {
     const headers = delivered(authFor("SVIX", secret), { headers: signed("SVIX", anHourAgo()) });
-    expect(new SvixWebhook(secret).verify(body, headers).id).toBe("evt_1");
+    const verifying = (text) => () => new SvixWebhook(secret).verify(text, headers);
+    expect(verifying(body)).not.toThrow();
+    expect(verifying(`${body} `)).toThrow();
   });
 
   test("TWILIO, at the receiver's own URL", () => {

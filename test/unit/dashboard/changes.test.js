@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { applyPatch, differences, patchOf, same } from "../../../src/dashboard/lib/changes";
 
@@ -15,8 +15,8 @@ const record = fc.record({
 });
 const check = (property) => fc.assert(property, { seed: 15, numRuns: 500 });
 
-test("a patch turns one record into the other, and is empty for an untouched one", () => {
-  check(
+test("a patch turns one record into the other, and is empty for an untouched one", async () => {
+  await check(
     fc.property(record, record, (before, after) => {
       expect(patchOf(before, structuredClone(before))).toEqual({});
       expect(same(applyPatch(before, patchOf(before, after)), after)).toBe(true);
@@ -24,8 +24,8 @@ test("a patch turns one record into the other, and is empty for an untouched one
   );
 });
 
-test("a rename keeps whatever someone else has changed", () => {
-  check(
+test("a rename keeps whatever someone else has changed", async () => {
+  await check(
     fc.property(record, record, (opened, theirs) => {
       const merged = applyPatch(theirs, patchOf(opened, { ...opened, name: "new" }));
       expect(merged).toEqual({ ...theirs, name: "new" });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import {
   afterAttempt,
@@ -18,7 +18,7 @@ const after = (answers, setting) =>
     CLOSED,
   );
 
-test("it trips exactly when the latest attempts were all outages, for a cooldown", () => {
+test("it trips exactly when the latest attempts were all outages, for a cooldown", async () => {
   const property = fc.property(statuses, fc.integer({ min: 1, max: 5 }), (answers, failures) => {
     const setting = { failures, cooldown: 1000 };
     const breaker = after(answers, setting);
@@ -27,7 +27,7 @@ test("it trips exactly when the latest attempts were all outages, for a cooldown
     expect(isTripped(breaker, setting)).toBe(open);
     if (open) expect(breaker.nextProbeAt).toBe(answers.length - 1 + 1000);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("without a setting it neither counts nor opens", () => {

@@ -1,5 +1,5 @@
 // The scheduler's pure functions.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Roster } from "../../../src/delivery/couriers/roster";
 import { restAfter } from "../../../src/delivery/reporter";
@@ -11,17 +11,17 @@ const lengths = fc.array(fc.nat(8), { maxLength: 12 });
 const listsOf = (sizes) =>
   sizes.map((size, list) => Array.from({ length: size }, (_, n) => [list, n]));
 
-test("taking turns gives every item once, and no list gets two turns ahead of another", () => {
+test("taking turns gives every item once, and no list gets two turns ahead of another", async () => {
   const property = fc.property(lengths, (sizes) => {
     const expected = listsOf(sizes)
       .flat()
       .sort((a, b) => a[1] - b[1] || a[0] - b[0]);
     expect([...inTurn(listsOf(sizes))]).toEqual(expected);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("the next job is the first on offer, and there is one if any queue offers one", () => {
+test("the next job is the first on offer, and there is one if any queue offers one", async () => {
   const property = fc.property(
     fc.array(fc.array(fc.option(fc.nat(), { nil: undefined }))),
     (shares) => {
@@ -30,10 +30,10 @@ test("the next job is the first on offer, and there is one if any queue offers o
       );
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("no queue can send before the next wake without being overdue", () => {
+test("no queue can send before the next wake without being overdue", async () => {
   const time = fc.oneof(fc.nat(100), fc.constant(Infinity));
   const property = fc.property(fc.array(time), time, fc.nat(100), (queues, allowedAt, now) => {
     const { isOverdue, at } = nextWake(queues, allowedAt, now);
@@ -42,13 +42,13 @@ test("no queue can send before the next wake without being overdue", () => {
     expect(able(Math.min(at - 1, 100))).toBe(able(now));
     if (at < Infinity) expect(able(at)).toBeGreaterThan(able(now));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 const failure = (status) => ({ kind: "attempt", status, error: "BAD_RESPONSE", retryAfter: null });
 const GIVEN = { attemptSeq: 1, isProbe: false, batchSize: 1, ending: null, now: 1000, random: 0 };
 
-test("a job that keeps failing ends, alone and with all its retries used", () => {
+test("a job that keeps failing ends, alone and with all its retries used", async () => {
   const statuses = fc.constantFrom(400, 413, 422, 500);
   const property = fc.property(
     statuses,
@@ -65,7 +65,7 @@ test("a job that keeps failing ends, alone and with all its retries used", () =>
       expect(verdict.job.attempts).toHaveLength(count + 1 + Math.ceil(Math.log2(size)));
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("an outage does not halve a batch, and an ending yields only to a final outcome", () => {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { outboundUrl } from "../../../src/delivery/outbound-url";
 import { SEEDED } from "../rules/support";
@@ -47,7 +47,7 @@ const queries = made(
   "a",
 );
 
-test("no path leaves the destination's, however often a receiver decodes it", () => {
+test("no path leaves the destination's, however often a receiver decodes it", async () => {
   const property = fc.property(paths, (path) => {
     let url = new URL(outboundUrl(config, { path: `/${path}`, query: "" }));
     expect([url.origin, url.search, url.hash]).toEqual([
@@ -60,10 +60,10 @@ test("no path leaves the destination's, however often a receiver decodes it", ()
       url = new URL(url.origin + decodeURIComponent(url.pathname));
     }
   });
-  fc.assert(property, { ...SEEDED, numRuns: 3000 });
+  await fc.assert(property, { ...SEEDED, numRuns: 3000 });
 });
 
-test("no query overrides the destination's parameter", () => {
+test("no query overrides the destination's parameter", async () => {
   const property = fc.property(queries, (query) => {
     const { search, pathname, hash } = new URL(outboundUrl(config, { path: "/", query }));
     expect([pathname, hash]).toEqual(["/hooks/shop", ""]);
@@ -72,10 +72,10 @@ test("no query overrides the destination's parameter", () => {
       ["token", "ours"],
     ]);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 3000 });
+  await fc.assert(property, { ...SEEDED, numRuns: 3000 });
 });
 
-test("ordinary paths and queries are passed on as they are", () => {
+test("ordinary paths and queries are passed on as they are", async () => {
   const segments = fc.array(
     fc.constantFrom("a", "v1.2", "a..b", "a%20b", "%C3%A9", "a:b", ".well-known", "100%25"),
     {
@@ -91,5 +91,5 @@ test("ordinary paths and queries are passed on as they are", () => {
       config.url,
     );
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { nextTokenAt, spend, tokensLeft } from "../../../src/delivery/scheduler/token-bucket";
 import { SEEDED } from "../rules/support";
@@ -35,21 +35,21 @@ const always = (check) =>
     SEEDED,
   );
 
-test("no span of one period holds more than the limit", () => {
-  always(({ limit, periodMs }, { sends }) => {
+test("no span of one period holds more than the limit", async () => {
+  await always(({ limit, periodMs }, { sends }) => {
     expect(sends.slice(limit).filter((at, n) => at - sends[n] <= periodMs)).toEqual([]);
   });
 });
 
-test("a token is back soon after one period", () => {
-  always((rate, { spends, now, sends }) => {
+test("a token is back soon after one period", async () => {
+  await always((rate, { spends, now, sends }) => {
     const recent = sends.filter((at) => now - at < rate.periodMs * 1.03);
     expect(tokensLeft(spends, rate, now)).toBeGreaterThanOrEqual(rate.limit - recent.length);
   });
 });
 
-test("nextTokenAt is the first moment with a token, also after the limit was lowered", () => {
-  always((rate, { spends, now }) => {
+test("nextTokenAt is the first moment with a token, also after the limit was lowered", async () => {
+  await always((rate, { spends, now }) => {
     for (const current of [rate, { ...rate, limit: Math.ceil(rate.limit / 3) }]) {
       const at = Math.max(now, nextTokenAt(spends, current));
       expect(tokensLeft(spends, current, at)).toBeGreaterThan(0);
@@ -58,7 +58,7 @@ test("nextTokenAt is the first moment with a token, also after the limit was low
   });
 });
 
-test("a backlog drains at 95% of the limit or better, in bounded state", () => {
+test("a backlog drains at 95% of the limit or better, in bounded state", async () => {
   const property = fc.property(
     fc.integer({ min: 1, max: 400 }),
     fc.integer({ min: 1, max: 20 }),
@@ -76,5 +76,5 @@ test("a backlog drains at 95% of the limit or better, in bounded state", () => {
       expect(longest).toBeLessThan(210);
     },
   );
-  fc.assert(property, { ...SEEDED, numRuns: 40 });
+  await fc.assert(property, { ...SEEDED, numRuns: 40 });
 });

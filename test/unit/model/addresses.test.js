@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { hasPublicName, urlProblem } from "../../../src/model/syntax/addresses";
 
@@ -35,7 +35,7 @@ test.each([
   expect(urlProblem(url)).toContain(cause);
 });
 
-test("every spelling of every IPv4 link-local address is refused, and no neighbour is", () => {
+test("every spelling of every IPv4 link-local address is refused, and no neighbour is", async () => {
   const byte = fc.integer({ min: 0, max: 255 });
   const spellings = (bytes) => {
     const number = bytes.reduce((sum, next) => sum * 256 + next);
@@ -67,7 +67,7 @@ test("every spelling of every IPv4 link-local address is refused, and no neighbo
     for (const host of spellings([169, 253, third, fourth]))
       expect(urlProblem(`http://${host}/`)).toBeNull();
   });
-  fc.assert(property, { seed: 1, numRuns: 50 });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
 test.each([

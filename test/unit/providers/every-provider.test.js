@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { PROVIDER_TYPES, PROVIDERS } from "../../../src/model/provider-table";
 import { parseFieldPath } from "../../../src/model/syntax/field-path";
@@ -117,7 +117,7 @@ describe.each(Object.keys(SENDERS))("%s", (type) => {
     );
   });
 
-  test("garbage is refused, and nothing throws", () => {
+  test("garbage is refused, and nothing throws", async () => {
     const value = fc.oneof(
       fc.string(),
       fc.constantFrom("t=,v1=", "v1,", "ts=1;h1=", "sha256=", "Basic ", "00", "1800000000"),
@@ -130,7 +130,7 @@ describe.each(Object.keys(SENDERS))("%s", (type) => {
       answerHandshake({ auth }, { ...request, headers, body });
       return !passes({ headers, body });
     });
-    fc.assert(property, { seed: 1, numRuns: 40 });
+    await fc.assert(property, { seed: 1, numRuns: 40 });
   });
 
   test("signAsProvider makes a request that verifies", () => {

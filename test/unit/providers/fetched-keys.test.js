@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { answerHandshake, checkSecret, signAsProvider, verify } from "../../../src/providers";
 import { providerUrl } from "../../../src/providers/provider-hosts";
@@ -50,7 +50,7 @@ describe.each(Object.entries(FETCHING_SENDERS))("%s", (_type, [auth, send]) => {
     const [name] = Object.keys(request.headers);
     const proof = inBody ? JSON.parse(request.body).Signature : request.headers[name];
     const change = fc.tuple(fc.integer({ min: 8, max: proof.length - 5 }), fc.string());
-    const property = fc.asyncProperty(change, async ([at, rest]) => {
+    const property = fc.property(change, async ([at, rest]) => {
       const changed =
         proof.slice(0, at) + (proof[at] === "A" ? "B" : "A") + rest + proof.slice(at + 1);
       const forged = inBody

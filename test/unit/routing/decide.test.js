@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { transformsBeforeFilters } from "../../../src/model/rule-order";
 import { BATCH_BOUNDS, decide, orUnavailable } from "../../../src/routing/decide";
@@ -109,7 +109,7 @@ test("a rule of an unknown type is not skipped", () => {
 test("duplicates are the same however the webhooks are cut into batches", async () => {
   const window = 1000;
   const webhook = fc.record({ body: fc.constantFrom("a", "b", "c"), at: fc.nat(5000) });
-  const property = fc.asyncProperty(
+  const property = fc.property(
     fc.array(webhook, { maxLength: 30 }),
     fc.integer({ min: 1, max: 30 }),
     async (webhooks, size) => {
@@ -155,14 +155,14 @@ describe("filters and transformations", () => {
   };
 
   test("run as listed", async () => {
-    const property = fc.asyncProperty(cases, async ([rules, body]) => {
+    const property = fc.property(cases, async ([rules, body]) => {
       expect(await outcomeOf(rules, body)).toBe(modelOf(rules, body));
     });
     await fc.assert(property, SEEDED);
   });
 
   test("that 0.1.0 stored act as they did, once reordered", async () => {
-    const property = fc.asyncProperty(cases, async ([rules, body]) => {
+    const property = fc.property(cases, async ([rules, body]) => {
       const asBefore = ["transform", "filter"].flatMap((kind) =>
         rules.filter(({ type }) => type === kind),
       );

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { nextRun } from "../../../src/routing/candidates";
 import { Decider } from "../../../src/routing/decider";
@@ -9,7 +9,7 @@ import { splitByWeight } from "../../../src/runtime/split";
 
 const SEEDED = { seed: 1, numRuns: 300 };
 
-test("offers that are lost, repeated or reordered never skip or repeat an entry", () => {
+test("offers that are lost, repeated or reordered never skip or repeat an entry", async () => {
   const log = Array.from({ length: 24 }, (_, n) => ({ seq: 2 * n + 2 }));
   const offers = splitByWeight(log, 3).map((entries) => ({
     previous: entries[0].seq - 2,
@@ -27,10 +27,10 @@ test("offers that are lost, repeated or reordered never skip or repeat an entry"
       expect(beyondGap.length).toBe(arrived.filter(beyond).length);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("each webhook is routed once, under the settings of the moment that it was accepted", () => {
+test("each webhook is routed once, under the settings of the moment that it was accepted", async () => {
   const happening = fc.constantFrom("live", "spooled", "drain", "edit", "switch");
   const property = fc.property(
     fc.array(happening, { maxLength: 40 }),
@@ -65,7 +65,7 @@ test("each webhook is routed once, under the settings of the moment that it was 
       expect(routed.sort()).toEqual([...expected].sort());
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("after slow work, all that is not known to be quick rests, also with a frozen clock", () => {

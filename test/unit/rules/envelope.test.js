@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { describeMessage, messageOf, parseQuery } from "../../../src/rules/envelope";
 import { envelope, FORM, JSON_TYPE, message, SEEDED } from "./support";
@@ -32,7 +32,7 @@ test.each([
   expect(envelope(body, { headers }).body).toEqual(bytesOf(body));
 });
 
-test("only real nesting counts towards 200 levels, whatever the strings hold", () => {
+test("only real nesting counts towards 200 levels, whatever the strings hold", async () => {
   const text = fc.string({ unit: fc.constantFrom(...'"\\{}[]x') });
   const level = fc.record({ isArray: fc.boolean(), key: text, sibling: text });
   const property = fc.property(fc.array(level, { minLength: 198, maxLength: 203 }), (levels) => {
@@ -43,7 +43,7 @@ test("only real nesting counts towards 200 levels, whatever the strings hold", (
     const body = JSON.stringify(value);
     expect(envelope(body).body).toEqual(levels.length > 200 ? bytesOf(body) : value);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 50 });
+  await fc.assert(property, { ...SEEDED, numRuns: 50 });
 });
 
 test("the body and the query are parsed once", () => {

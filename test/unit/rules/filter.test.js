@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { filterSchema } from "../../../src/model/schemas/rules";
 import { stringifyJson } from "../../../src/model/syntax/json";
@@ -95,14 +95,14 @@ test("a text body can be searched, and a binary one matches nothing", () => {
   expect(matches({ body: { $neq: 1 } }, new Uint8Array([255]))).toBe(false);
 });
 
-test("an object matches any subset of itself", () => {
+test("an object matches any subset of itself", async () => {
   const property = fc.property(jsonObject, fc.nat(4), (object, size) =>
     fieldMatches(Object.fromEntries(Object.entries(object).slice(0, size)), object),
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("$eq is equality, and $neq, $not and $nin are its opposite", () => {
+test("$eq is equality, and $neq, $not and $nin are its opposite", async () => {
   const property = fc.property(json, json, fc.boolean(), (value, other, same) => {
     const operand = same ? value : other;
     const equal = fieldMatches({ $eq: operand }, value);
@@ -112,15 +112,15 @@ test("$eq is equality, and $neq, $not and $nin are its opposite", () => {
       expect(fieldMatches(opposite, value)).toBe(!equal);
     }
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("neighbouring long integers are told apart, in a body and in a query", () => {
+test("neighbouring long integers are told apart, in a body and in a query", async () => {
   const property = fc.property(longInteger, (id) => {
     const only = { $gt: id - 1n, $lt: id + 1n };
     expect(
       fieldMatches(only, id) && matches({ query: { id: only } }, "", { query: `id=${id}` }),
     ).toBe(true);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseJson, stringifyJson } from "../../../src/model/syntax/json";
 import { json, SEEDED } from "./support";
@@ -36,9 +36,9 @@ test("writes like JSON.stringify beside a bigint", () => {
   expect(() => stringifyJson(loop)).toThrow(TypeError);
 });
 
-test("any value survives a round trip", () => {
+test("any value survives a round trip", async () => {
   const property = fc.property(json, fc.constantFrom(undefined, 2), (value, indent) => {
     expect(parseJson(stringifyJson(value, indent))).toEqual(value);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

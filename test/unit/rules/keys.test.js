@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringifyJson } from "../../../src/model/syntax/json";
 import { compileDedupKey, compileOrderKey } from "../../../src/rules/keys";
@@ -115,7 +115,7 @@ test("an order key is its fields, or the whole connection", () => {
   expect(groups({})).toEqual([0, 0, 0, 0, 0]);
 });
 
-test("keys are short, storable, and equal only for equal values", () => {
+test("keys are short, storable, and equal only for equal values", async () => {
   const property = fc.property(json, json, (left, right) => {
     const [key, other] = [left, right].map((id) =>
       keyOf(include("body.id"), stringifyJson({ id })),
@@ -123,16 +123,16 @@ test("keys are short, storable, and equal only for equal values", () => {
     expect(key.length <= 64 && key.isWellFormed() && !key.includes("\0")).toBe(true);
     if (key === other) expect(left).toEqual(right);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("key order, white space and excluded fields never change a key", () => {
+test("key order, white space and excluded fields never change a key", async () => {
   const property = fc.property(jsonObject, json, (object, noise) => {
     const reordered = Object.fromEntries([["at", noise], ...Object.entries(object).reverse()]);
     const rule = exclude("body.at");
     expect(keyOf(rule, stringifyJson(reordered, 2))).toBe(keyOf(rule, stringifyJson(object)));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 // Connections store their keys, so a changed key would let duplicates through after an upgrade.

@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseFieldPath } from "../../../src/model/syntax/field-path";
 import { describeMessage } from "../../../src/rules/envelope";
@@ -81,7 +81,7 @@ test("headers, parameters, the path and a body's digest are hidden, and the rest
   expect(redact(["headers.other"], given)).toEqual({ method: "POST", ...given });
 });
 
-test("what is shown does not depend on the hidden value", () => {
+test("what is shown does not depend on the hidden value", async () => {
   const shown = (hidden, rest) =>
     redact(["body.items[*].secret"], {
       body: JSON.stringify({ rest, items: [{ secret: hidden }] }),
@@ -89,5 +89,5 @@ test("what is shown does not depend on the hidden value", () => {
   const property = fc.property(fc.jsonValue(), fc.jsonValue(), fc.jsonValue(), (a, b, rest) => {
     expect(shown(a, rest)).toEqual(shown(b, rest));
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { nextRetryDelay, retryWait } from "../../../src/rules/retry";
 import { SEEDED } from "./support";
@@ -73,7 +73,7 @@ test.each([
   expect(delay({ count: 1 }, { retryAfter })).toBe(wait),
 );
 
-test("jitter adds up to 10%, and waits never shrink or pass the cap", () => {
+test("jitter adds up to 10%, and waits never shrink or pass the cap", async () => {
   const rules = fc.record({
     strategy: fc.constantFrom("linear", "exponential"),
     interval: fc.nat(WEEK),
@@ -92,6 +92,6 @@ test("jitter adds up to 10%, and waits never shrink or pass the cap", () => {
       expect(retryWait(rule, attemptNumber + 1)).toBeGreaterThanOrEqual(wait);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   expect(delay({ count: 1 }, {}, 0.5)).toBe(1050);
 });

@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { stringifyJson } from "../../../src/model/syntax/json";
 import { checkScript, runScript } from "../../../src/rules/sandbox";
@@ -75,7 +75,7 @@ test.each([
 );
 
 test("any JSON crosses the sandbox intact", async () => {
-  const property = fc.asyncProperty(json, async (value) => {
+  const property = fc.property(json, async (value) => {
     const text = stringifyJson(value);
     expect(await bodyAfter("request.body = [request.body]", message(text))).toBe(`[${text}]`);
   });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { bodyOfBytes } from "../../../src/rules/body";
 import { envelopeOf } from "../../../src/rules/envelope";
 

@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { patternIssues } from "../../../src/model/syntax/filter";
 import { stringifyJson } from "../../../src/model/syntax/json";
@@ -48,7 +48,7 @@ test.each([
   expect(containsText(sent, `${text}?`)).toBe(false);
 });
 
-test("a message that matches a filter holds every term that the filter requires", () => {
+test("a message that matches a filter holds every term that the filter requires", async () => {
   const name = fc.constantFrom("a", "b");
   const scalar = fc.constantFrom("X", "07", "7.0", 7, 1e21, 10n ** 21n, null, true, "İ");
   const { value, pattern } = fc.letrec((tie) => {
@@ -96,6 +96,6 @@ test("a message that matches a filter holds every term that the filter requires"
       }
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   expect(telling).toBeGreaterThan(100);
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { MemoryBudget, OutOfRoom } from "../../../src/runtime/memory-budget";
 import { Pace } from "../../../src/runtime/pace";
@@ -6,7 +6,7 @@ import { splitByWeight } from "../../../src/runtime/split";
 import { mapInParallel, Serial, sleep, within } from "../../../src/runtime/waiting";
 import { SEEDED } from "../rules/support";
 
-test("chunks keep the order, and only a lone item may be too heavy", () => {
+test("chunks keep the order, and only a lone item may be too heavy", async () => {
   const property = fc.property(fc.array(fc.nat(15)), (weights) => {
     const chunks = splitByWeight(weights, 10, (weight) => weight);
     expect(chunks.flat()).toEqual(weights);
@@ -14,7 +14,7 @@ test("chunks keep the order, and only a lone item may be too heavy", () => {
       chunks.filter((chunk) => chunk.length !== 1 && chunk.reduce((a, b) => a + b) > 10),
     ).toEqual([]);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("mapInParallel runs five at a time, and tries every item before it throws", async () => {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { cover, OVERALL_GRAINS } from "../../../src/store/chunks/totals";
 import { percentile, slotOfLatency } from "../../../src/store/records/latency";
@@ -7,7 +7,7 @@ import { SEEDED } from "../rules/support";
 // What is finer than a minute comes from the records themselves.
 const GRAINS = [...OVERALL_GRAINS, 1];
 
-test("cover tiles a span exactly, with whole buckets and no more small ones than it must", () => {
+test("cover tiles a span exactly, with whole buckets and no more small ones than it must", async () => {
   const property = fc.property(fc.nat(2e9), fc.oneof(fc.nat(200), fc.nat(1e7)), (from, length) => {
     let reached = from;
     for (const [grain, start, end] of cover(from, from + length, GRAINS)) {
@@ -18,10 +18,10 @@ test("cover tiles a span exactly, with whole buckets and no more small ones than
     }
     expect(reached).toBe(from + length);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a percentile from the histogram is within 10% of the true one", () => {
+test("a percentile from the histogram is within 10% of the true one", async () => {
   const property = fc.property(
     fc.array(fc.nat(90_000), { minLength: 1 }),
     fc.constantFrom(0.5, 0.95, 0.99),
@@ -34,5 +34,5 @@ test("a percentile from the histogram is within 10% of the true one", () => {
       expect(Math.abs(estimate - exact)).toBeLessThanOrEqual(exact * 0.1 + 1);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

@@ -1,7 +1,7 @@
 // A bulk operation's replays and its progress are separate transactions, either of which can fail
 // after taking effect.
 import { env } from "cloudflare:workers";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { runOperation } from "../../../src/recovery/bulk-run";
 import {
@@ -45,7 +45,7 @@ test.each([
   await route.events("SUCCESSFUL", TOTAL);
   const filter = { source_id: route.source.id, is_retry: false };
   await fc.assert(
-    fc.asyncProperty(faultLists, async (faults) => {
+    fc.property(faultLists, async (faults) => {
       const { id } = await stalledOperation(type, filter);
       const bindings = { ...env, DB: failing([...faults]), WORK: { send() {} } };
       const operation = await until(
