@@ -4,12 +4,11 @@ import { routePath } from "hono/route";
 import type { Env } from "../env";
 import { Refusal } from "../model/refusal";
 import type { Identity } from "../model/schemas/keys";
-import { logged } from "./audit/actions";
 import { admit } from "./auth/identify";
 import { dashboardAsset, dashboardPage } from "./dashboard";
 import { errorResponse } from "./errors";
 import { DEFAULT_MAX_BODY_BYTES, queryObject, readInput, readJsonObject, strict } from "./input";
-import { type Call, IN_HANDLER, json, type Route } from "./route";
+import { type Call, json, type Route } from "./route";
 import { routes } from "./routes";
 
 type Setting = { Bindings: Env; Variables: { caller: Identity } };
@@ -57,9 +56,7 @@ function handle(route: Route): (context: Context<Setting>) => Promise<Response> 
       rawBody,
       waitUntil: (work) => context.executionCtx.waitUntil(work),
     };
-    const action = route.audit;
-    const act = (): unknown => route.handler(call);
-    const result = await (action && action !== IN_HANDLER ? logged(action, call, act) : act());
+    const result = await route.handler(call);
     return result instanceof Response ? result : json(result, route.status);
   };
 }

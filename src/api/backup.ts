@@ -29,7 +29,9 @@ import {
   rebuild,
 } from "../store/backup/restore";
 import { isConverting } from "../store/format1/convert";
+import { logAlone, logMade } from "../store/settings/audit";
 import { publishSettings } from "../upkeep/publish";
+import { entryFor } from "./audit/actions";
 import { type Route, route } from "./route";
 
 const ok = z.object({ ok: z.literal(true) });
@@ -51,14 +53,16 @@ export const backupRoutes: Route[] = [
     path: "/backup",
     summary: "Read the version and migrations that a backup records",
     scope: "admin",
-    audit: "backup.started",
+    audited: true,
     response: backupStartSchema,
-    async handler({ env }) {
+    async handler(call) {
+      const { env } = call;
       if (await isConverting(env.DB)) {
         const message =
           "Records of 0.1.0 are being converted. Let the instance run until they are.";
         throw new Refusal(409, "converting", message);
       }
+      await logAlone(env.DB, entryFor("backup.started", call));
       return { format: BACKUP_FORMAT, version, migrations: await appliedMigrations(env.DB) };
     },
   }),
@@ -104,17 +108,18 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id",
     summary: "Begin or resume restoring a backup into an empty instance",
     scope: "admin",
-    audit: "restore.started",
+    audited: true,
     body: restoreInput,
     response: z.object({ resumed: z.boolean() }),
-    handler: ({ env, params, body }) => beginRestore(env, params.id, body),
+    handler: (call) =>
+      beginRestore(call.env, call.params.id, call.body, logMade(entryFor("restore.started", call))),
   }),
   route({
     method: "PUT",
     path: "/restores/:id/tables/:table",
     summary: "Load a slice of a table",
     scope: "admin",
-    audit: null,
+    audited: false,
     body: sliceInput,
     // A slice has a few MiB, and JSON can spell a byte with six.
     maxBodyBytes: 16 * 2 ** 20,
@@ -130,7 +135,7 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id/object",
     summary: "Load an object, whose bytes are the body",
     scope: "admin",
-    audit: null,
+    audited: false,
     query: objectRecord,
     streamsBody: true,
     response: ok,
@@ -145,11 +150,13 @@ export const backupRoutes: Route[] = [
     path: "/restores/:id/finish",
     summary: "Finish a restore, with every connection paused",
     scope: "admin",
-    audit: "restore.finished",
+    audited: true,
     response: pausedSchema,
-    async handler({ env, params }) {
+    async handler(call) {
+      const { env, params } = call;
       await checkRestoring(env.DB, params.id);
-      const paused = await published(env, await activateRestore(env.DB, Date.now()));
+      const entry = logMade(entryFor("restore.finished", call));
+      const paused = await published(env, await activateRestore(env.DB, Date.now(), entry));
       await endRestore(env.DB);
       return paused;
     },
@@ -160,8 +167,11 @@ export const backupRoutes: Route[] = [
     summary:
       "Pause every connection and rebuild the schedules from the database, as after D1 Time Travel",
     scope: "admin",
-    audit: "instance.rebuilt",
+    audited: true,
     response: pausedSchema,
-    handler: async ({ env }) => published(env, await rebuild(env.DB, Date.now())),
+    async handler(call) {
+      const entry = logMade(entryFor("instance.rebuilt", call));
+      return published(call.env, await rebuild(call.env.DB, Date.now(), entry));
+    },
   }),
 ];

@@ -39,7 +39,7 @@ const answerRoute = (kind: "ack" | "nack", summary: string): Route =>
     method: "POST",
     path: `/destinations/:id/${kind}`,
     summary,
-    audit: null,
+    audited: false,
     scope: "pull:consume",
     body: receiptsInput,
     response: answeredSchema,
@@ -59,7 +59,7 @@ export const pullRoutes: Route[] = [
     path: "/destinations/:id/pull",
     summary: "Lease a PULL destination's next events",
     scope: "pull:consume",
-    audit: null,
+    audited: false,
     body: pullInput,
     response: z.object({ models: z.array(pulledItemSchema) }),
     async handler(call) {

@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import type { Env } from "../env";
-import type { Action } from "../model/schemas/audit";
 import type { Identity, Permission } from "../model/schemas/keys";
 import { type Json, stringifyJson } from "../model/syntax/json";
 
@@ -8,9 +7,6 @@ export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 /** "key" admits any valid key, and "open" needs none. */
 export type Access = Permission | "key" | "open";
-
-/** The handler commits its own audit entries, in the transaction of its change. */
-export const IN_HANDLER = "in_handler";
 
 type ParamNames<Path extends string> = Path extends `${string}:${infer Rest}`
   ? Rest extends `${infer Name}/${infer Tail}`
@@ -48,11 +44,8 @@ interface Declaration<
   path: Path;
   summary: string;
   scope: Access;
-  /**
-   * How a call gets into the audit log; every method but GET must say. An action such as
-   * `event.retried` is logged around the handler, with the ids in its answer. Null logs nothing.
-   */
-  audit?: Action | typeof IN_HANDLER | null;
+  /** Whether the handler commits an audit entry with its change. Every method but GET must say. */
+  audited?: boolean;
   /** Other query parameters are refused. */
   query?: Query;
   /** Optional request headers that the handler reads, each with its meaning. */

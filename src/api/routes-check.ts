@@ -30,7 +30,7 @@ export const routesCheckRoute: Route = route({
   summary: "Tell which of the given secrets differ from those stored, for `fasthook apply`",
   // It confirms a guessed secret, so it is only for those who could replace that secret anyway.
   scope: "control:write",
-  audit: null,
+  audited: false,
   body: routesCheckInput,
   response: routesCheckSchema,
   async handler({ env, body: { secrets } }) {

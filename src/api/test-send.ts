@@ -8,8 +8,10 @@ import type { SourceAuth } from "../model/source-auth";
 import { ALERTS_SOURCE_ID } from "../model/syntax/ids";
 import { signAsProvider } from "../providers";
 import { unsealOrNull } from "../store/sealing";
+import { logAlone } from "../store/settings/audit";
 import { SOURCES } from "../store/settings/kinds";
 import { requireRow } from "../store/settings/read";
+import { entryFor } from "./audit/actions";
 import { type Route, route } from "./route";
 
 function signed(auth: SourceAuth | null, message: Message, url: string): Message {
@@ -37,11 +39,13 @@ export const testSendRoute: Route = route({
   path: "/sources/:id/test_send",
   summary: "Send this call's body to a source as a webhook, signed as its provider would",
   scope: "control:write",
-  audit: "source.test_sent",
+  audited: true,
   query: testSendInput,
   streamsBody: true,
   response: testSendSchema,
-  async handler({ env, request, url, params, query: { method, path, headers = {} }, waitUntil }) {
+  async handler(call) {
+    const { env, request, url, params, waitUntil } = call;
+    const { method, path, headers = {} } = call.query;
     const source = await requireRow(env.DB, SOURCES, params.id);
     if (source.id === ALERTS_SOURCE_ID)
       throw new Refusal(409, "built_in", `Only the gateway sends to "${source.name}".`);
@@ -73,6 +77,7 @@ export const testSendRoute: Route = route({
       headers: { ...message.headers, "content-length": `${Buffer.byteLength(message.body)}` },
       body: hasBody ? message.body : null,
     });
+    await logAlone(env.DB, entryFor("source.test_sent", call));
     const reply = await receive(
       webhook,
       SOURCE_URL.exec(webhook.url) ?? [],

@@ -1,6 +1,7 @@
 // Bulk operations as the API shows them.
 import type { Env } from "../env";
 import { notFound, Refusal } from "../model/refusal";
+import type { NewAuditEntry } from "../model/schemas/audit";
 import { isoTime, isoTimeOrNull, type Page, type PageInput, pageOf } from "../model/schemas/common";
 import {
   BULK_TYPES,
@@ -16,6 +17,7 @@ import {
   readOperation,
   readOperations,
 } from "../store/bulk-operations";
+import { logIfChanged, logMade } from "../store/settings/audit";
 import { type BulkOrder, createOperation } from "./bulk-plan";
 import { anyReplayWaits, type ReplayCounts, replayCounts, replaysOfStopped } from "./replay-counts";
 
@@ -94,15 +96,20 @@ export async function cancelOperation(
   env: Env,
   subject: BulkSubject,
   id: string,
+  entry: NewAuditEntry,
 ): Promise<OperationRow | null> {
   await requireOperation(env.DB, subject, id);
-  const wasActive = (await finishOperation(env.DB, id, "CANCELLED")) !== null;
+  const wasActive =
+    (await finishOperation(env.DB, id, "CANCELLED", null, [logIfChanged(entry)])) !== null;
   if (await anyReplayWaits(env, [id])) {
     const withdrawal = {
       type: "event_bulk_cancel",
       filter: { batch_operation_id: [id] },
     } satisfies BulkOrder;
-    return createOperation(env, withdrawal, () => [markWithdrawn(id)]);
+    return createOperation(env, withdrawal, () => [
+      markWithdrawn(id),
+      ...(wasActive ? [] : [logMade(entry)]),
+    ]);
   }
   if (wasActive) return null;
   throw new Refusal(

@@ -19,7 +19,7 @@ export const beingErased = (): Refusal =>
   new Refusal(409, "request_erased", "The request is being erased, and cannot be sent again.");
 
 /** An append that seemed to fail leaves a copy in the spool, and format 1 kept copies in packs. */
-async function requireNoOtherCopies(env: Env): Promise<void> {
+export async function requireNoOtherCopies(env: Env): Promise<void> {
   if (await isConverting(env.DB)) {
     const message = "Records of the previous release are being converted. Try again once they are.";
     throw new Refusal(503, "converting", message);
@@ -39,7 +39,7 @@ async function withdrawFromObjects(env: Env, sourceId: string, origins: Key[]): 
   const replays = await allViews(env, { subject: "events", facets, only: { keys } });
   await mapInParallel(connections, async ({ id, destination_id }) => {
     if (!(await connectionObject(env, id).catchUp(PATIENCE_MS))) {
-      const message = `Connection ${id} is still routing earlier requests. Try again shortly.`;
+      const message = `Connection ${id} is still routing earlier requests. The erasure goes on once it has.`;
       throw new Refusal(503, "routing_behind", message);
     }
     await connectionObject(env, id).forget(requestSeqs);

@@ -164,12 +164,14 @@ export async function finishOperation(
   id: string,
   status: "COMPLETED" | "FAILED" | "CANCELLED",
   cause: string | null = null,
+  following: Sql[] = [],
 ): Promise<OperationRow | null> {
   const [update] = await batch(db, [
     sql`UPDATE bulk_operations SET status = ${status}, finished_at = ${Date.now()},
         failure_message = coalesce(${cause}, failure_message), last_error = NULL,
         filter = ${FILTER_ONCE_PLANNED}
       WHERE id = ${id} AND finished_at IS NULL RETURNING *`,
+    ...following,
     sql`DELETE FROM bulk_slices WHERE operation_id = ${id}`,
   ]);
   return rowsOf<OperationRow>(update)[0] ?? null;

@@ -162,13 +162,14 @@ export const audit = sqliteTable(
     /** JSON, written with stringifyJson. */
     before: text(),
     after: text(),
-    /** False while it is not known whether the action took effect. */
+    /** False until its action has been carried out. */
     confirmed: integer({ mode: "boolean" }).notNull().default(true),
   },
   (table) => [
     index("audit_created").on(table.created_at),
     index("audit_resource").on(table.resource_id, table.created_at),
     index("audit_action").on(table.action, table.created_at),
+    index("audit_unconfirmed").on(table.created_at).where(sql`NOT confirmed`),
   ],
 );
 

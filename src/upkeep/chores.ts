@@ -4,6 +4,7 @@ import { sendHeartbeat } from "../alerts/heartbeat";
 import { reviewAlerts } from "../alerts/review";
 import { retentionMs } from "../history/retention-holds";
 import { resumeStalledOperation } from "../recovery/bulk-run";
+import { finishActions } from "../recovery/single-actions";
 import { expireSmallRows } from "../store/expiry";
 import { expireAuditLog } from "../store/settings/audit";
 import { resealSettings } from "../store/settings/reseal";
@@ -30,6 +31,7 @@ export const CHORES: Chores = {
   spool: { everyMs: OFTEN, run: async (env) => void (await drainSpoolIfAny(env)) },
   routing: { everyMs: OFTEN, run: wakeStalledRouting },
   bulk: { everyMs: OFTEN, run: resumeStalledOperation },
+  actions: { everyMs: MINUTE, run: finishActions },
   conversion: { everyMs: OFTEN, run: convertFormat1 },
   archive: { everyMs: OFTEN, run: archiveChunks },
   index: { everyMs: OFTEN, run: indexChunks },

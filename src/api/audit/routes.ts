@@ -13,7 +13,7 @@ import { findEntry, listEntries } from "../../store/settings/audit";
 import { CONNECTIONS, DESTINATIONS, SOURCES, TRANSFORMATIONS } from "../../store/settings/kinds";
 import { findRow } from "../../store/settings/read";
 import { requireScope } from "../auth/identify";
-import { type Call, IN_HANDLER, type Method, type Route, route } from "../route";
+import { type Call, type Method, type Route, route } from "../route";
 import { type Fields, undoing } from "./changes";
 
 /** A prefixed id, a member's email, or a backup's UUID. */
@@ -94,7 +94,7 @@ export const auditRoutes = (settingsRoutes: Route[]): Route[] => [
     path: "/audit/:id/revert",
     summary: "Put back what an edit changed, and get the record; also needs the edit's scope",
     scope: "audit:read",
-    audit: IN_HANDLER,
+    audited: true,
     query: revertInput,
     response: z.record(z.string(), z.unknown()),
     async handler(call) {

@@ -4,7 +4,7 @@ import { apiKeyInput, apiKeySchema, createdApiKeySchema } from "../../model/sche
 import { deletedSchema } from "../../model/schemas/resource";
 import { createApiKey, deleteApiKey, listApiKeys } from "../../store/settings/api-keys";
 import { DESTINATIONS } from "../../store/settings/kinds";
-import { IN_HANDLER, type Route, route } from "../route";
+import { type Route, route } from "../route";
 import { requireIds } from "../settings/references";
 import { closeTunnels } from "../tunnel";
 import { actorOf } from "./identify";
@@ -23,7 +23,7 @@ export const keyRoutes: Route[] = [
     path: "/project-api-keys",
     summary: "Create an API key, which is shown only once",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     body: apiKeyInput,
     response: z.object({ data: createdApiKeySchema }),
     status: 201,
@@ -40,7 +40,7 @@ export const keyRoutes: Route[] = [
     path: "/project-api-keys/:id",
     summary: "Delete an API key, and close its tunnels",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     response: z.object({ data: deletedSchema }),
     async handler({ env, caller, params: { id } }) {
       const existed = await deleteApiKey(env.DB, actorOf(caller), id);

@@ -11,7 +11,7 @@ import {
   removeMember,
 } from "../../store/settings/members";
 import { untilWritten } from "../../store/settings/write";
-import { IN_HANDLER, type Route, route } from "../route";
+import { type Route, route } from "../route";
 import { requireVersion } from "../settings/versions";
 import { closeTunnels } from "../tunnel";
 import { actorOf } from "./identify";
@@ -42,7 +42,7 @@ export const memberRoutes: Route[] = [
     path: "/members",
     summary: "Add a member",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     body: input,
     response: memberSchema,
     async handler({ env, caller, body: { email, scopes } }) {
@@ -64,7 +64,7 @@ export const memberRoutes: Route[] = [
     path: "/members/:id",
     summary: "Change a member's scopes",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     body: input.partial({ email: true }),
     response: memberSchema,
     async handler({ env, request, caller, params, body: { email, scopes } }) {
@@ -84,7 +84,7 @@ export const memberRoutes: Route[] = [
     path: "/members/:id",
     summary: "Remove a member, and close their tunnels",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     response: deletedSchema,
     async handler({ env, request, caller, params }) {
       const id = params.id.toLowerCase();

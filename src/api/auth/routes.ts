@@ -11,7 +11,7 @@ import type { SigningSecrets } from "../../model/settings";
 import { rotateSigningSecret, setSigningSecret } from "../../store/settings/project-secret";
 import { signingSecrets } from "../../store/settings/signing-secrets";
 import { publishSettings } from "../../upkeep/publish";
-import { IN_HANDLER, json, type Route, route } from "../route";
+import { json, type Route, route } from "../route";
 import { shownOverlapEnd } from "../settings/secrets";
 import { actorOf, identifyKey } from "./identify";
 import { ADMIN, endedSessionCookie, requireSameOrigin, sessionCookie } from "./session";
@@ -35,7 +35,7 @@ export const authRoutes: Route[] = [
     path: "/auth/login",
     summary: "Exchange a key for the dashboard's cookie",
     scope: "open",
-    audit: null,
+    audited: false,
     body: loginInput,
     maxBodyBytes: 4096,
     response: identitySchema,
@@ -50,7 +50,7 @@ export const authRoutes: Route[] = [
     path: "/auth/logout",
     summary: "Clear the dashboard's cookie",
     scope: "key",
-    audit: null,
+    audited: false,
     response: z.object({ ok: z.literal(true) }),
     handler: ({ url }) => json({ ok: true }, 200, { "set-cookie": endedSessionCookie(url) }),
   }),
@@ -67,7 +67,7 @@ export const authRoutes: Route[] = [
     path: "/project-secrets",
     summary: "Set the signing secret, with no overlap",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     body: signingSecretInput,
     response: signingSecretSchema,
     async handler({ env, caller, body }) {
@@ -81,7 +81,7 @@ export const authRoutes: Route[] = [
     path: "/project-secrets/rotate",
     summary: "Replace the signing secret, and sign with both for a while",
     scope: "admin",
-    audit: IN_HANDLER,
+    audited: true,
     body: rotateSigningSecretInput,
     response: signingSecretSchema,
     async handler({ env, caller, body }) {

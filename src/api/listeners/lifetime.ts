@@ -15,7 +15,8 @@ import {
   type ListenerRow,
 } from "../../store/settings/listeners";
 import { publishSettings } from "../../upkeep/publish";
-import type { Context } from "../route";
+import { entryFor } from "../audit/actions";
+import type { Call } from "../route";
 
 /** Each makes an event of every webhook, and making one takes no right to write. */
 const MAX_LISTENERS = 50;
@@ -38,9 +39,11 @@ interface Purpose {
 }
 
 export async function startListener(
-  { env, caller }: Context,
+  call: Call,
   { command, source, rules, lease }: Purpose,
 ): Promise<Listener> {
+  const { env, caller } = call;
+  const entry = entryFor(command === "listen" ? "listener.started" : "probe.started", call);
   if ((await allListeners(env.DB)).length >= MAX_LISTENERS) {
     const message = `An instance takes ${MAX_LISTENERS} listeners at once. Stop one first.`;
     throw new Refusal(409, "too_many_listeners", message);
@@ -49,17 +52,21 @@ export async function startListener(
     name: `${command}-${randomText(8)}`,
     description: `Lasts while ${caller.name} runs \`fasthook ${command}\``,
   };
-  const row = await createListener(env.DB, {
-    owner: caller.id,
-    expires_at: Date.now() + lease,
-    source: typeof source === "string" ? source : { ...named, ...source },
-    destination: {
-      ...named,
-      type: command === "listen" ? "CLI" : "MOCK_API",
-      config: { ...DEFAULT_DESTINATION_CONFIG, timeout: TIMEOUT_MS },
+  const row = await createListener(
+    env.DB,
+    {
+      owner: caller.id,
+      expires_at: Date.now() + lease,
+      source: typeof source === "string" ? source : { ...named, ...source },
+      destination: {
+        ...named,
+        type: command === "listen" ? "CLI" : "MOCK_API",
+        config: { ...DEFAULT_DESTINATION_CONFIG, timeout: TIMEOUT_MS },
+      },
+      connection: { ...named, rules: stringifyJson(rules) },
     },
-    connection: { ...named, rules: stringifyJson(rules) },
-  });
+    entry,
+  );
   if (!row) throw notFound("source", `${source}`);
   await publishSettings(env);
   return listenerModel(row);

@@ -67,7 +67,7 @@ export const probeRoutes: Route[] = [
     path: "/probes",
     summary: "Make a listener with a source of its own and a mock destination",
     scope: "control:write",
-    audit: "probe.started",
+    audited: true,
     body: leaseInput,
     response: listenerSchema,
     status: 201,
@@ -82,7 +82,7 @@ export const probeRoutes: Route[] = [
     path: "/probes/:id/latencies",
     summary: "Time calls to D1, an object, R2 and the Queue, from the Worker",
     scope: "control:write",
-    audit: null,
+    audited: false,
     body: latenciesInput,
     response: latenciesSchema,
     async handler({ env, caller, params, body }) {

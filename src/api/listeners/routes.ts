@@ -5,10 +5,12 @@ import type { Identity } from "../../model/schemas/keys";
 import { leaseInput, listenerInput, listenerSchema } from "../../model/schemas/listeners";
 import { deletedSchema } from "../../model/schemas/resource";
 import { retryEvent } from "../../recovery/event-replay";
+import { logMade } from "../../store/settings/audit";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { allListeners, removeListener, renewListener } from "../../store/settings/listeners";
 import { requireRow } from "../../store/settings/read";
 import { publishSettings } from "../../upkeep/publish";
+import { entryFor } from "../audit/actions";
 import { requireScope } from "../auth/identify";
 import { type Route, route } from "../route";
 import { listenerModel, ownListener, startListener } from "./lifetime";
@@ -30,7 +32,7 @@ export const listenerRoutes: Route[] = [
     path: "/listeners",
     summary: "Make a route from a source to a new CLI destination, which lasts while it is renewed",
     scope: "tunnel:connect",
-    audit: "listener.started",
+    audited: true,
     body: listenerInput,
     response: listenerSchema,
     status: 201,
@@ -55,7 +57,7 @@ export const listenerRoutes: Route[] = [
     path: "/listeners/:id/renew",
     summary: "Keep a listener for another lease",
     scope: "tunnel:connect",
-    audit: null,
+    audited: false,
     body: leaseInput,
     response: listenerSchema,
     async handler({ env, caller, params, body }) {
@@ -73,15 +75,17 @@ export const listenerRoutes: Route[] = [
     path: "/listeners/:id/replay",
     summary: "Send one of a listener's own events to it again, freshly signed",
     scope: "tunnel:connect",
-    audit: "listener.replayed",
+    audited: true,
     body: z.strictObject({ event_id: z.string() }),
     response: z.object({ event_id: z.string() }),
     status: 202,
-    async handler({ env, caller, params, body: { event_id } }) {
+    async handler(call) {
+      const { env, caller, params } = call;
+      const { event_id } = call.body;
       const { connection_id } = await ownListener(env, caller, params.id);
       const event = await findEvent(env, event_id);
       if (event.owner !== connection_id) throw notFound("event of this listener", event_id);
-      await retryEvent(env, event_id, {}, () => []);
+      await retryEvent(env, event_id, {}, () => [logMade(entryFor("listener.replayed", call))]);
       return { event_id };
     },
   }),
@@ -90,10 +94,12 @@ export const listenerRoutes: Route[] = [
     path: "/listeners/:id",
     summary: "Delete a listener's route now, and cancel its waiting events",
     scope: "key",
-    audit: "listener.ended",
+    audited: true,
     response: deletedSchema,
-    async handler({ env, caller, params }) {
-      await removeListener(env.DB, await ownListener(env, caller, params.id));
+    async handler(call) {
+      const { env, caller, params } = call;
+      const listener = await ownListener(env, caller, params.id);
+      await removeListener(env.DB, listener, [entryFor("listener.ended", call)]);
       await publishSettings(env);
       return { id: params.id, deleted: true as const };
     },

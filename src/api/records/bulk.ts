@@ -24,8 +24,9 @@ import { runOperation } from "../../recovery/bulk-run";
 import { amendIdempotentResult } from "../../store/idempotency";
 import { CONNECTIONS } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
+import { entryFor } from "../audit/actions";
 import { requireScope } from "../auth/identify";
-import { type Call, IN_HANDLER, json, type Route, route } from "../route";
+import { type Call, json, type Route, route } from "../route";
 import { idempotencyKeyOf, ONCE_HEADERS, once } from "./idempotency";
 import { searchableBy } from "./rights";
 
@@ -67,7 +68,7 @@ const backfillRoute = route({
   path: "/connections/:id/backfill",
   summary: "Route to a connection the requests that it has not had; with dry_run, count them",
   scope: "control:execute",
-  audit: IN_HANDLER,
+  audited: true,
   headers: ONCE_HEADERS,
   body: backfillInput,
   response: bulkOperationSchema,
@@ -89,7 +90,7 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     path: `/${subject}/bulk_operations`,
     summary: `Act on all ${subject} that a filter matches; with dry_run, count them`,
     scope: "control:execute",
-    audit: IN_HANDLER,
+    audited: true,
     headers: ONCE_HEADERS,
     body: input,
     response: bulkOperationSchema,
@@ -131,10 +132,11 @@ const routesOf = (subject: BulkSubject, input: z.ZodType<BulkInput>): Route[] =>
     path: `/${subject}/bulk_operations/:id/cancel`,
     summary: "Stop a bulk operation, and withdraw those of its replays that wait",
     scope: "control:execute",
-    audit: "bulk_operation.cancelled",
+    audited: true,
     response: bulkOperationSchema,
     async handler(call) {
-      const withdrawal = await cancelOperation(call.env, subject, call.params.id);
+      const entry = entryFor("bulk_operation.cancelled", call);
+      const withdrawal = await cancelOperation(call.env, subject, call.params.id, entry);
       if (withdrawal) runInBackground(call, withdrawal.id);
       return findOperation(call.env, subject, call.params.id);
     },

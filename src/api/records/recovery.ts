@@ -1,7 +1,6 @@
 // What is done to one event or request.
 import { z } from "zod";
 import type { Env } from "../../env";
-import { findRequest } from "../../history/find";
 import { eventRecords } from "../../history/records";
 import { type EventRecord, eventSchema } from "../../model/schemas/history";
 import {
@@ -10,13 +9,12 @@ import {
   requestRetryInput,
   requestRetrySchema,
 } from "../../model/schemas/recovery";
-import { cancelEvent, dismissEvent } from "../../recovery/cancel";
-import { eraseRequests } from "../../recovery/erase";
 import { retryEvent } from "../../recovery/event-replay";
 import { retryRequest } from "../../recovery/request-replay";
-import { originKeyOf } from "../../store/records/find";
+import { cancelEvent, dismissEvent, eraseRequest } from "../../recovery/single-actions";
 import type { EventView } from "../../store/records/subjects";
-import { IN_HANDLER, type Route, route } from "../route";
+import { entryFor } from "../audit/actions";
+import { type Route, route } from "../route";
 import { ONCE_HEADERS, once } from "./idempotency";
 
 const recordOf = async (env: Env, event: EventView): Promise<EventRecord> =>
@@ -28,7 +26,7 @@ export const recoveryRoutes: Route[] = [
     path: "/events/:id/retry",
     summary: "Send an event again, as a new event",
     scope: "control:execute",
-    audit: IN_HANDLER,
+    audited: true,
     headers: ONCE_HEADERS,
     body: eventRetryInput,
     response: eventRetrySchema,
@@ -41,25 +39,31 @@ export const recoveryRoutes: Route[] = [
     path: "/events/:id/cancel",
     summary: "Cancel a waiting or held event",
     scope: "control:execute",
-    audit: "event.cancelled",
+    audited: true,
     response: eventSchema,
-    handler: async ({ env, params }) => recordOf(env, await cancelEvent(env, params.id)),
+    async handler(call) {
+      const entry = entryFor("event.cancelled", call);
+      return recordOf(call.env, await cancelEvent(call.env, call.params.id, entry));
+    },
   }),
   route({
     method: "POST",
     path: "/events/:id/dismiss",
     summary: "Take a failed event out of the unresolved ones",
     scope: "control:execute",
-    audit: "event.dismissed",
+    audited: true,
     response: eventSchema,
-    handler: async ({ env, params }) => recordOf(env, await dismissEvent(env, params.id)),
+    async handler(call) {
+      const entry = entryFor("event.dismissed", call);
+      return recordOf(call.env, await dismissEvent(call.env, call.params.id, entry));
+    },
   }),
   route({
     method: "POST",
     path: "/requests/:id/retry",
     summary: "Route a request again, under the current rules",
     scope: "control:execute",
-    audit: IN_HANDLER,
+    audited: true,
     headers: ONCE_HEADERS,
     body: requestRetryInput,
     response: requestRetrySchema,
@@ -74,11 +78,11 @@ export const recoveryRoutes: Route[] = [
     path: "/requests/:id",
     summary: "Erase a request, its replays and all that came of them",
     scope: "control:write",
-    audit: "request.erased",
+    audited: true,
     response: z.object({ id: z.string(), deleted: z.literal(true) }),
-    async handler({ env, params }) {
-      await eraseRequests(env, [originKeyOf(await findRequest(env, params.id))]);
-      return { id: params.id, deleted: true as const };
+    async handler(call) {
+      await eraseRequest(call.env, call.params.id, entryFor("request.erased", call));
+      return { id: call.params.id, deleted: true as const };
     },
   }),
 ];

@@ -11,7 +11,7 @@ import { resolveIds } from "../../store/settings/read";
 import { untilWritten } from "../../store/settings/write";
 import { describeChange } from "../audit/changes";
 import { actorOf } from "../auth/identify";
-import { type Context, IN_HANDLER, type Route, route } from "../route";
+import { type Context, type Route, route } from "../route";
 import { requireReachable } from "./reachable";
 import { requireVersion } from "./versions";
 
@@ -71,7 +71,7 @@ export const alertSettingsRoutes: Route[] = [
     path: "/alerts/settings",
     summary: "Change the alerts' thresholds or the heartbeat URL",
     scope: "control:write",
-    audit: IN_HANDLER,
+    audited: true,
     body: alertSettingsInput,
     response: alertSettingsSchema,
     handler: (call) => changeAlertSettings(call, call.body),

@@ -3,7 +3,7 @@ import { booleanInput, pageOf, pageSchema } from "../../model/schemas/common";
 import { deletedSchema, withReadOnly } from "../../model/schemas/resource";
 import type { NamedRow } from "../../store/settings/kinds";
 import { listRows, requireRow } from "../../store/settings/read";
-import { type Access, IN_HANDLER, type Route, route } from "../route";
+import { type Access, type Route, route } from "../route";
 import { Editor } from "./editor";
 import { type NamedPatch, type Resource, switched } from "./resource";
 
@@ -27,7 +27,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> extends
     const input: z.ZodType<Patch> = withReadOnly(resource.input, resource.schema);
     const patch: z.ZodType<Patch> = withReadOnly(resource.patch, resource.schema);
     const [all, one] = [`/${noun}s`, `/${noun}s/:id`] as const;
-    const writing = { scope: "control:write", audit: IN_HANDLER } as const;
+    const writing = { scope: "control:write", audited: true } as const;
     return [
       route({
         method: "GET",
@@ -105,7 +105,7 @@ export class Crud<Row extends NamedRow, Patch extends NamedPatch, Model> extends
         path: `/${noun}s/:id/${verb}`,
         summary: `${verb.replace(/^./, (letter) => letter.toUpperCase())} a ${noun}`,
         scope,
-        audit: IN_HANDLER,
+        audited: true,
         response: this.resource.schema as z.ZodType<Model>,
         handler: (call) =>
           this.change(call, call.params.id, (row) => {

@@ -19,7 +19,7 @@ import { type DestinationAuth, REDACTED } from "../../model/settings";
 import { unsealOrNull } from "../../store/sealing";
 import { DESTINATIONS, type DestinationRow } from "../../store/settings/kinds";
 import { pullRoutes } from "../pull";
-import { IN_HANDLER, type Method, type Route, route } from "../route";
+import { type Method, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
 import { requireReachable } from "./reachable";
@@ -165,7 +165,7 @@ const crud = new Crud<DestinationRow, DestinationPatch, Destination>({
 const pausing = {
   method: ["PUT", "POST"] as Method[],
   scope: "control:execute",
-  audit: IN_HANDLER,
+  audited: true,
   response: destinationSchema,
 } as const;
 

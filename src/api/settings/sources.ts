@@ -22,7 +22,7 @@ import { unsealOrNull } from "../../store/sealing";
 import { SOURCES, type SourceRow } from "../../store/settings/kinds";
 import { requireRow } from "../../store/settings/read";
 import { requireScope } from "../auth/identify";
-import { type Context, IN_HANDLER, type Route, route } from "../route";
+import { type Context, type Route, route } from "../route";
 import { Crud } from "./crud";
 import { deleteEnd } from "./ends";
 import { type Change, namedModel, patched, patchedConfig, switched } from "./resource";
@@ -130,7 +130,7 @@ export const sourceRoutes: Route[] = [
     path: "/sources/:id/rotate_secret",
     summary: "Replace a source's secret, and accept the old one for a while",
     scope: "control:write",
-    audit: IN_HANDLER,
+    audited: true,
     body: rotateSecretInput,
     response: sourceSchema,
     handler: (call) =>

@@ -68,9 +68,7 @@ export function Entry({ entry }: { entry: AuditEntry }): ReactNode {
           </Allowed>
         )}
       </div>
-      {!entry.confirmed && (
-        <Notice tone="warn">A fault cut this short, so it may not have taken effect.</Notice>
-      )}
+      {!entry.confirmed && <Notice tone="warn">This is still being carried out.</Notice>}
       {diff && !(before && after) ? (
         <details>
           <summary>Details</summary>

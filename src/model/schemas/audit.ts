@@ -20,7 +20,7 @@ export const auditEntrySchema = z.object({
   ),
   after: fields.describe("Null for a deleted record"),
   secrets_changed: z.array(z.string()).describe("Their paths. The values are not kept"),
-  confirmed: z.boolean().describe("False if the call failed midway, and may not have taken effect"),
+  confirmed: z.boolean().describe("False while the action is still being carried out"),
   revertible: z.boolean(),
 });
 

@@ -98,6 +98,7 @@ export async function beginRestore(
   env: Env,
   id: string,
   backup: RestoreInput,
+  alongside: Sql,
 ): Promise<{ resumed: boolean }> {
   const resumed = (await unfinishedRestore(env.DB, id)) !== null;
   if (!resumed) await checkEmpty(env.DB);
@@ -105,6 +106,7 @@ export async function beginRestore(
   checkKeys(env, backup);
   await batch(env.DB, [
     setState("restoring", sql`${JSON.stringify(id)}`),
+    alongside,
     restoreAdvanced(Date.now()),
     setState("restoring_without", sql`${JSON.stringify(missing)}`),
   ]);
@@ -200,10 +202,19 @@ async function startOver(db: D1Database, now: number, ...also: Sql[]): Promise<n
 }
 
 /** A backup of format 1 may have brought packs and exports, which upkeep then takes in. */
-export async function activateRestore(db: D1Database, now: number): Promise<number> {
+export async function activateRestore(
+  db: D1Database,
+  now: number,
+  alongside: Sql,
+): Promise<number> {
   const missing = (await readState<string[]>(db, "restoring_without")) ?? [];
   const isFormat1 = missing.some((name) => name.endsWith("_chunks.sql"));
-  return startOver(db, now, ...(isFormat1 ? [setState("packed_through", raw("0"))] : []));
+  return startOver(
+    db,
+    now,
+    alongside,
+    ...(isFormat1 ? [setState("packed_through", raw("0"))] : []),
+  );
 }
 
 export async function endRestore(db: D1Database): Promise<void> {
@@ -211,7 +222,7 @@ export async function endRestore(db: D1Database): Promise<void> {
 }
 
 /** For after D1 alone was wound back. */
-export async function rebuild(db: D1Database, now: number): Promise<number> {
+export async function rebuild(db: D1Database, now: number, alongside: Sql): Promise<number> {
   await unfinishedRestore(db);
-  return startOver(db, now, ...reindex());
+  return startOver(db, now, alongside, ...reindex());
 }

@@ -1,5 +1,5 @@
 // The audit log. An entry goes into the transaction of its change, so that a fault leaves both or
-// neither. An action that no single transaction covers is logged ahead, and confirmed afterwards.
+// neither. An action that no single transaction covers is logged ahead: see single-actions.ts.
 import type { Env } from "../../env";
 import type { Actor, AuditEntry, AuditQuery, NewAuditEntry } from "../../model/schemas/audit";
 import { isoTime } from "../../model/schemas/common";
@@ -9,8 +9,8 @@ import { parseJson, stringifyJson } from "../../model/syntax/json";
 import { numericVariable } from "../../model/variables";
 import { type Rows, readPage } from "../keyset";
 import type { audit } from "../schema";
-import { allOf, among, first, run, type Sql, sql } from "../sql";
-import { insertInto, update } from "./statements";
+import { all, allOf, among, first, run, type Sql, sql } from "../sql";
+import { insertInto } from "./statements";
 
 type AuditRow = typeof audit.$inferSelect;
 
@@ -56,30 +56,42 @@ export const logIfChanged = (entry: NewAuditEntry): Sql =>
   sql`${insertInto("audit", rowOf(entry, true))} WHERE changes() > 0`;
 
 /** Logs a change. An entry without a resource takes the id of what the change made. */
-export function logMade(entry: NewAuditEntry, made: { id?: string }): Sql {
+export function logMade(entry: NewAuditEntry, made: { id?: string } = {}): Sql {
   const resource_id = entry.resource_id ?? made.id ?? null;
   return insertInto("audit", rowOf({ ...entry, resource_id }, true));
 }
 
-/** Gives the id of an entry that is then confirmed, or discarded if nothing was done. */
+/** For an action that changes nothing in the database. */
+export async function logAlone(db: D1Database, entry: NewAuditEntry): Promise<void> {
+  await run(db, logMade(entry));
+}
+
+/** Gives the id of an unconfirmed entry. */
 export async function logAhead(db: D1Database, entry: NewAuditEntry): Promise<string> {
   const row = rowOf(entry, false);
   await run(db, insertInto("audit", row));
   return row.id;
 }
 
-export async function confirmEntry(
-  db: D1Database,
-  id: string,
-  { resource_id, after }: Pick<NewAuditEntry, "resource_id" | "after">,
-): Promise<void> {
-  const columns = { resource_id, after: { fields: after }, confirmed: 1 };
-  await run(db, update("audit", columns, sql`id = ${id}`));
+export async function settleEntry(db: D1Database, id: string, tookEffect: boolean): Promise<void> {
+  await run(
+    db,
+    tookEffect
+      ? sql`UPDATE audit SET confirmed = 1 WHERE id = ${id}`
+      : sql`DELETE FROM audit WHERE id = ${id} AND NOT confirmed`,
+  );
 }
 
-export async function discardEntry(db: D1Database, id: string): Promise<void> {
-  await run(db, sql`DELETE FROM audit WHERE id = ${id} AND NOT confirmed`);
-}
+/** A few at random, so that one whose action keeps failing does not hold up the others. */
+export const unconfirmedEntries = (
+  db: D1Database,
+  before: number,
+): Promise<{ id: string; action: string; resource_id: string }[]> =>
+  all(
+    db,
+    sql`SELECT id, action, resource_id FROM audit INDEXED BY audit_unconfirmed
+      WHERE NOT confirmed AND created_at < ${before} ORDER BY random() LIMIT 5`,
+  );
 
 function entryOf(row: AuditRow): AuditEntry {
   const after = parseJson(row.after ?? "{}") as Partial<AuditEntry> & {

@@ -1,5 +1,6 @@
 // A listener's row is written in the transaction that makes its route, and deleted only after the
 // route. So whatever fails, no such route is left without a row that expires.
+import type { NewAuditEntry } from "../../model/schemas/audit";
 import type { listeners } from "../schema";
 import { all, first, run, type Sql, sql } from "../sql";
 import {
@@ -30,6 +31,7 @@ export interface NewListener extends Pick<ListenerRow, "owner" | "expires_at"> {
 export async function createListener(
   db: D1Database,
   { source, destination, connection, ...lease }: NewListener,
+  entry: NewAuditEntry,
 ): Promise<ListenerRow | null> {
   const statements: Sql[] = [];
   function insert<Row extends NamedRow>(kind: Kind<Row>, columns: Partial<Row>): string {
@@ -45,7 +47,11 @@ export async function createListener(
   const connection_id = insert(CONNECTIONS, { ...connection, ...ends });
   const row = { ...ends, ...lease, connection_id, owns_source };
   statements.push(insertInto("listeners", { ...row, owns_source: Number(owns_source) }));
-  return (await commit(db, statements, [])) ? row : null;
+  return (await commit(db, statements, [
+    { ...entry, resource_id: ends.destination_id, after: { ...ends, connection_id } },
+  ]))
+    ? row
+    : null;
 }
 
 export const allListeners = (db: D1Database): Promise<ListenerRow[]> =>
@@ -65,14 +71,18 @@ export async function renewListener(db: D1Database, id: string, until: number): 
 }
 
 /** Safe to repeat. The objects cancel its waiting events once the settings are published. */
-export async function removeListener(db: D1Database, listener: ListenerRow): Promise<void> {
-  const remove = (end: End, kind: Kind<NamedRow>): Promise<boolean> =>
+export async function removeListener(
+  db: D1Database,
+  listener: ListenerRow,
+  entries: NewAuditEntry[] = [],
+): Promise<void> {
+  const remove = (end: End, kind: Kind<NamedRow>, logged: NewAuditEntry[]): Promise<boolean> =>
     untilWritten(async () => {
       const row = await findRow(db, kind, listener[`${end}_id`]);
       if (!row) return true;
-      return (await removeEnd(db, end, row, await connectionsAt(db, end, row.id), [])) || null;
+      return (await removeEnd(db, end, row, await connectionsAt(db, end, row.id), logged)) || null;
     });
-  await remove("destination", DESTINATIONS);
-  if (listener.owns_source) await remove("source", SOURCES);
+  await remove("destination", DESTINATIONS, entries);
+  if (listener.owns_source) await remove("source", SOURCES, []);
   await run(db, sql`DELETE FROM listeners WHERE destination_id = ${listener.destination_id}`);
 }

@@ -206,7 +206,10 @@ describe("an instance with finished, held and retrying events", () => {
     );
     writeFileSync(machine.path("copy/encryption-key"), `${own},${old}\n`);
     expect(await machine.run("restore --data copy --from stopped")).toMatchObject(succeeded);
-    await expectPausedThenDelivered(await machine.serve("copy"));
+    const copy = await machine.serve("copy");
+    const { models } = await copy.get("/audit?action=restore.started,restore.finished&dir=asc");
+    expect(models.map(({ action }) => action)).toEqual(["restore.started", "restore.finished"]);
+    await expectPausedThenDelivered(copy);
   });
 
   test("a restore into a tenant that fails midway is finished by the same command", async () => {

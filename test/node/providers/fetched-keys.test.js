@@ -29,8 +29,8 @@ test.each([
 ])("AWS SNS: %s", async (_name, request, valid) => {
   vi.spyOn(https, "get").mockImplementation((_url, answer) => {
     const response = Object.assign(Readable.from([Buffer.from(CERTIFICATE)]), { statusCode: 200 });
-    answer(response);
-    return response;
+    queueMicrotask(() => answer(response));
+    return Object.assign(response, { setTimeout() {} });
   });
   const validator = new SnsValidator();
   expect(await passes(promisify(validator.validate).call(validator, request.body))).toBe(valid);

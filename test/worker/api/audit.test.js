@@ -1,8 +1,6 @@
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { logged } from "../../../src/api/audit/actions";
-import { Refusal } from "../../../src/model/refusal";
-import { events, send } from "../../support/gateway";
+import { call as callWith, events, newRoute, send } from "../../support/gateway";
 import { tick } from "../../support/upkeep";
 import { newMember } from "./access-support";
 import {
@@ -138,21 +136,46 @@ test("a retry is committed with its entry, once per Idempotency-Key", async () =
   ]);
 });
 
-test("an action that spans stores is logged ahead, and confirmed or discarded", async () => {
-  const caller = await api("GET", "/auth/me");
-  const run = async (act) => {
-    const params = { id: `evt_${crypto.randomUUID().replaceAll("-", "")}` };
-    await logged("event.retried", { env, caller, params }, act).catch(() => {});
-    return about(params);
+/** Makes a call that fails at its first call to a destination's object, and ages its entry. */
+async function cutShort(method, path) {
+  const getByName = () => {
+    throw new Error("Network connection lost.");
   };
-  const answer = { replay_event_id: "evt_2", filter: { status: ["FAILED"], q: "text" }, data: {} };
-  const [done] = await run(() => answer);
-  expect([done.confirmed, done.after]).toEqual([
-    true,
-    { replay_event_id: "evt_2", filter: { status: ["FAILED"] } },
-  ]);
-  expect(await run(() => Promise.reject(new Refusal(409, "paused", "")))).toEqual([]);
-  expect(await run(() => Promise.reject(new Error()))).toMatchObject([{ confirmed: false }]);
+  const { status } = await callWith(method, path, undefined, { DESTINATIONS: { getByName } });
+  expect(status).toBe(503);
+  await env.DB.exec("UPDATE audit SET created_at = created_at - 60000 WHERE NOT confirmed");
+}
+
+async function waitingEvent(delay) {
+  const route = await newRoute({ rules: [{ type: "delay", delay }] });
+  await send(route.source);
+  return { route, event: await route.event("SCHEDULED") };
+}
+
+test("upkeep finishes a cancellation that was cut short", async () => {
+  const { route, event } = await waitingEvent(60_000);
+  await cutShort("POST", `/events/${event.id}/cancel`);
+  expect(await about(event)).toMatchObject([{ confirmed: false }]);
+  await tick();
+  await route.event("CANCELLED");
+  expect(await about(event)).toMatchObject([{ action: "event.cancelled", confirmed: true }]);
+});
+
+test("a cancellation that was cut short leaves no entry if its event is sent first", async () => {
+  const { route, event } = await waitingEvent(3000);
+  await cutShort("POST", `/events/${event.id}/cancel`);
+  await route.event("SUCCESSFUL");
+  await tick();
+  expect(await about(event)).toEqual([]);
+});
+
+test("upkeep finishes an erasure that was cut short", async () => {
+  const { request_id: id } = (await waitingEvent(60_000)).event;
+  await cutShort("DELETE", `/requests/${id}`);
+  await api("GET", `/requests/${id}`);
+  await tick();
+  await api("GET", `/requests/${id}`, undefined, 404);
+  expect(await about({ id })).toMatchObject([{ action: "request.erased", confirmed: true }]);
 });
 
 test("putting a change back leaves later changes to other fields alone", async () => {

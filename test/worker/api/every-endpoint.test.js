@@ -2,10 +2,10 @@
 
 import { env } from "cloudflare:workers";
 import { beforeAll, expect, test } from "vitest";
-import { IN_HANDLER } from "../../../src/api/route";
 import { routes } from "../../../src/api/routes";
 import { SCOPES } from "../../../src/model/schemas/keys";
-import { events, send } from "../../support/gateway";
+import { events, newRoute, send } from "../../support/gateway";
+import { stalledOperation } from "../../support/upkeep";
 import { newMember, startAccess } from "./access-support";
 import {
   api,
@@ -81,7 +81,8 @@ const UNAUDITED = [
 
 test("every endpoint that changes something says how it is audited", () => {
   const silent = changing.filter(
-    ({ audit, path }) => !audit && !(audit === null && UNAUDITED.some((one) => one.test(path))),
+    ({ audited, path }) =>
+      !audited && !(audited === false && UNAUDITED.some((one) => one.test(path))),
   );
   expect(silent.map(({ line }) => line)).toEqual([]);
 });
@@ -119,20 +120,55 @@ const BODIES = {
   "/project-secrets": () => ({ signing_secret: `whsec_${"A".repeat(32)}` }),
   "/alerts/settings": () => ({ backlog_events: Date.now() }),
 };
+const listener = async (source) =>
+  api("POST", "/listeners", { source_id: (source ?? (await newSource())).id }, 201);
+const stalled = (type) => stalledOperation(type, { from: "now-1h" });
+/** By path, where the record has to be in a certain state. */
+const SUBJECTS = {
+  async "/events/:id/cancel"() {
+    const route = await newRoute({ rules: [{ type: "delay", delay: 60_000 }] });
+    await send(route.source);
+    return route.event("SCHEDULED");
+  },
+  async "/events/:id/dismiss"() {
+    const route = await newRoute({ replies: [{ status: 500 }] });
+    await send(route.source);
+    return route.event("FAILED");
+  },
+  "/events/bulk_operations/:id/cancel": () => stalled("event_bulk_retry"),
+  "/requests/bulk_operations/:id/cancel": () => stalled("request_bulk_retry"),
+  "/listeners": async () => ({ body: { source_id: (await newSource()).id } }),
+  "/listeners/:id": () => listener(),
+  async "/listeners/:id/replay"() {
+    const source = await newSource();
+    const { id, connection_id } = await listener(source);
+    await send(source);
+    const [event] = await events({ connection_id });
+    await api("POST", `/events/${event.id}/cancel`);
+    return { id, body: { event_id: event.id } };
+  },
+  "/probes": () => ({ body: {} }),
+};
 const UNDONE_BY = { enable: "disable", unpause: "pause" };
 
-test.each(changing.filter(({ audit }) => audit === IN_HANDLER))(
-  "$line commits an audit entry",
+// A restore needs an empty instance, so the backup tests look for its entries.
+test.each(endpoints.filter(({ audited, path }) => audited && !path.startsWith("/restores")))(
+  "$line commits an audit entry, and fails if it cannot",
   async ({ method, path, body: schema }) => {
     const [, kind, , verb] = path.split("/");
-    const record = await RECORDS[kind]?.();
+    const record = await (SUBJECTS[path] ?? RECORDS[kind])?.();
     const url = path.replace(":id", record?.id ?? record?.email);
     if (verb in UNDONE_BY) await api("PUT", url.replace(verb, UNDONE_BY[verb]));
     const renamed = record && schema && !verb ? { ...record, name: uniqueName() } : undefined;
-    const body = schema && (BODIES[path]?.() ?? renamed);
+    const body = schema && (BODIES[path]?.() ?? record?.body ?? renamed);
 
     const latest = async () => (await api("GET", "/audit?limit=2")).models.map(({ id }) => id);
     const [before] = await latest();
+    await env.DB.exec("ALTER TABLE audit RENAME TO audit_away");
+    const failed = await call(method, url, body);
+    await env.DB.exec("ALTER TABLE audit_away RENAME TO audit");
+    expect(failed.status, failed.text).toBe(503);
+    // Had the failed call made its change, most of these would now find nothing to do.
     const { status, text } = await call(method, url, body);
     expect(status, text).toBeLessThan(300);
     expect(await latest()).toEqual([expect.any(String), before]);

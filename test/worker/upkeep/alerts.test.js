@@ -78,6 +78,17 @@ test("an incident is one alert, which is routed as it opens and as it resolves",
   await pager.turn("disable");
 });
 
+test("a webhook that its rules cannot read fails alone, and raises an alert", async () => {
+  await watch({ failed_events: 1 });
+  const route = await newRoute({ rules: [{ type: "filter", body: { a: "1" } }] });
+  const headers = { "content-type": "application/x-www-form-urlencoded" };
+  await route.send("a=1&".repeat(100_001), { headers });
+  await route.send("a=1", { headers });
+  expect(await route.event("FAILED")).toMatchObject({ error_code: "ROUTING_FAILED" });
+  await route.event("SUCCESSFUL");
+  expect(await becomes("open", "delivery_failed", route.destination)).toMatchObject({ count: 1 });
+});
+
 test("an alert route that fails does not feed on itself", async () => {
   await watch({ failed_events: 1, backlog_events: 1 });
   const pager = await alertsRoute({ replies: [{ status: 500 }] });

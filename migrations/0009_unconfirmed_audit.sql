@@ -1,0 +1,1 @@
+CREATE INDEX `audit_unconfirmed` ON `audit` (`created_at`) WHERE NOT confirmed;
