@@ -1,4 +1,4 @@
-import type { CourierCalls, DestinationCalls } from "./model/rpc/delivery-calls";
+import type { CourierCalls, DestinationCalls, RecorderCalls } from "./model/rpc/delivery-calls";
 import type { ConnectionCalls, IngestCalls } from "./model/rpc/inbound-calls";
 import type { SearchIndexCalls } from "./model/rpc/search-calls";
 import type { Ticket } from "./model/rpc/ticket";
@@ -15,6 +15,7 @@ export interface Env extends Variables {
   CONNECTIONS: DurableObjectNamespace<ConnectionCalls>;
   DESTINATIONS: DurableObjectNamespace<DestinationCalls>;
   COURIERS: DurableObjectNamespace<CourierCalls>;
+  RECORDERS: DurableObjectNamespace<RecorderCalls>;
   UPKEEP: DurableObjectNamespace<UpkeepCalls>;
   SEARCH: DurableObjectNamespace<SearchIndexCalls>;
   FASTHOOK_API_KEY?: string;

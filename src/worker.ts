@@ -7,6 +7,7 @@ import { noteProbe } from "./store/queue-probe";
 
 export { CourierObject } from "./delivery/couriers/courier-object";
 export { DestinationObject } from "./delivery/destination-object";
+export { RecorderObject } from "./delivery/recorder-object";
 export { IngestObject } from "./ingress/ingest-object";
 export { ConnectionObject } from "./routing/connection-object";
 export { SearchIndexObject } from "./store/search/index-object";

@@ -1,9 +1,8 @@
 // Copies a destination's outbox to History, one report at a time: at once when it is quiet, and
 // about once a second under load, since each report is billed and all share D1's one thread.
-import type { Env } from "../env";
+import { type Env, objectNamed } from "../env";
 import { logError } from "../log";
 import type { OutcomeReport } from "../model/rpc/outcomes";
-import { Batcher } from "../runtime/batcher";
 import type { SubrequestBudget } from "../runtime/subrequest-budget";
 import { Serial, Timer } from "../runtime/waiting";
 import { recordReports } from "../store/records/reports";
@@ -16,8 +15,8 @@ const RETRY_MS = 1000;
 /** The rest ends early once a burst is over: so many changes wait, and none came for so long. */
 const BURST = { changes: 100, quietMs: 30 };
 
-/** Destinations that share an isolate share their writes. */
-const batcher = new Batcher<OutcomeReport>({ maxBytes: REPORT_BYTES, lingerMs: 80 });
+/** A larger report gains little from sharing a write. */
+const SHARED_BYTES = 32_000;
 
 /** The slower the write and the more events it had, the longer the rest after it. */
 export function restAfter(writeMs: number, events: number): number {
@@ -33,11 +32,13 @@ export class Reporter {
   /** The count of changes at the latest report, and when the burst timer was set. */
   #changes = { reported: 0, settled: 0 };
   #maxBytes = REPORT_BYTES;
+  /** Over how many recorders to spread calls, as the latest of them advised. */
+  #width = 1;
   #isReporting = false;
   #stopped = false;
 
   constructor(
-    private readonly around: { env: Env; ctx: DurableObjectState; budget: SubrequestBudget },
+    private readonly around: { env: Env; budget: SubrequestBudget },
     private readonly destinationId: string,
     private readonly reports: Reports,
     private readonly afterReport: () => void,
@@ -92,16 +93,22 @@ export class Reporter {
     if (!this.#stopped) this.afterReport();
   }
 
+  async #share(report: OutcomeReport, bytes: number): Promise<void> {
+    const { env } = this.around;
+    const width = this.#width;
+    const recorder = objectNamed(env, env.RECORDERS, `${Math.floor(Math.random() * width)}`);
+    this.#width = (await recorder.record({ report, bytes, width })).width;
+  }
+
   async #report(everything: boolean): Promise<{ isAll: boolean; events: number }> {
     const pending = this.#stopped ? null : this.reports.next(this.#maxBytes, everything);
     if (!pending) return { isAll: true, events: 0 };
     const { report, bytes, isAll } = pending;
-    const { env, ctx, budget } = this.around;
-    const write = (reports: OutcomeReport[]): Promise<void> => recordReports(env, reports);
+    const { env, budget } = this.around;
     // After a failure the report is smaller, and goes alone, in case another's was the cause.
-    const isShared = !everything && this.#maxBytes === REPORT_BYTES;
+    const isShared = !everything && this.#maxBytes === REPORT_BYTES && bytes < SHARED_BYTES;
     this.#maxBytes /= 2;
-    await budget.call(isShared ? batcher.submit(ctx, report, bytes, write) : write([report]));
+    await budget.call(isShared ? this.#share(report, bytes) : recordReports(env, [report]));
     this.#maxBytes = Math.min(REPORT_BYTES, Math.max(bytes, 4 * this.#maxBytes));
     if (!this.#stopped) pending.confirm();
     return { isAll, events: Math.max(1, report.events.length) };

@@ -1,5 +1,6 @@
-// Each isolate keeps the sources that it has seen, for a few seconds. While D1 is down it goes by
-// the last that it knows, or by the copy in R2.
+// Each isolate keeps the sources that it has seen, for a few seconds. Reading one of them again
+// renews all, if no setting has changed meanwhile. While D1 is down, it goes by the last that it
+// knows, or by the copy in R2.
 import type { Env } from "../env";
 import { logError } from "../log";
 import type { SourceConfig } from "../model/settings";
@@ -42,6 +43,8 @@ const misses = new Map<string, number>();
 let missedAt = 0;
 /** Keeps a read that began before a change from being cached after it. */
 let changes = 0;
+/** The settings' mark at the latest read from D1. */
+let latest: { mark?: string | null; readAt: number } = { readAt: 0 };
 
 const lookUps = new Batcher<{ token: string; row?: SourceRow }>({
   maxBytes: Number.POSITIVE_INFINITY,
@@ -51,6 +54,7 @@ const lookUps = new Batcher<{ token: string; row?: SourceRow }>({
 
 export function forgetSources(): void {
   changes++;
+  latest = { readAt: 0 };
   misses.clear();
   for (const cached of cache.values()) cached.readAt = 0;
 }
@@ -79,6 +83,8 @@ export function findSource(
     const isMiss = now - (misses.get(token) ?? 0) < EXPIRE_AFTER_MS;
     return isMiss || token.length > MAX_TOKEN_LENGTH ? null : load(env, ctx, token);
   }
+  if (cached.row.mark && cached.row.mark === latest.mark)
+    cached.readAt = Math.max(cached.readAt, latest.readAt);
   if (now - cached.readAt > EXPIRE_AFTER_MS) return load(env, ctx, token);
   if (now - cached.readAt > REFRESH_AFTER_MS && !cached.refreshing) {
     cached.refreshing = true;
@@ -104,6 +110,7 @@ async function load(env: Env, ctx: ExecutionContext, token: string): Promise<Sou
   }
   const source = sourceOf(env, row);
   if (isCurrent) cache.set(token, { row, source, readAt, refreshing: false });
+  if (isCurrent && row.mark && readAt >= latest.readAt) latest = { mark: row.mark, readAt };
   return source;
 }
 
@@ -127,5 +134,5 @@ async function lastKnown(env: Env, token: string, failure: unknown): Promise<Sou
   const stale = cache.get(token)?.row;
   const newest = copy && copy.version >= (stale?.version ?? 0) ? copy : stale;
   if (!newest) throw failure;
-  return { ...newest, keeps_order: stale?.keeps_order };
+  return { ...newest, keeps_order: stale?.keeps_order, mark: null };
 }

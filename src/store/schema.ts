@@ -42,6 +42,7 @@ const published = () => ({
 });
 
 const notDeleted = sql`deleted_at IS NULL`;
+const unpublished = sql`synced_version < version`;
 
 export const sources = sqliteTable(
   "sources",
@@ -54,7 +55,10 @@ export const sources = sqliteTable(
     /** A sealed SourceAuth. */
     auth: text(),
   },
-  (table) => [uniqueIndex("sources_name").on(table.name).where(notDeleted)],
+  (table) => [
+    uniqueIndex("sources_name").on(table.name).where(notDeleted),
+    index("sources_unpublished").on(table.id).where(unpublished),
+  ],
 );
 
 export const destinations = sqliteTable(
@@ -69,7 +73,10 @@ export const destinations = sqliteTable(
     /** The pause ends by itself at this time. */
     paused_until: integer(),
   },
-  (table) => [uniqueIndex("destinations_name").on(table.name).where(notDeleted)],
+  (table) => [
+    uniqueIndex("destinations_name").on(table.name).where(notDeleted),
+    index("destinations_unpublished").on(table.id).where(unpublished),
+  ],
 );
 
 export const connections = sqliteTable(
@@ -95,6 +102,7 @@ export const connections = sqliteTable(
   },
   (table) => [
     uniqueIndex("connections_name").on(table.source_id, table.name).where(notDeleted),
+    index("connections_unpublished").on(table.id).where(unpublished),
     index("connections_source").on(table.source_id),
     index("connections_destination").on(table.destination_id),
   ],

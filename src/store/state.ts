@@ -13,6 +13,8 @@ export type StateKey =
   | "restoring_without"
   /** When the restore last loaded anything. */
   | "restoring_at"
+  /** Random, and new whenever changes of settings have been published. */
+  | "settings_mark"
   | "alert_settings"
   /** While either is there, R2 may hold packs or exports of format 1. */
   | "packed_through"

@@ -82,7 +82,7 @@ describe.concurrent.each(Object.keys(OPENINGS))("%s of version 0.1.0", (opening)
     serve.post(routes[name].source, JSON.stringify(body), options);
 
   // In this order, as the later ones change the history that the first compares.
-  const step = test.sequential;
+  const step = (name, run, timeout) => test(name, { concurrent: false, timeout }, run);
 
   step(
     "gives the answers that 0.1.0 gave, with any new fields",

@@ -1,7 +1,9 @@
 // The calls that delivery's objects answer. Old and new code overlap during a deploy, so a release
 // may add calls and optional fields, and not change the others.
+
 import type { Assignment, Dispatch, LiveStatus, Visit } from "./dispatch";
 import type { EventPayload, Handover, Stream } from "./job";
+import type { OutcomeReport } from "./outcomes";
 
 export interface PullRequest {
   limit: number;
@@ -57,4 +59,16 @@ export interface DestinationCalls extends Rpc.DurableObjectBranded {
 export interface CourierCalls extends Rpc.DurableObjectBranded {
   /** Begins a shift from its own alarm, and returns at once. */
   start(): void;
+}
+
+export interface RecorderCall {
+  report: OutcomeReport;
+  bytes: number;
+  /** Over how many objects the caller spreads its calls. */
+  width: number;
+}
+
+export interface RecorderCalls extends Rpc.DurableObjectBranded {
+  /** Returns once History has the report, with the width that the load needs. Safe to repeat. */
+  record(call: RecorderCall): Promise<{ width: number }>;
 }

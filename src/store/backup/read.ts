@@ -33,6 +33,7 @@ const LOCAL_STATE = [
   "counted_",
   "retention",
   "stash",
+  "settings_mark",
 ];
 
 export const isPortable = (table: BackupTable, row: Row): boolean =>

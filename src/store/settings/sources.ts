@@ -2,6 +2,7 @@
 // D1 is down.
 import type { Env } from "../../env";
 import { all, among, sql } from "../sql";
+import { stateValue } from "../state";
 
 export interface SourceRow {
   id: string;
@@ -17,9 +18,16 @@ export interface SourceRow {
   deleted_at: number | null;
   /** 1 if one of its connections has an `order` rule. A copy does not say. */
   keeps_order?: number;
+  /** Two reads with the same mark saw the same settings. There is none while a change is new. */
+  mark?: string | null;
 }
 
 export const SOURCE_COLUMNS = sql`id, token, type, config, auth, version, disabled_at, deleted_at`;
+
+/** Every change leaves its row unpublished, until the transaction that sets a new mark. */
+const SETTINGS_MARK = sql`iif(EXISTS (SELECT 1 FROM sources WHERE synced_version < version)
+    OR EXISTS (SELECT 1 FROM connections WHERE synced_version < version),
+  NULL, ${stateValue("settings_mark")})`;
 
 const copyKey = (token: string): string => `sources/${token}`;
 
@@ -34,7 +42,7 @@ export async function readSources(
         SELECT 1 FROM connections c WHERE c.source_id = sources.id AND c.deleted_at IS NULL
           AND instr(c.rules, '"order"')
           AND EXISTS (SELECT 1 FROM json_each(c.rules) WHERE value ->> 'type' = 'order')
-      ) AS keeps_order FROM sources WHERE token IN ${among(tokens)}`,
+      ) AS keeps_order, ${SETTINGS_MARK} AS mark FROM sources WHERE token IN ${among(tokens)}`,
   );
   return new Map(rows.map((row) => [row.token, row]));
 }

@@ -1,7 +1,9 @@
 // Objects and R2 hold copies of settings. A row is unpublished until its `synced_version` has
 // caught up with its `version`.
 
+import { randomText } from "../../model/syntax/ids";
 import { batch, each, raw, rowsOf, sql } from "../sql";
+import { setState } from "../state";
 import { SOURCE_COLUMNS, type SourceRow } from "./sources";
 
 interface Versioned {
@@ -35,5 +37,5 @@ export async function markPublished(db: D1Database, published: SettingsRows): Pr
       FROM ${each(published[table].map(({ id, version }) => [id, version]))}
       WHERE ${raw(table)}.id = value ->> 0`,
   );
-  await batch(db, updates);
+  await batch(db, [...updates, setState("settings_mark", sql`${JSON.stringify(randomText(12))}`)]);
 }

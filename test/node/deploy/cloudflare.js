@@ -81,7 +81,7 @@ export class Cloudflare {
         compatibilityDate: metadata.compatibility_date,
         compatibilityFlags: metadata.compatibility_flags,
         bindings: bound(["plain_text", "secret_text"], "text"),
-        d1Databases: bound(["d1"], "id"),
+        d1Databases: bound(["d1"], "database_id"),
         r2Buckets: bound(["r2_bucket"], "bucket_name"),
         queueProducers: bound(["queue"], "queue_name"),
         queueConsumers: Object.fromEntries(

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LoadMeter } from "../../../src/ingress/load-meter";
+import { LoadMeter } from "../../../src/runtime/load-meter";
 
 test.each([
   [10, 1],

@@ -1,11 +1,11 @@
-// How many ingest objects the traffic needs, with no setting and nothing shared between them. Each
-// Worker spreads its calls evenly over the first `width` objects. So one call that arrives here
+// How many objects of one class the traffic needs, with no setting and nothing shared. Each
+// caller spreads its calls evenly over the first `width` objects. So one call that arrives here
 // stands for `width` calls in all, and every object can estimate the whole rate by itself.
-import { OBJECT_CALLS_PER_SECOND } from "../runtime/platform-limits";
+import { OBJECT_CALLS_PER_SECOND } from "./platform-limits";
 
 /** Leaves room for a sudden rise, and for new isolates, which all begin with the first object. */
 const CALLS_PER_OBJECT = OBJECT_CALLS_PER_SECOND / 4;
-/** More objects than this would only queue their appends in D1. */
+/** More objects than this would only queue their writes in D1. */
 const MAX_WIDTH = 32;
 
 export class LoadMeter {

@@ -1,1 +1,0 @@
-CREATE INDEX `chunks_long` ON `chunks` (`collection`,`last_seq`,`first_seq`,`owner`) WHERE object_key IS NOT NULL AND last_seq - first_seq > 3600000000;

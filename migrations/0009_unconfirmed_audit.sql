@@ -1,1 +1,0 @@
-CREATE INDEX `audit_unconfirmed` ON `audit` (`created_at`) WHERE NOT confirmed;
