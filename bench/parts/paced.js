@@ -41,8 +41,8 @@ export async function latencies(label, flow, sent) {
   return { keepsUp, figures };
 }
 
-async function hold({ subject }, label, flow, rate, seconds) {
-  const early = await flow.pace(rate, WARM_UP_SECONDS);
+async function hold({ subject }, label, flow, rate, seconds, warmUpSeconds = WARM_UP_SECONDS) {
+  const early = await flow.pace(rate, warmUpSeconds);
   const usage = Promise.all([subject.usage(), sleep(seconds * 1000).then(() => subject.usage())]);
   const { keepsUp, figures } = await latencies(label, flow, await flow.pace(rate, seconds));
   await Promise.all(early.map(({ answered }) => answered));
@@ -53,7 +53,14 @@ const steady = (what, usualRate, options) =>
   modelledPart(async (trial, scaled, { rate = usualRate }) => {
     const flow = await pacedFlow(trial, rate, options);
     const label = `${figure(rate)} a second, ${what}`;
-    const { keepsUp, figures } = await hold(trial, label, flow, rate, scaled(60));
+    const { keepsUp, figures } = await hold(
+      trial,
+      label,
+      flow,
+      rate,
+      scaled(60),
+      options?.warmUpSeconds,
+    );
     if (keepsUp) await trial.recorded();
     return figures;
   });
@@ -102,7 +109,8 @@ const ceiling = modelledPart(async (trial, scaled, { rate: first = 500 }) => {
 
 export const PACED_PARTS = {
   steady: steady("one route", 500),
-  "steady-routes": steady("200 routes", 500, { routes: 200 }),
+  // Its 400 objects all start on the model's one thread, which takes a while.
+  "steady-routes": steady("200 routes", 500, { routes: 200, warmUpSeconds: 30 }),
   "steady-20kb": steady("20 KB bodies", 200, { flow: { bytes: 20 * 1024 } }),
   stall,
   burst,

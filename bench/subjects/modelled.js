@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { buildSync } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare, Response } from "miniflare";
@@ -10,6 +11,12 @@ import { Client, KEYS } from "./client.js";
 
 /** A lower reading may be mostly garbage. */
 const COLLECT_ABOVE_BYTES = 96 * 2 ** 20;
+
+/**
+ * A commit's time is part of the modelled delays. On a real disk it would count again, and hold up
+ * every isolate, since they share a thread.
+ */
+const MEMORY_DISK = existsSync("/dev/shm") ? "/dev/shm" : undefined;
 
 const range = (length, first = 0) => Array.from({ length }, (_, n) => first + n);
 
@@ -54,7 +61,7 @@ function workersOf(model, variables) {
   const entry = projectPath("bench/model/worker/d1-thread.js");
   const isEntry = ({ path }) => Number(path === entry);
   const modules = workers[0].modules.toSorted((a, b) => isEntry(b) - isEntry(a));
-  const serviceBindings = { ASSETS: asset };
+  const serviceBindings = { ASSETS: asset, LOOPBACK: { network: { allow: ["local"] } } };
   return [
     ...workers.map((one) => ({
       ...one,
@@ -162,7 +169,7 @@ class Modelled extends Client {
 }
 
 export async function startModelled(scope, { model, variables }) {
-  const instance = new Modelled("modelled", null, { model, dataDir: scope.folder() });
+  const instance = new Modelled("modelled", null, { model, dataDir: scope.folder(MEMORY_DISK) });
   instance.queueUrl = await startQueue(scope, model, (body) => instance.trigger("consume", body));
   scope.onEnd(() => instance.stop());
   await instance.restart(variables);

@@ -25,8 +25,8 @@ class Scope {
     this.#endings.push(ending);
   }
 
-  folder() {
-    const folder = mkdtempSync(join(tmpdir(), "fasthook-bench-"));
+  folder(parent = tmpdir()) {
+    const folder = mkdtempSync(join(parent, "fasthook-bench-"));
     folders.add(folder);
     this.onEnd(() => remove(folder));
     return folder;

@@ -8,7 +8,12 @@ import type { SourceAuth } from "../model/source-auth";
 import { Batcher } from "../runtime/batcher";
 import { within } from "../runtime/waiting";
 import { unsealOrNull } from "../store/sealing";
-import { readSourceCopy, readSources, type SourceRow } from "../store/settings/sources";
+import {
+  readManySources,
+  readSourceCopy,
+  readSources,
+  type SourceRow,
+} from "../store/settings/sources";
 
 export interface Source {
   id: string;
@@ -29,10 +34,13 @@ const MAX_TOKEN_LENGTH = 100;
 /** After a token that D1 does not know, new tokens wait this long and share one query. */
 const MISS_INTERVAL_MS = 250;
 const MAX_MISSES_KEPT = 1000;
+/** An isolate that has met this many sources reads the others ahead. */
+const MANY_SOURCES = 8;
 
 interface Cached {
   row: SourceRow;
-  source: Source;
+  /** Unsealed when it is first used. */
+  source?: Source;
   readAt: number;
   refreshing: boolean;
 }
@@ -43,6 +51,8 @@ const misses = new Map<string, number>();
 let missedAt = 0;
 /** Keeps a read that began before a change from being cached after it. */
 let changes = 0;
+/** The mark under which the sources were last read ahead. */
+let readAheadAt: string | undefined;
 /** The settings' mark at the latest read from D1. */
 let latest: { mark?: string | null; readAt: number } = { readAt: 0 };
 
@@ -94,7 +104,18 @@ export function findSource(
       ),
     );
   }
+  cached.source ??= sourceOf(env, cached.row);
   return cached.source;
+}
+
+async function readAhead(env: Env): Promise<void> {
+  const [readAt, changesBefore] = [Date.now(), changes];
+  const rows = await readManySources(env.DB);
+  if (changes !== changesBefore) return;
+  for (const row of rows) {
+    if (readAt > (cache.get(row.token)?.readAt ?? 0))
+      cache.set(row.token, { row, readAt, refreshing: false });
+  }
 }
 
 async function load(env: Env, ctx: ExecutionContext, token: string): Promise<Source | null> {
@@ -111,6 +132,10 @@ async function load(env: Env, ctx: ExecutionContext, token: string): Promise<Sou
   const source = sourceOf(env, row);
   if (isCurrent) cache.set(token, { row, source, readAt, refreshing: false });
   if (isCurrent && row.mark && readAt >= latest.readAt) latest = { mark: row.mark, readAt };
+  if (row.mark && row.mark !== readAheadAt && cache.size >= MANY_SOURCES) {
+    readAheadAt = row.mark;
+    ctx.waitUntil(readAhead(env).catch((error) => logError("source.read_ahead_failed", error)));
+  }
   return source;
 }
 

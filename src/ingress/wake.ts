@@ -21,7 +21,7 @@ const CALL_TIMEOUT_MS = 10_000;
  * Each wake leads to writes in two objects and in D1, however few webhooks it brings. Beyond this
  * rate, wakes wait a little and so bring more.
  */
-const WAKES = { perMs: 0.1, burst: 200, longestWaitMs: 700, everyMs: 25 };
+const WAKES = { perMs: 0.1, burst: 200, longestWaitMs: 1000, everyMs: 25 };
 
 /** By connection, the longest waiting first. */
 const unsent = new Map<string, Wake>();

@@ -1,4 +1,5 @@
 // A handler's run, or an object: its bindings and `fetch` are slow, and share six connections.
+import { env as bindings } from "cloudflare:workers";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { replaceBindings, stubOf } from "../../../test/support/deployment/bindings.js";
 import { moveClock, wait } from "./clock.js";
@@ -16,7 +17,8 @@ const R2_CALLS = {
 };
 
 const running = new AsyncLocalStorage();
-const plainFetch = globalThis.fetch.bind(globalThis);
+// Miniflare would pass the global `fetch` through one more Worker.
+const plainFetch = (...args) => bindings.LOOPBACK.fetch(...args);
 globalThis.fetch = (...args) => running.getStore().connected(() => plainFetch(...args));
 
 export const d1Thread = (env) => env.D1_THREAD.getByName("only");

@@ -1,6 +1,8 @@
 // What recovery needs to know of sources and connections, deleted ones included.
+
+import { latestSeq } from "../log/head";
 import { IS_BEHIND } from "../records/backlog";
-import { all, among, sql } from "../sql";
+import { all, among, raw, sql } from "../sql";
 import { SOURCE_COLUMNS, type SourceRow } from "./sources";
 
 export interface RouteState {
@@ -38,11 +40,20 @@ export async function routeStates(
 export const routesBehind = (db: D1Database, time: number): Promise<RouteState[]> =>
   all(db, sql`${ROUTES} WHERE n.routed_seq < ${time * 1000} AND ${IS_BEHIND}`);
 
-/** The connections that have yet to route a request, or to take an event replay, of before then. */
-export const routesWithWork = (db: D1Database, before: number): Promise<RouteState[]> =>
+/**
+ * The connections that have yet to take an event replay of before then, or to route a request. A
+ * newer request brings a wake of its own, so then the cursor has to be as old as `longBefore`.
+ */
+export const routesWithWork = (
+  db: D1Database,
+  before: number,
+  longBefore: number,
+): Promise<RouteState[]> =>
   all(
     db,
-    sql`${ROUTES} WHERE (n.routed_seq < ${before * 1000} AND ${IS_BEHIND})
+    sql`${ROUTES} WHERE (n.routed_seq < ${before * 1000} AND ${IS_BEHIND}
+        AND (n.routed_seq < ${longBefore * 1000}
+          OR ${latestSeq(raw("n.source_id"))} < ${before * 1000}))
       OR n.replayed_seq < min(n.replay_head, ${before * 1000})`,
   );
 

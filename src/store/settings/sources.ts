@@ -31,21 +31,29 @@ const SETTINGS_MARK = sql`iif(EXISTS (SELECT 1 FROM sources WHERE synced_version
 
 const copyKey = (token: string): string => `sources/${token}`;
 
-/** By token. `instr` saves parsing long rules that cannot have an `order` rule. */
+/** `instr` saves parsing long rules that cannot have an `order` rule. */
+const FOR_INGRESS = sql`SELECT ${SOURCE_COLUMNS}, EXISTS (
+    SELECT 1 FROM connections c WHERE c.source_id = sources.id AND c.deleted_at IS NULL
+      AND instr(c.rules, '"order"')
+      AND EXISTS (SELECT 1 FROM json_each(c.rules) WHERE value ->> 'type' = 'order')
+  ) AS keeps_order, ${SETTINGS_MARK} AS mark FROM sources`;
+
+/** By token. */
 export async function readSources(
   db: D1Database,
   tokens: string[],
 ): Promise<Map<string, SourceRow>> {
-  const rows = await all<SourceRow>(
-    db,
-    sql`SELECT ${SOURCE_COLUMNS}, EXISTS (
-        SELECT 1 FROM connections c WHERE c.source_id = sources.id AND c.deleted_at IS NULL
-          AND instr(c.rules, '"order"')
-          AND EXISTS (SELECT 1 FROM json_each(c.rules) WHERE value ->> 'type' = 'order')
-      ) AS keeps_order, ${SETTINGS_MARK} AS mark FROM sources WHERE token IN ${among(tokens)}`,
-  );
+  const rows = await all<SourceRow>(db, sql`${FOR_INGRESS} WHERE token IN ${among(tokens)}`);
   return new Map(rows.map((row) => [row.token, row]));
 }
+
+/** At most about 2 MB: the few sources with long settings are left out. */
+export const readManySources = (db: D1Database): Promise<SourceRow[]> =>
+  all(
+    db,
+    sql`${FOR_INGRESS} WHERE deleted_at IS NULL
+      AND octet_length(config) + coalesce(octet_length(auth), 0) < 2000 LIMIT 1000`,
+  );
 
 export const readSourceCopy = async (env: Env, token: string): Promise<SourceRow | null> =>
   (await (await env.BUCKET.get(copyKey(token)))?.json<SourceRow>()) ?? null;
