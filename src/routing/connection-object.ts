@@ -18,9 +18,6 @@ const RETRY_MS = 1000;
 /** A batch is billed about the same whatever its size, so steady traffic goes in few of them. */
 const BATCH_INTERVAL_MS = 250;
 const UNPACED_BATCHES = 20;
-/** Where nothing is billed, a short pause after batches of this size still saves processor time. */
-const DENSE_EVENTS = 8;
-const LINGER_MS = 15;
 
 /** One per connection: follows the log, applies the rules, and holds the dedup keys. */
 export class ConnectionObject extends DurableObject<Env> implements ConnectionCalls {
@@ -111,8 +108,7 @@ export class ConnectionObject extends DurableObject<Env> implements ConnectionCa
   }
 
   #pauseAfter(events: number): number {
-    if (!isSingleIsolate(this.env)) return this.#pace.after(events, Date.now());
-    return events >= DENSE_EVENTS ? LINGER_MS : 0;
+    return isSingleIsolate(this.env) ? 0 : this.#pace.after(events, Date.now());
   }
 
   /** Goes on from an alarm, which is a new invocation with limits of its own. */
