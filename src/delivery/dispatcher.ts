@@ -132,6 +132,7 @@ export class Dispatcher {
     const { scheduler, preparer } = this;
     const { alarm, budget } = this.around;
     this.#timer.cancel();
+    if (scheduler.unsaved === 0) this.#saveTimer.cancel();
     scheduler.advance(this.isReachable);
     this.#fillLanes();
     for (const listener of this.listeners) listener();

@@ -17,7 +17,7 @@ const OBJECT_TIMEOUT_MS = 5000;
 const REST_MS = 1000;
 
 class Intake {
-  readonly #batcher = new Batcher<Accepted>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
+  readonly #batcher = new Batcher<Accepted>({ maxBytes: APPEND_BYTES });
   readonly #writer: LogWriter;
   /** Over how many objects to spread calls, as the latest of them advised. */
   #width = 1;

@@ -33,7 +33,7 @@ const OVERHEAD_BYTES = 1024;
 const TIMEOUT_MS = 2000;
 const FACET = formatFacet({ status: "rejected", verified: false });
 
-const batcher = new Batcher<Rejection>({ maxBytes: APPEND_BYTES, lingerMs: 2 });
+const batcher = new Batcher<Rejection>({ maxBytes: APPEND_BYTES });
 const bytesOf = ({ head, body }: Rejection): number =>
   Buffer.byteLength(body ?? "") + Math.max(JSON.stringify(head).length, OVERHEAD_BYTES);
 

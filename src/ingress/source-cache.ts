@@ -58,7 +58,6 @@ let latest: { mark?: string | null; readAt: number } = { readAt: 0 };
 
 const lookUps = new Batcher<{ token: string; row?: SourceRow }>({
   maxBytes: Number.POSITIVE_INFINITY,
-  lingerMs: 0,
   notBefore: () => missedAt + MISS_INTERVAL_MS,
 });
 

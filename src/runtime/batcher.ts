@@ -23,7 +23,6 @@ const ABANDONED_MS = 10_000;
 
 export interface BatcherOptions {
   maxBytes: number;
-  lingerMs: number;
   /** A batch stays open until this time. */
   notBefore?(): number;
 }
@@ -78,7 +77,6 @@ export class Batcher<Item> {
 
   async #linger({ openedAt }: Batch<Item>): Promise<void> {
     const expected = openedAt - this.#shared.at < DENSE_MS ? this.#shared.items : 0;
-    if (expected > 0) await sleep(this.options.lingerMs);
     await yieldToSockets(expected);
     const early = (this.options.notBefore?.() ?? 0) - Date.now();
     if (early > 0) await sleep(early);

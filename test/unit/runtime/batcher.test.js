@@ -12,7 +12,7 @@ const submission = fc.record({
 
 test("an item is confirmed only if written, and only a lone one is too large", async () => {
   const property = fc.property(fc.array(submission, { maxLength: 20 }), async (submissions) => {
-    const batcher = new Batcher({ maxBytes: 10, lingerMs: 2 });
+    const batcher = new Batcher({ maxBytes: 10 });
     const written = [];
     const write = async (items) => {
       if (items.length > 1)
@@ -37,7 +37,7 @@ test("an item is confirmed only if written, and only a lone one is too large", a
 });
 
 test("items that arrive together share a write", async () => {
-  const batcher = new Batcher({ maxBytes: 10, lingerMs: 2 });
+  const batcher = new Batcher({ maxBytes: 10 });
   const writes = [];
   await Promise.all(
     [1, 2, 3].map((item) => batcher.submit(context, item, 1, async (items) => writes.push(items))),
