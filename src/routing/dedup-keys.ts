@@ -27,6 +27,8 @@ export function adoptClaimsTable(storage: DurableObjectStorage): void {
 export class DedupKeys {
   /** When each table closes, the earliest first. */
   #tables: number[] = [];
+  /** A query for each, built once, since one runs for every webhook. */
+  #lookUps: string[] = [];
 
   constructor(private readonly storage: DurableObjectStorage) {
     this.reload();
@@ -37,14 +39,17 @@ export class DedupKeys {
     const query = sql`SELECT substr(name, 6) * 1000 AS closes FROM sqlite_master
       WHERE type = 'table' AND name GLOB 'keys_*' ORDER BY 1`;
     this.#tables = exec<{ closes: number }>(this.storage, query).map(({ closes }) => closes);
+    this.#lookUps = this.#tables.map(
+      (closesAt) =>
+        `SELECT seq FROM ${tableOf(closesAt).text} WHERE key = ? AND at > ? AND at < ? LIMIT 1`,
+    );
   }
 
   /** The `seq` of an event with this key that was received less than `window` from `at`. */
   find(key: string, at: number, window: number): number | undefined {
-    for (const closesAt of this.#tables) {
-      const query = sql`SELECT seq FROM ${tableOf(closesAt)}
-        WHERE key = ${key} AND at > ${at - window} AND at < ${at + window} LIMIT 1`;
-      const [claim] = exec<Pick<Claim, "seq">>(this.storage, query);
+    for (const query of this.#lookUps) {
+      const rows = this.storage.sql.exec<{ seq: number }>(query, key, at - window, at + window);
+      const [claim] = rows.toArray();
       if (claim) return claim.seq;
     }
     return undefined;
@@ -75,7 +80,8 @@ export class DedupKeys {
 
   dropExpired(window: number, now: number): void {
     while ((this.nextExpiry(window) ?? Number.POSITIVE_INFINITY) <= now) {
-      exec(this.storage, sql`DROP TABLE ${tableOf(this.#tables.shift() as number)}`);
+      exec(this.storage, sql`DROP TABLE ${tableOf(this.#tables[0] as number)}`);
+      this.reload();
     }
   }
 

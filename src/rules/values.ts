@@ -30,8 +30,7 @@ export function valuesOf(message: Message): Set<string> {
 }
 
 /** The short values, and "7" for a form's or header's "007", which a filter for 7 matches. */
-export function indexTermsOf(message: Message): Set<string> {
-  const terms = new Set<string>();
+export function indexTermsOf(message: Message, terms = new Set<string>()): Set<string> {
   const add = (value: unknown): void => {
     if (typeof value === "string" && value.length > MAX_TERM_LENGTH) return;
     const term = termOf(value);

@@ -51,16 +51,15 @@ async function valuesIn(
     try {
       await withMessage(env, payload, (message) => {
         bytes += inflatedSize(message);
-        for (const value of indexTermsOf(message)) values.add(value);
-        if (paths)
-          for (const value of indexTermsOf(redactMessage(message, paths))) shown.add(value);
+        indexTermsOf(message, values);
+        if (paths) indexTermsOf(redactMessage(message, paths), shown);
       });
     } catch (error) {
       // No search can see such a body either.
       if (!(error instanceof BodyGone || error instanceof Refusal)) throw error;
     }
   }
-  const redacted = [...values].filter((value) => !shown.has(value));
+  const redacted = paths ? [...values.difference(shown)] : [];
   return shown.size + redacted.length > MAX_TERMS ? null : { shown: [...shown], redacted };
 }
 

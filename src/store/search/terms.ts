@@ -24,12 +24,12 @@ const TERM_BYTES = 5;
  * Otherwise the time that a search takes would confirm a guess at it.
  */
 export function termsOf(key: string, values: string[], redacted = false): string[] {
-  const blocks = Buffer.alloc(values.length * BLOCK_BYTES);
-  for (const [position, value] of values.entries()) {
-    blocks.writeUInt32BE(crc32(value), position * BLOCK_BYTES);
-    blocks.writeUInt32BE(value.length, position * BLOCK_BYTES + 4);
-    blocks.writeUInt8(Number(redacted), position * BLOCK_BYTES + 8);
-  }
+  const blocks = new DataView(new ArrayBuffer(values.length * BLOCK_BYTES));
+  values.forEach((value, position) => {
+    blocks.setUint32(position * BLOCK_BYTES, crc32(value));
+    blocks.setUint32(position * BLOCK_BYTES + 4, value.length);
+    blocks.setUint8(position * BLOCK_BYTES + 8, Number(redacted));
+  });
   const cipher = createCipheriv("aes-256-ecb", Buffer.from(key, "hex"), Buffer.alloc(0));
   const hex = cipher.update(blocks).toString("hex");
   return values.map((_, position) =>
