@@ -5,7 +5,7 @@ import { UNROUTED } from "../model/rpc/outcomes";
 import { recordId } from "../model/syntax/ids";
 import { inflatedSize } from "../rules/body";
 import { containsText } from "../rules/values";
-import { giveWay } from "../runtime/waiting";
+import { pauseForOthers } from "../runtime/waiting";
 import { connectionsWith } from "../store/records/find";
 import { listViews, placeOf, type Walk } from "../store/records/list";
 import { loadPayloads, type PayloadKey } from "../store/records/payloads";
@@ -52,7 +52,7 @@ export async function* slicesOf<S extends Searchable>(
       done += part.checked;
       next = isLast && done === views.length ? null : placeOf(views[done - 1] as Key);
       yield { views: part.views, next };
-      if (next) await giveWay();
+      if (next) await pauseForOthers();
     } while (done < views.length);
   } while (next);
 }

@@ -5,7 +5,7 @@
 import type { Env } from "../env";
 import { describeError, logError, logEvent } from "../log";
 import { Refusal } from "../model/refusal";
-import { giveWay } from "../runtime/waiting";
+import { pauseForOthers } from "../runtime/waiting";
 import {
   commitStep,
   finishOperation,
@@ -78,7 +78,7 @@ async function runShift(
     if (left-- === 0 || Date.now() >= deadline) return true;
     operation = await runStep(env, operation);
     if (!operation) return false;
-    await giveWay();
+    await pauseForOthers();
   }
   // Replays that were being routed or sent are withdrawn in another round.
   const withdrawn = withdrawnBy(operation);

@@ -39,7 +39,7 @@ async function withdrawFromObjects(env: Env, sourceId: string, origins: Key[]): 
   const replays = await allViews(env, { subject: "events", facets, only: { keys } });
   await mapInParallel(connections, async ({ id, destination_id }) => {
     if (!(await connectionObject(env, id).catchUp(PATIENCE_MS))) {
-      const message = `Connection ${id} is still routing earlier requests. The erasure goes on once it has.`;
+      const message = `Connection ${id} is still routing. The erasure goes on once it is done.`;
       throw new Refusal(503, "routing_behind", message);
     }
     await connectionObject(env, id).forget(requestSeqs);

@@ -3,7 +3,7 @@ import { OPEN_CONNECTIONS } from "./platform-limits";
 export const sleep = (ms: number): Promise<void> => scheduler.wait(ms);
 
 /** Between the slices of a long job: D1 has one thread, so others need a turn. */
-export const giveWay = (): Promise<void> => sleep(8);
+export const pauseForOthers = (): Promise<void> => sleep(8);
 
 /** Waits on plain data. Outside a Durable Object, requests must not share a promise. */
 export async function pollUntil(

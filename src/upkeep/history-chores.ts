@@ -3,7 +3,7 @@
 import { type Env, numericVariable } from "../env";
 import { holdsOnEverything } from "../history/retention-holds";
 import { logError, logEvent } from "../log";
-import { giveWay, mapInParallel } from "../runtime/waiting";
+import { mapInParallel, pauseForOthers } from "../runtime/waiting";
 import { archiveRun, findRuns } from "../store/chunks/merge";
 import { convertNext, isConverting } from "../store/format1/convert";
 import { convertObjects } from "../store/format1/objects";
@@ -37,7 +37,7 @@ const repeated =
   async (env, budget) => {
     for (let left = steps; left > 0 && !budget.spent; left--) {
       if (!(await step(env))) return undefined;
-      await giveWay();
+      await pauseForOthers();
     }
     return AT_ONCE;
   };

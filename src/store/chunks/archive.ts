@@ -7,12 +7,13 @@ import { randomText } from "../../model/syntax/ids";
 import { mapInParallel } from "../../runtime/waiting";
 import type { Collection } from "../records/subjects";
 import { first, sql } from "../sql";
-import { type ChunkRow, type Draft, type Item, parseItems } from "./chunk";
+import { type ChunkRow, type Draft, FAILED_TEXT, type Item, parseItems } from "./chunk";
 import { Conflict } from "./conflict";
 import { deleteUnlessKept } from "./pending-deletes";
 
 const RECORDS = ".records.jsonl.gz";
 const PAYLOADS = ".payloads.jsonl.gz";
+const FAILURES_BYTES = 8192;
 
 /** The chunk's objects, given the key of the first. */
 export const objectsOf = (key: string, hasPayloads: boolean): string[] =>
@@ -29,7 +30,23 @@ export async function archive(env: Env, draft: Draft): Promise<Draft> {
     const text = (position === 0 ? records : payloads) as string;
     await env.BUCKET.put(key, gzipSync(text, { level: 1 }));
   }
-  return { ...draft, object_key: name + RECORDS, records: null, payloads: null };
+  return {
+    ...draft,
+    object_key: name + RECORDS,
+    records: null,
+    payloads: null,
+    failures: failuresOf(draft),
+  };
+}
+
+/** A page of rare failures would otherwise open a chunk for every few of them. */
+function failuresOf({ collection, records }: Draft): string | undefined {
+  if (collection !== "deliveries" || !records?.includes(FAILED_TEXT)) return undefined;
+  const lines = records
+    .split("\n")
+    .filter((line) => line.includes(FAILED_TEXT))
+    .join("\n");
+  return Buffer.byteLength(lines) <= FAILURES_BYTES ? lines : undefined;
 }
 
 async function textOf(env: Env, key: string): Promise<string | null> {

@@ -22,8 +22,8 @@ export type ChunkRow = typeof chunks.$inferSelect;
 /** A chunk as it is before it has a row. */
 export type Draft = Omit<
   ChunkRow,
-  "id" | "version" | "updated_at" | "reviewed_at" | "document" | "indexed"
->;
+  "id" | "version" | "updated_at" | "reviewed_at" | "document" | "indexed" | "failures"
+> & { failures?: string };
 
 /** A record, and its payload as JSON, which few readers need to parse. */
 export interface Item<C extends Collection> {
@@ -63,6 +63,9 @@ export function lineOf<C extends Collection>({ record, payload }: Item<C>): Line
 
 /** Every line starts with this, and then its record's `seq`. */
 export const LINE_START = '{"seq":';
+
+/** Every line with a failed event has this, and no other line has. */
+export const FAILED_TEXT = '"status":"FAILED"';
 
 export const seqOfLine = (line: string): number =>
   Number.parseInt(line.slice(LINE_START.length, LINE_START.length + 20), 10);

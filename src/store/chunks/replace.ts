@@ -94,13 +94,14 @@ function insertArchived(drafts: Draft[]): Sql[] {
   const tuples = drafts.map((draft) => [
     ...FIELDS.map((field) => draft[field]),
     draft.object_key,
+    draft.failures,
     draft.collection === "requests" ? documents++ : null,
   ]);
-  const [next, offset] = [stateNumber("next_document"), raw(`(value ->> ${FIELDS.length + 1})`)];
+  const [next, offset] = [stateNumber("next_document"), raw(`(value ->> ${FIELDS.length + 2})`)];
   return [
-    sql`INSERT INTO chunks (${raw(FIELDS.join())}, object_key, document, indexed, version,
-      updated_at)
-      SELECT ${tupleColumns(FIELDS.length + 1)}, ${next} + ${offset}, 0 * ${offset}, ${NEW_VERSION},
+    sql`INSERT INTO chunks (${raw(FIELDS.join())}, object_key, failures, document, indexed,
+      version, updated_at)
+      SELECT ${tupleColumns(FIELDS.length + 2)}, ${next} + ${offset}, 0 * ${offset}, ${NEW_VERSION},
         ${CLOCK} / 1000
       FROM ${eachTuple(tuples)}`,
     ...(documents > 0
@@ -124,8 +125,8 @@ function checkUnchanged(replacements: Replacement[]): Sql {
     WHERE ${overlaps(collection, owner, from, to)}))`);
 }
 
-const weightOf = ({ bytes, summary, object_key }: Draft): number =>
-  (object_key ? 0 : bytes) + 2 * summary.length + 300;
+const weightOf = ({ bytes, summary, object_key, failures = "" }: Draft): number =>
+  (object_key ? 4 * failures.length : bytes) + 2 * summary.length + 300;
 
 /** Makes replacements in one transaction, with other statements, or throws Conflict. */
 export async function commit(

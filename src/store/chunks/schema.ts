@@ -51,6 +51,8 @@ export const chunks = sqliteTable(
     /** JSON lines, until it is archived. */
     records: text(),
     payloads: text(),
+    /** Of archived deliveries: a copy of the lines with a failed event, if they are few. */
+    failures: text(),
   },
   // A change of a chunk in D1 touches none of these, and so is billed as one row.
   (table) => [

@@ -16,12 +16,16 @@ import {
   isSelected,
   lineTest,
   type Selection,
+  selectsOnlyFailures,
   summaryEntries,
 } from "./selection";
 import { COLLECTION_OF, type RecordOf, type Subject, type Views, viewsOf } from "./subjects";
 
 /** Enough of a chunk to open it, or to find what has taken its place. */
-export interface Candidate extends KeyRange, Pick<ChunkRow, "id" | "version" | "object_key"> {}
+export interface Candidate extends KeyRange, Pick<ChunkRow, "id" | "version" | "object_key"> {
+  /** All of its lines that the selection may want, if they were read with the row. */
+  lines?: string | null;
+}
 
 export const CANDIDATE = raw(
   `c.id, c.version, c.object_key, c.owner, c.first_key AS "from", c.last_key AS "to"`,
@@ -54,15 +58,19 @@ export async function openCandidates<S extends Subject, C extends Candidate>(
       candidate,
     );
   };
-  const small = candidates.filter(({ object_key }) => object_key === null);
+  const { small = [], others = [] } = Object.groupBy(candidates, ({ object_key, lines }) =>
+    object_key === null && !lines ? "small" : "others",
+  );
   const openSmall = async (): Promise<void> => {
     for await (const found of chunksOverlapping(env, COLLECTION_OF[subject], small)) {
       for (const { range, chunk } of found) await open(range as C, chunk);
     }
   };
-  const tasks = candidates
-    .filter(({ object_key }) => object_key !== null)
-    .map((candidate) => () => open(candidate, { ...candidate, records: null, payloads: null }));
+  const tasks = others.map((candidate) => {
+    const { lines: records = null } = candidate;
+    const object_key = records ? null : candidate.object_key;
+    return () => open(candidate, { ...candidate, object_key, records, payloads: null });
+  });
   await mapInParallel([openSmall, ...tasks], (task) => task());
 }
 
@@ -106,6 +114,9 @@ export async function rank<S extends Subject>(
   const best = sign > 0 ? sql`min(${ENTRY.start})` : sql`max(${ENTRY.start}) + ${MINUTE}`;
   const matching = sql`FROM ${summaryEntries(subject)} WHERE ${entryMatches(selection)}`;
   const hasMatch = sql`${chunkMatches(selection)} AND EXISTS (SELECT 1 ${matching})`;
+  const failures = selectsOnlyFailures(selection)
+    ? sql`iif(EXISTS (SELECT 1 ${matching}), c.failures, NULL)`
+    : raw("NULL");
   const walks = ranges
     ? [sql`${chunksInRanges(collection, ranges)} WHERE ${hasMatch}`]
     : [
@@ -117,7 +128,7 @@ export async function rank<S extends Subject>(
   const results = await batch(
     env.DB,
     walks.map(
-      (chunks) => sql`SELECT ${CANDIDATE}, ${edge} AS edge,
+      (chunks) => sql`SELECT ${CANDIDATE}, ${edge} AS edge, ${failures} AS lines,
           (SELECT json_array(${best}, sum(${ENTRY.n})) ${matching}) AS found
         FROM (SELECT c.id FROM ${chunks}
           ORDER BY ${edge} ${raw(sign > 0 ? "ASC" : "DESC")} LIMIT ${limit}) k

@@ -22,7 +22,7 @@ const selectCandidates = (id: string, archived: Sql): Sql =>
 async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
   const text = `"id":${JSON.stringify(id)}`;
   const [small, archived, format1] = await batch(env.DB, [
-    sql`SELECT ${CANDIDATE} FROM chunks c INDEXED BY chunks_recent
+    sql`SELECT ${CANDIDATE}, c.records AS lines FROM chunks c INDEXED BY chunks_recent
       WHERE c.collection = 'requests' AND c.object_key IS NULL AND c.max_id >= ${id}
         AND c.min_id <= ${id}
         AND instr(c.records, ${text})`,

@@ -75,8 +75,10 @@ async function firstViews<S extends Subject>(
       if (left.length === 0) break;
       // Until the page is full, no more than are likely to fill it.
       const share = page.length < limit ? WAVE / (2 * limit) : 0;
-      const [wave = []] = splitByWeight(left, WAVE, ({ object_key, n }) =>
-        object_key === null ? Math.max(0.1, share * n) : Math.max(1, Math.min(share * n, WAVE / 2)),
+      const [wave = []] = splitByWeight(left, WAVE, ({ object_key, lines, n }) =>
+        object_key === null || lines
+          ? Math.max(0.1, share * n)
+          : Math.max(1, Math.min(share * n, WAVE / 2)),
       );
       for (const chunk of wave) opened.add(nameOf(chunk));
       await openCandidates(env, selection, wave, add);

@@ -1,4 +1,4 @@
-import { MINUTE } from "../chunks/chunk";
+import { FAILED_TEXT, MINUTE } from "../chunks/chunk";
 import type { KeyRange } from "../chunks/locate";
 import { LONG_SPAN } from "../chunks/span";
 import { allOf, among, raw, type Sql, sql } from "../sql";
@@ -51,6 +51,16 @@ export function isSelected<S extends Subject>(selection: Selection<S>, view: Vie
   );
 }
 
+export const selectsOnlyFailures = <S extends Subject>({
+  subject,
+  facets = [],
+}: Selection<S>): boolean =>
+  subject === "events" &&
+  (facets as FacetFilter<"events">[]).some(
+    ({ status, unresolved }) =>
+      status?.every((one) => one === "FAILED") || unresolved?.every(Boolean),
+  );
+
 /** The fields of a facet that a record spells out as they are. */
 const STORED_FIELDS = ["status", "response_status", "error_code", "retry_kind", "operation_id"];
 
@@ -63,7 +73,7 @@ export function lineTest<S extends Subject>({
   const needed = facets
     .flatMap(Object.entries)
     .flatMap(([field, values]: [string, unknown[] | undefined]) => {
-      if (field === "unresolved" && values?.every(Boolean)) return [['"status":"FAILED"']];
+      if (field === "unresolved" && values?.every(Boolean)) return [[FAILED_TEXT]];
       // An attempt's status follows from its error code.
       if (
         subject === "attempts" ||

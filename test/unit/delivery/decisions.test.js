@@ -11,7 +11,7 @@ const lengths = fc.array(fc.nat(8), { maxLength: 12 });
 const listsOf = (sizes) =>
   sizes.map((size, list) => Array.from({ length: size }, (_, n) => [list, n]));
 
-test("taking turns gives every item once, and no list gets two turns ahead of another", async () => {
+test("taking turns gives every item once, and no list gets two turns ahead", async () => {
   const property = fc.property(lengths, (sizes) => {
     const expected = listsOf(sizes)
       .flat()

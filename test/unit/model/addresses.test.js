@@ -35,7 +35,7 @@ test.each([
   expect(urlProblem(url)).toContain(cause);
 });
 
-test("every spelling of every IPv4 link-local address is refused, and no neighbour is", async () => {
+test("every spelling of an IPv4 link-local address is refused, and no neighbour is", async () => {
   const byte = fc.integer({ min: 0, max: 255 });
   const spellings = (bytes) => {
     const number = bytes.reduce((sum, next) => sum * 256 + next);

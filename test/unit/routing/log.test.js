@@ -30,7 +30,7 @@ test("offers that are lost, repeated or reordered never skip or repeat an entry"
   await fc.assert(property, SEEDED);
 });
 
-test("each webhook is routed once, under the settings of the moment that it was accepted", async () => {
+test("each webhook is routed once, under the settings of when it was accepted", async () => {
   const happening = fc.constantFrom("live", "spooled", "drain", "edit", "switch");
   const property = fc.property(
     fc.array(happening, { maxLength: 40 }),

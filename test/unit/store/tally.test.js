@@ -7,7 +7,7 @@ import { SEEDED } from "../rules/support";
 // What is finer than a minute comes from the records themselves.
 const GRAINS = [...OVERALL_GRAINS, 1];
 
-test("cover tiles a span exactly, with whole buckets and no more small ones than it must", async () => {
+test("cover tiles a span exactly, with whole buckets and as few small ones as it can", async () => {
   const property = fc.property(fc.nat(2e9), fc.oneof(fc.nat(200), fc.nat(1e7)), (from, length) => {
     let reached = from;
     for (const [grain, start, end] of cover(from, from + length, GRAINS)) {
