@@ -67,13 +67,15 @@ test("storage stays flat under steady load, and waiting events keep their bodies
     });
     await pace;
   }
-  // Storage that only grew would be half as large again in the last third as in the second.
+  // Storage that only grew would be two thirds larger in the last third than in the second. A peak
+  // would say less: one slow round keeps its records for a round longer.
   for (const store of ["d1", "r2", "object"]) {
-    const peak = (third) =>
-      Math.max(
-        ...sizes.slice((third * rounds) / 3, ((third + 1) * rounds) / 3).map((size) => size[store]),
-      );
-    expect(peak(2), store).toBeLessThan(1.2 * peak(1));
+    const median = (third) =>
+      sizes
+        .slice((third * rounds) / 3, ((third + 1) * rounds) / 3)
+        .map((size) => size[store])
+        .sort((a, b) => a - b)[rounds / 6];
+    expect(median(2), store).toBeLessThan(1.2 * median(1));
   }
   await until("the steady load has arrived", () => busy.received().length === 50 * rounds);
 

@@ -205,6 +205,7 @@ export class Cloudflare {
       }),
       "POST /workers/scripts/*/deployments": remember("deployment"),
       "POST /workers/scripts/*/assets-upload-session": () => ({ jwt: "assets", buckets: [] }),
+      "GET /workers/workers/*": (name) => ({ id: name, subdomain: worker(name).subdomain ?? {} }),
       "GET /workers/scripts/*/subdomain": (name) => worker(name).subdomain ?? { enabled: false },
       "POST /workers/scripts/*/subdomain": remember("subdomain"),
       "PUT /workers/scripts/*/schedules": remember("schedules"),
