@@ -124,13 +124,20 @@ export class Cloudflare {
         metadata.keep_bindings?.includes(one.type) &&
         !metadata.bindings.some(({ name }) => name === one.name),
     );
+    const inherited = ({ name }) =>
+      found(
+        old?.bindings.find((one) => one.name === name),
+        10057,
+        `There is no binding ${name}.`,
+      );
+    const given = metadata.bindings.map((one) => (one.type === "inherit" ? inherited(one) : one));
     const migration_tag = metadata.migrations?.new_tag ?? old?.migration_tag;
     this.workers.set(name, {
       ...old,
       metadata,
       modules,
       migration_tag,
-      bindings: [...kept, ...metadata.bindings],
+      bindings: [...kept, ...given],
     });
     await this.runtime.setOptions(convertV4MiniflareOptions(this.#runtimeOptions()));
     const id = randomUUID();
@@ -209,6 +216,11 @@ export class Cloudflare {
       "GET /workers/scripts/*/subdomain": (name) => worker(name).subdomain ?? { enabled: false },
       "POST /workers/scripts/*/subdomain": remember("subdomain"),
       "PUT /workers/scripts/*/schedules": remember("schedules"),
+      "POST /workers/scripts/*/domains/changeset": () => ({
+        added: [],
+        updated: [],
+        conflicting: [],
+      }),
       "PUT /workers/scripts/*/domains/records": async (name) => {
         for (const { hostname } of (await body.json()).origins) this.domains.set(hostname, name);
       },

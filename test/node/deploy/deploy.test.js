@@ -202,7 +202,7 @@ describe("the life of a tenant", () => {
     writeFileSync(join(installed, "migrations/9999_upgrade.sql"), "CREATE TABLE upgraded (id);");
     expect(await deploy("acme globex")).toMatchObject(succeeded);
     const { uuid } = cloudflare.databases.get("fasthook-acme");
-    const uploaded = cloudflare.calls.indexOf("POST /workers/scripts/fasthook-acme/versions");
+    const uploaded = cloudflare.calls.indexOf("PUT /workers/scripts/fasthook-acme");
     expect(cloudflare.calls.lastIndexOf(`POST /d1/database/${uuid}/query`)).toBeLessThan(uploaded);
     expect(await cloudflare.query(uuid, "SELECT * FROM upgraded")).toMatchObject([
       { success: true },
