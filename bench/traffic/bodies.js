@@ -50,7 +50,8 @@ export function invoices({
   const rest = Buffer.from(`${JSON.stringify(invoice(bytes))}}`);
   return (number) => {
     const id = `evt_${((number * 2654435761) % 2 ** 32).toString(36)}`;
-    const customer = `${keyPrefix}_${number % keys}`;
+    // Scattered, as real ids are: their order says nothing of when they were sent.
+    const customer = `${keyPrefix}_${(Math.imul(number % keys, 2654435761) >>> 0).toString(36)}`;
     const opening = `{"id":"${id}","type":"${typeOf(number)}","customer":"${customer}","data":`;
     return [Buffer.from(opening), rest];
   };

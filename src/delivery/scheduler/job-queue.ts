@@ -24,10 +24,10 @@ export class JobQueue {
     private readonly table: JobTable,
     /** All of its connection's jobs in memory, by `seq`. */
     private readonly inMemory: Map<number, Entry>,
-    mayHaveRows: boolean,
+    rows: { mayBeReady: boolean; mayBeTimed: boolean },
   ) {
-    this.#hasMoreReady = mayHaveRows;
-    this.#nextDue = mayHaveRows ? 0 : Infinity;
+    this.#hasMoreReady = rows.mayBeReady;
+    this.#nextDue = rows.mayBeTimed ? 0 : Infinity;
   }
 
   /** Of its front. */

@@ -11,6 +11,12 @@ const slotOf = (state: Waiting): number =>
 const stateOf = (slot: number): Waiting =>
   slot > 0 ? { kind: "timed", at: slot } : slot === 0 ? READY : BLOCKED;
 
+/** `seq` is that of its next job. */
+export interface ListedKey {
+  key: string;
+  seq: number;
+}
+
 export interface KeyCount {
   key: string;
   backlog: number;
@@ -65,15 +71,24 @@ export class JobTable {
   }
 
   /** A share's fair keys in order, starting after one of them or else at the beginning. */
-  keysOf(share: string, after: string | undefined, limit: number): string[] {
+  keysOf(share: string, after: string | undefined, limit: number): ListedKey[] {
     const start = after === undefined ? sql`queue >= ${share}` : sql`queue > ${share + after}`;
     const inShare = sql`queue < ${endOf(share)}`;
     const query = sql`WITH RECURSIVE found (name) AS (
         SELECT min(queue) FROM waiting_jobs WHERE ${start} AND ${inShare}
         UNION ALL SELECT (SELECT min(queue) FROM waiting_jobs WHERE queue > name AND ${inShare})
         FROM found WHERE name IS NOT NULL LIMIT ${limit}
-      ) SELECT name FROM found WHERE name IS NOT NULL`;
-    return exec<{ name: string }>(this.storage, query).map(({ name }) => name.slice(share.length));
+      ) SELECT substr(name, ${share.length + 1}) AS key, coalesce((SELECT seq FROM waiting_jobs
+        WHERE queue = name AND slot >= 0 ORDER BY slot, seq LIMIT 1), 0) AS seq
+      FROM found WHERE name IS NOT NULL`;
+    return exec(this.storage, query);
+  }
+
+  /** Those of the queues that have timed jobs. */
+  withTimedJobs(queues: string[]): Set<string> {
+    const query = sql`SELECT value FROM ${each(queues)}
+      WHERE EXISTS (SELECT 1 FROM waiting_jobs WHERE queue = value AND slot > 0)`;
+    return new Set(exec<{ value: string }>(this.storage, query).map(({ value }) => value));
   }
 
   /** A connection's fair keys with the most jobs. `others` are those of jobs without rows. */

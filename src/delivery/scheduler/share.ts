@@ -9,15 +9,24 @@ import type { KeyLimits } from "./key-limits";
 
 const MAX_QUEUES = 500;
 const KEYS_PER_READ = MAX_QUEUES / 2;
+/** About 2 MB. */
+const KEYS_PER_LISTING = 20_000;
 const MIN_DEPTH = 4;
 /** A pass that finds many keys idle is not repeated at once. */
 const REST_MS_PER_IDLE_KEY = 0.5;
+
+interface Pass {
+  /** The keys that are to be brought in next. */
+  listed: string[];
+  /** Where the next listing starts. */
+  after?: string;
+}
 
 export class Share {
   /** By key. The first has the next turn. */
   readonly #queues = new Map<string, JobQueue>();
   #unlistedAt = 0;
-  #pass: { after?: string } | null = null;
+  #pass: Pass | null = null;
   #passNotBefore = 0;
   #hasRoomToList = true;
 
@@ -69,7 +78,7 @@ export class Share {
   /** Reads the fronts of its queues, about `depth` jobs in all, and takes a pass a step further. */
   refill(now: number, depth: number, limits: KeyLimits): void {
     if (!this.#pass && Math.max(this.#unlistedAt, this.#passNotBefore) <= now) {
-      this.#pass = {};
+      this.#pass = { listed: [] };
       this.#unlistedAt = Infinity;
     }
     const each = this.#depthOfEach(depth);
@@ -84,13 +93,20 @@ export class Share {
       else if (isCrowded) this.#drop(queue, now, limits);
     }
     this.#hasRoomToList = sending < KEYS_PER_READ;
-    if (this.#pass && this.#hasRoomToList) this.#list(this.#pass.after, now, depth);
+    if (this.#pass && this.#hasRoomToList) this.#list(this.#pass, now, depth);
   }
 
-  #list(after: string | undefined, now: number, depth: number): void {
-    const keys = this.table.keysOf(this.name, after, KEYS_PER_READ);
-    this.#pass = keys.length === KEYS_PER_READ ? { after: keys.at(-1) } : null;
-    const opened = keys.filter((key) => !this.#queues.has(key)).map((key) => this.#open(key, true));
+  #list(pass: Pass, now: number, depth: number): void {
+    if (pass.listed.length === 0) {
+      const listed = this.table.keysOf(this.name, pass.after, KEYS_PER_LISTING);
+      pass.after = listed.length === KEYS_PER_LISTING ? listed.at(-1)?.key : undefined;
+      // By age, so that the payloads that are needed together lie in the same chunks.
+      pass.listed = listed.sort((a, b) => a.seq - b.seq).map(({ key }) => key);
+    }
+    const keys = pass.listed.splice(0, KEYS_PER_READ).filter((key) => !this.#queues.has(key));
+    if (pass.listed.length === 0 && pass.after === undefined) this.#pass = null;
+    const timed = this.table.withTimedJobs(keys.map((key) => this.name + key));
+    const opened = keys.map((key) => this.#open(key, true, timed.has(this.name + key)));
     for (const queue of opened) queue.fill(now, this.#depthOfEach(depth));
   }
 
@@ -104,9 +120,12 @@ export class Share {
     if (at > now) this.#passNotBefore = Math.max(this.#passNotBefore, now) + REST_MS_PER_IDLE_KEY;
   }
 
-  #open(key: string, mayHaveRows: boolean): JobQueue {
+  #open(key: string, mayBeReady: boolean, mayBeTimed = mayBeReady): JobQueue {
     const { connectionId, name, table, inMemory } = this;
-    const queue = new JobQueue(connectionId, key, name + key, table, inMemory, mayHaveRows);
+    const queue = new JobQueue(connectionId, key, name + key, table, inMemory, {
+      mayBeReady,
+      mayBeTimed,
+    });
     this.#queues.set(key, queue);
     return queue;
   }

@@ -54,6 +54,9 @@ async function textOf(env: Env, key: string): Promise<string | null> {
   return object && gunzipSync(await object.bytes()).toString();
 }
 
+/** A backlog takes a chunk's payloads in several reads, so the latest stays until collected. */
+let latest: WeakRef<{ key: string; texts: (string | null)[] }> | undefined;
+
 export interface Reading {
   payloads?: boolean;
   /** See parseItems. */
@@ -70,12 +73,15 @@ export async function itemsOf<C extends Collection>(
 ): Promise<Item<C>[]> {
   const { id, version, object_key } = chunk;
   if (object_key === null) return parseItems(chunk.records as string, chunk.payloads, wants);
-  const texts = await mapInParallel(
-    objectsOf(object_key, payloads),
-    (key) => textOf(env, key),
-    width,
-  );
-  if (!texts.includes(null)) return parseItems(texts[0] as string, texts[1], wants);
+  const kept = payloads ? latest?.deref() : undefined;
+  const texts =
+    kept?.key === object_key
+      ? kept.texts
+      : await mapInParallel(objectsOf(object_key, payloads), (key) => textOf(env, key), width);
+  if (!texts.includes(null)) {
+    if (payloads && texts !== kept?.texts) latest = new WeakRef({ key: object_key, texts });
+    return parseItems(texts[0] as string, texts[1], wants);
+  }
   const row = sql`SELECT 1 FROM chunks WHERE id = ${id} AND version = ${version}`;
   if (!(await first(env.DB, row))) throw new Conflict("The chunk was replaced meanwhile");
   // Deleted from the bucket by hand, or D1 was rewound. The rest of History must stay readable.
