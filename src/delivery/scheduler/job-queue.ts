@@ -85,7 +85,11 @@ export class JobQueue {
   }
 
   #fillReady(limit: number): void {
-    const entries = this.table.ready(this.name, this.#seqsBeside(this.#ready), limit);
+    this.takeReady(this.table.ready(this.name, this.#seqsBeside(this.#ready), limit), limit);
+  }
+
+  /** Takes what a read of its next `limit` ready jobs gave. */
+  takeReady(entries: Entry[], limit: number): void {
     this.#hasMoreReady = entries.length === limit;
     this.#hold(this.#ready, entries);
   }

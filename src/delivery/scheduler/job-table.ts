@@ -57,6 +57,14 @@ export class JobTable {
       ORDER BY seq LIMIT ${limit}`);
   }
 
+  /** The first `limit` ready jobs of each of a connection's queues, oldest first. */
+  firstReady(connectionId: string, queues: string[], limit: number): Entry[] {
+    return this.#select(sql`WHERE connection_id = ${connectionId} AND seq IN (
+      SELECT first.value FROM ${each(queues)} q, json_each((SELECT json_group_array(seq) FROM (
+        SELECT seq FROM waiting_jobs WHERE queue = q.value AND slot = 0
+        ORDER BY seq LIMIT ${limit}))) first) ORDER BY seq`);
+  }
+
   /** The timed jobs whose time has come, the longest overdue first. */
   due(queue: string, except: number[], now: number, limit: number): Entry[] {
     return this.#select(sql`WHERE queue = ${queue} AND slot BETWEEN 1 AND ${now}

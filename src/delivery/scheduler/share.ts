@@ -105,9 +105,16 @@ export class Share {
     }
     const keys = pass.listed.splice(0, KEYS_PER_READ).filter((key) => !this.#queues.has(key));
     if (pass.listed.length === 0 && pass.after === undefined) this.#pass = null;
-    const timed = this.table.withTimedJobs(keys.map((key) => this.name + key));
+    const names = keys.map((key) => this.name + key);
+    const timed = this.table.withTimedJobs(names);
     const opened = keys.map((key) => this.#open(key, true, timed.has(this.name + key)));
-    for (const queue of opened) queue.fill(now, this.#depthOfEach(depth));
+    const each = this.#depthOfEach(depth);
+    const ready = this.table.firstReady(this.connectionId, names, 2 * each);
+    const byKey = Map.groupBy(ready, ({ job }) => job.fairKey ?? "");
+    for (const queue of opened) {
+      queue.takeReady(byKey.get(queue.key) ?? [], 2 * each);
+      queue.fill(now, each);
+    }
   }
 
   #drop(queue: JobQueue, now: number, limits: KeyLimits): void {
