@@ -3,6 +3,7 @@ import { type Env, objectNamed } from "./env";
 import { receive, SOURCE_URL } from "./ingress/receive";
 import { logError } from "./log";
 import type { Ticket } from "./model/rpc/ticket";
+import { UPKEEP_GROUPS } from "./model/rpc/upkeep-calls";
 import { noteProbe } from "./store/queue-probe";
 
 export { CourierObject } from "./delivery/couriers/courier-object";
@@ -36,11 +37,14 @@ export default {
 
   /** Without `cron` it is a tick of the local runtime, where nothing is far from the database. */
   async scheduled({ cron }, env): Promise<void> {
-    if (cron) return objectNamed(env, env.UPKEEP, "upkeep").ensureScheduled();
+    if (cron) {
+      const objects = UPKEEP_GROUPS.map((group) => objectNamed(env, env.UPKEEP, group));
+      return void (await Promise.all(objects.map((object) => object.ensureScheduled())));
+    }
     const [{ CHORES }, { runEveryChore }] = await Promise.all([
       import("./upkeep/chores"),
       import("./upkeep/schedule"),
     ]);
-    await runEveryChore(env, CHORES);
+    await runEveryChore(env, Object.assign({}, ...Object.values(CHORES)));
   },
 } satisfies ExportedHandler<Env, Ticket>;

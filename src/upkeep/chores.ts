@@ -3,6 +3,7 @@
 import { sendHeartbeat } from "../alerts/heartbeat";
 import { reviewAlerts } from "../alerts/review";
 import { retentionMs } from "../history/retention-holds";
+import type { UpkeepGroup } from "../model/rpc/upkeep-calls";
 import { resumeStalledOperation } from "../recovery/bulk-run";
 import { finishActions } from "../recovery/single-actions";
 import { expireSmallRows } from "../store/expiry";
@@ -26,23 +27,30 @@ import { wakeStalledRouting } from "./stalled-routing";
 const OFTEN = 20_000;
 const MINUTE = 60_000;
 
-export const CHORES: Chores = {
-  settings: { everyMs: OFTEN, run: pushSettings },
-  spool: { everyMs: OFTEN, run: async (env) => void (await drainSpoolIfAny(env)) },
-  routing: { everyMs: OFTEN, run: wakeStalledRouting },
-  bulk: { everyMs: OFTEN, run: resumeStalledOperation },
-  actions: { everyMs: MINUTE, run: finishActions },
-  conversion: { everyMs: OFTEN, run: convertFormat1 },
-  archive: { everyMs: OFTEN, run: archiveChunks },
-  index: { everyMs: OFTEN, run: indexChunks },
-  listeners: { everyMs: OFTEN, run: expireListeners },
-  alerts: { everyMs: MINUTE, run: reviewAlerts },
-  retention: { everyMs: MINUTE, run: applyRetention },
-  deletes: { everyMs: MINUTE, run: deleteObjects },
-  // Seldom, because R2 bills per list.
-  bodies: { everyMs: 60 * MINUTE, run: deleteOrphanedBodies },
-  expiry: { everyMs: MINUTE, run: (env) => expireSmallRows(env.DB, retentionMs(env)) },
-  secrets: { everyMs: MINUTE, run: async (env) => void (await resealSettings(env)) },
-  audit: { everyMs: MINUTE, run: expireAuditLog },
-  heartbeat: { everyMs: MINUTE, run: sendHeartbeat },
+/** The work on chunks grows with the traffic, so it has objects of its own. */
+export const CHORES: Record<UpkeepGroup, Chores> = {
+  general: {
+    settings: { everyMs: OFTEN, run: pushSettings },
+    spool: { everyMs: OFTEN, run: async (env) => void (await drainSpoolIfAny(env)) },
+    routing: { everyMs: OFTEN, run: wakeStalledRouting },
+    bulk: { everyMs: OFTEN, run: resumeStalledOperation },
+    actions: { everyMs: MINUTE, run: finishActions },
+    listeners: { everyMs: OFTEN, run: expireListeners },
+    alerts: { everyMs: MINUTE, run: reviewAlerts },
+    // Seldom, because R2 bills per list.
+    bodies: { everyMs: 60 * MINUTE, run: deleteOrphanedBodies },
+    expiry: { everyMs: MINUTE, run: (env) => expireSmallRows(env.DB, retentionMs(env)) },
+    secrets: { everyMs: MINUTE, run: async (env) => void (await resealSettings(env)) },
+    audit: { everyMs: MINUTE, run: expireAuditLog },
+    heartbeat: { everyMs: MINUTE, run: sendHeartbeat },
+  },
+  archiving: {
+    conversion: { everyMs: OFTEN, run: convertFormat1 },
+    archive: { everyMs: OFTEN, run: archiveChunks },
+    index: { everyMs: OFTEN, run: indexChunks },
+  },
+  expiring: {
+    retention: { everyMs: MINUTE, run: applyRetention },
+    deletes: { everyMs: MINUTE, run: deleteObjects },
+  },
 };

@@ -1,8 +1,9 @@
-// A deployed instance's upkeep runs from this object's alarm, because the object lives near the
+// A deployed instance's upkeep runs from the alarms of these objects, because they live near the
 // database and cron runs anywhere. Cron only makes sure that the alarm is set.
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env";
-import type { UpkeepCalls } from "../model/rpc/upkeep-calls";
+import type { UpkeepCalls, UpkeepGroup } from "../model/rpc/upkeep-calls";
+import { nameOf } from "../runtime/object-name";
 import { upgradeStorage } from "../runtime/storage-steps";
 import type { Timetable } from "./schedule";
 
@@ -11,6 +12,7 @@ const TIMETABLE = "timetable";
 const LOST_AFTER_MS = 60_000;
 
 export class UpkeepObject extends DurableObject<Env> implements UpkeepCalls {
+  readonly #group = nameOf(this.ctx) as UpkeepGroup;
   #isRunning = false;
 
   constructor(state: DurableObjectState, env: Env) {
@@ -32,12 +34,13 @@ export class UpkeepObject extends DurableObject<Env> implements UpkeepCalls {
         import("./chores"),
         import("./schedule"),
       ]);
+      const chores = CHORES[this.#group];
       const timetable = storage.kv.get<Timetable>(TIMETABLE) ?? {};
       const save = (): void => storage.kv.put(TIMETABLE, timetable);
       // A save is a billed row, so there is one per chore only after a slice has died.
-      await runSlice(this.env, CHORES, timetable, info?.isRetry ? save : undefined);
+      await runSlice(this.env, chores, timetable, info?.isRetry ? save : undefined);
       save();
-      await storage.setAlarm(Math.max(Date.now(), nextTime(CHORES, timetable)));
+      await storage.setAlarm(Math.max(Date.now(), nextTime(chores, timetable)));
     } finally {
       this.#isRunning = false;
     }

@@ -49,8 +49,11 @@ export const wrapObject = (className, Base) =>
       return this.#take(args, () => this[method](...args));
     }
 
-    alarm(info) {
-      return this.#take([], () => super.alarm(info));
+    async alarm(info) {
+      const startedAt = realNow();
+      await this.#take([], () => super.alarm(info));
+      // Its chores take turns, so their waits for D1 and R2 count as well.
+      if (className === "UpkeepObject") this.#load.thread.busyMs += realNow() - startedAt;
     }
   };
 

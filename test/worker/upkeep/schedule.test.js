@@ -78,7 +78,7 @@ test("a local tick goes on with a chore that has more to do", async () => {
 test("cron starts the object's alarm, which does the chores and sets itself again", async () => {
   const monitor = await startReceiver();
   await api("PATCH", "/alerts/settings", { heartbeat_url: monitor.url });
-  const stub = env.UPKEEP.getByName("upkeep");
+  const stub = env.UPKEEP.getByName("general");
   const alarm = () => runInDurableObject(stub, (_, { storage }) => storage.getAlarm());
   const cron = () => worker.scheduled({ cron: "* * * * *" }, env);
   const isSetAhead = (at) => at > Date.now() && at <= Date.now() + 20_000;
@@ -90,4 +90,17 @@ test("cron starts the object's alarm, which does the chores and sets itself agai
   await runInDurableObject(stub, (_, { storage }) => storage.deleteAlarm());
   await cron();
   await until(alarm, isSetAhead);
+});
+
+test.each([
+  ["archiving", "index"],
+  ["expiring", "retention"],
+])("the %s object runs its own chores", async (group, chore) => {
+  await worker.scheduled({ cron: "* * * * *" }, env);
+  const stub = env.UPKEEP.getByName(group);
+  const timetable = await until(
+    () => runInDurableObject(stub, (_, { storage }) => storage.kv.get("timetable")),
+    (times) => chore in times,
+  );
+  expect(timetable).not.toHaveProperty("heartbeat");
 });
