@@ -26,10 +26,10 @@ export async function archive(env: Env, draft: Draft): Promise<Draft> {
   const name = `archive/${collection}/${date}/${owner}/${first_key}-${randomText(8)}`;
   const keys = objectsOf(name + RECORDS, payloads !== null);
   await deleteUnlessKept(env.DB, keys);
-  for (const [position, key] of keys.entries()) {
-    const text = (position === 0 ? records : payloads) as string;
-    await env.BUCKET.put(key, gzipSync(text, { level: 1 }));
-  }
+  await mapInParallel(keys, (key) => {
+    const text = (key.endsWith(RECORDS) ? records : payloads) as string;
+    return env.BUCKET.put(key, gzipSync(text, { level: 1 }));
+  });
   return {
     ...draft,
     object_key: name + RECORDS,
