@@ -8,7 +8,10 @@ import type { JobTable } from "./job-table";
 import type { KeyLimits } from "./key-limits";
 
 const MAX_QUEUES = 500;
-const KEYS_PER_READ = MAX_QUEUES / 2;
+/** With fewer keys than this that can send, a pass brings in more. */
+const MIN_SENDING = MAX_QUEUES / 2;
+/** A key may have a single job, and it takes this many jobs to fill one load of payloads. */
+const KEYS_PER_READ = 500;
 /** About 2 MB. */
 const KEYS_PER_LISTING = 20_000;
 const MIN_DEPTH = 4;
@@ -82,7 +85,7 @@ export class Share {
       this.#unlistedAt = Infinity;
     }
     const each = this.#depthOfEach(depth);
-    const isCrowded = this.#pass !== null && this.#queues.size >= KEYS_PER_READ;
+    const isCrowded = this.#pass !== null && this.#queues.size >= MIN_SENDING;
     let sending = 0;
     for (const queue of this) {
       // While other keys wait to be brought in, a long queue has had its turn.
@@ -92,7 +95,7 @@ export class Share {
       else if (queue.nextAt === Infinity) this.#queues.delete(queue.key);
       else if (isCrowded) this.#drop(queue, now, limits);
     }
-    this.#hasRoomToList = sending < KEYS_PER_READ;
+    this.#hasRoomToList = sending < MIN_SENDING;
     if (this.#pass && this.#hasRoomToList) this.#list(this.#pass, now, depth);
   }
 
