@@ -21,7 +21,7 @@ export async function withBody<Result>(
   use: (body: Body | null) => Promise<Result>,
 ): Promise<Result> {
   const size = Number(declared ?? Number.NaN);
-  if (size <= INLINE_BYTES) return use(bodyOfBytes(await request.bytes()));
+  if (size <= INLINE_BYTES) return use(bodyOfBytes(new Uint8Array(await request.arrayBuffer())));
   if (size > MAX_BODY_BYTES) return use(null);
   if (!request.body) return use("");
   const share = isolateMemory.share(UPLOADS_CEILING);

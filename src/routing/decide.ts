@@ -26,7 +26,8 @@ export interface Effects {
     withBody: boolean,
     use: (message: Message, marks: Marks) => Promise<Result>,
   ): Promise<Result>;
-  findClaim(key: string, at: number, window: number): number | undefined;
+  /** For each, the `seq` of a stored claim that makes it a duplicate. */
+  findClaims(wanted: Claim[], window: number): (number | undefined)[];
   runScript(transformationId: string, message: Message): Promise<ScriptResult>;
   storeOutput(name: string, head: StoredHead, body: Body): Promise<Payload>;
   /** Where the clock does move, a batch that has taken long ends too. */
@@ -75,6 +76,11 @@ const failedUnrouted = (job: Job, ending: Ending): Arrival<EventPayload> => ({
 export const routingFailed = (job: Job, message: string): Arrival<EventPayload> =>
   failedUnrouted(job, { status: "FAILED", error: "ROUTING_FAILED", message });
 
+const duplicate = (job: Job, duplicateOfSeq: number): Arrival<EventPayload> => ({
+  job: { ...job },
+  ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq },
+});
+
 /** Storage or memory failed, which is no fault of the webhook: the batch is tried again. */
 class Unavailable extends Error {}
 
@@ -85,7 +91,7 @@ export const orUnavailable = <Result>(work: Promise<Result>): Promise<Result> =>
     throw isLasting ? cause : new Unavailable("Routing has to wait", { cause });
   });
 
-/** Throws only Unavailable. Any other error fails the one event that met it. */
+/** Throws only if storage or memory fails. Any other error fails the one event that met it. */
 export async function decide(
   plan: Plan,
   candidates: Candidate[],
@@ -98,6 +104,7 @@ export async function decide(
     decisions.exhausted = isExhausted(decisions.spent) || effects.isOverdue();
     if (decisions.exhausted) break;
   }
+  batch.settleKeys();
   return decisions;
 }
 
@@ -111,6 +118,8 @@ class Batch {
   readonly decisions = decisionsOf([]);
   /** This batch's claims by key, which storage does not have yet. */
   readonly #claims = new Map<string, Claim[]>();
+  /** Events that are decided but for their dedup keys. `position` is that of the arrival. */
+  #unsettled: { claim: Claim; job: Job; position: number }[] = [];
 
   constructor(
     private readonly plan: Plan,
@@ -143,10 +152,14 @@ class Batch {
     const job = { ...candidate.job };
     const envelope = envelopeOf(message);
 
-    const claim = plan.dedup && at !== undefined && { key: plan.dedup.keyOf(envelope), at };
-    const duplicateOfSeq = claim ? this.#firstWith(claim.key, claim.at) : undefined;
-    if (duplicateOfSeq !== undefined) {
-      return { job, ending: { status: "CANCELLED", ignored: "deduplicate", duplicateOfSeq } };
+    if (plan.dedup && at !== undefined) {
+      const claim = { key: plan.dedup.keyOf(envelope), seq: job.seq, at };
+      if (this.#runsScripts) {
+        this.settleKeys();
+        const firstSeq = this.#firstInBatch(claim) ?? this.#firstStored([claim])[0];
+        if (firstSeq !== undefined) return duplicate(job, firstSeq);
+      }
+      this.#unsettled.push({ claim, job: candidate.job, position: this.decisions.arrivals.length });
     }
     const output = { payload: candidate.payload, marks: { ...marks }, steps: 0 };
     if (!routed) {
@@ -162,14 +175,37 @@ class Batch {
     }
     Object.assign(job, plan.jobFields?.(envelope));
     if (plan.delay > 0 && delayFrom !== undefined) job.due = delayFrom + plan.delay;
-    if (claim) this.#claim({ ...claim, seq: job.seq });
     return { job, parcel: routed && job.payloadSeq ? undefined : output.payload };
   }
 
-  #firstWith(key: string, at: number): number | undefined {
+  /** Ends the duplicates, and lets the events that passed claim their keys. */
+  settleKeys(): void {
+    const { arrivals } = this.decisions;
+    const unsettled = this.#unsettled;
+    this.#unsettled = [];
+    const stored = this.#firstStored(this.#runsScripts ? [] : unsettled.map(({ claim }) => claim));
+    for (const [at, { claim, job, position }] of unsettled.entries()) {
+      const firstSeq = this.#firstInBatch(claim) ?? stored[at];
+      if (firstSeq !== undefined) arrivals[position] = duplicate(job, firstSeq);
+      else if (!arrivals[position]?.ending) this.#claim(claim);
+    }
+  }
+
+  /**
+   * A script must not run for a duplicate, so each key is looked up beforehand. Other rules leave
+   * no trace, so they run first, and one query then looks up all keys.
+   */
+  get #runsScripts(): boolean {
+    return this.plan.transformationIds.length > 0;
+  }
+
+  #firstInBatch({ key, at }: Claim): number | undefined {
     const window = this.plan.dedup?.window ?? 0;
-    const own = this.#claims.get(key)?.find((claim) => Math.abs(at - claim.at) < window);
-    return own?.seq ?? this.effects.findClaim(key, at, window);
+    return this.#claims.get(key)?.find((claim) => Math.abs(at - claim.at) < window)?.seq;
+  }
+
+  #firstStored(claims: Claim[]): (number | undefined)[] {
+    return claims.length > 0 ? this.effects.findClaims(claims, this.plan.dedup?.window ?? 0) : [];
   }
 
   #claim(claim: Claim): void {

@@ -1,7 +1,7 @@
 // A connection's dedup keys. Deleting a row is billed like writing one and dropping a table is
 // free, so keys go into a table `keys_<second>`, which takes new keys until that second and is
 // dropped whole one window later. There are seldom more than three.
-import { among, each, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
+import { among, each, eachTuple, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
 
 /** The event that first had a dedup key, and when its request was received. */
 export interface Claim {
@@ -27,8 +27,6 @@ export function adoptClaimsTable(storage: DurableObjectStorage): void {
 export class DedupKeys {
   /** When each table closes, the earliest first. */
   #tables: number[] = [];
-  /** A query for each, built once, since one runs for every webhook. */
-  #lookUps: string[] = [];
 
   constructor(private readonly storage: DurableObjectStorage) {
     this.reload();
@@ -39,20 +37,22 @@ export class DedupKeys {
     const query = sql`SELECT substr(name, 6) * 1000 AS closes FROM sqlite_master
       WHERE type = 'table' AND name GLOB 'keys_*' ORDER BY 1`;
     this.#tables = exec<{ closes: number }>(this.storage, query).map(({ closes }) => closes);
-    this.#lookUps = this.#tables.map(
-      (closesAt) =>
-        `SELECT seq FROM ${tableOf(closesAt).text} WHERE key = ? AND at > ? AND at < ? LIMIT 1`,
-    );
   }
 
-  /** The `seq` of an event with this key that was received less than `window` from `at`. */
-  find(key: string, at: number, window: number): number | undefined {
-    for (const query of this.#lookUps) {
-      const rows = this.storage.sql.exec<{ seq: number }>(query, key, at - window, at + window);
-      const [claim] = rows.toArray();
-      if (claim) return claim.seq;
+  /** For each, the `seq` of an event with its key that was received less than `window` from it. */
+  find(wanted: Omit<Claim, "seq">[], window: number): (number | undefined)[] {
+    const found: (number | undefined)[] = wanted.map(() => undefined);
+    const tuples = eachTuple(wanted.map(({ key, at }) => [key, at]));
+    for (const closesAt of this.#tables) {
+      const rows = exec<{ position: number; seq: number }>(
+        this.storage,
+        sql`SELECT w.key AS position, c.seq FROM ${tuples} w CROSS JOIN ${tableOf(closesAt)} c
+          ON c.key = w.value ->> 0
+          AND c.at > (w.value ->> 1) - ${window} AND c.at < (w.value ->> 1) + ${window}`,
+      );
+      for (const { position, seq } of rows) found[position] ??= seq;
     }
-    return undefined;
+    return found;
   }
 
   /** A key may have several claims: a backfill claims it in the past, beside a live webhook. */

@@ -23,7 +23,7 @@ import { unsealOrNull } from "../store/sealing";
 import { readConnectionNames } from "../store/settings/connection-names";
 import { readScripts, type ScriptRow } from "../store/settings/routing";
 import { type Effects, orUnavailable } from "./decide";
-import type { DedupKeys } from "./dedup-keys";
+import type { Claim, DedupKeys } from "./dedup-keys";
 
 const SLICE_MS = 50;
 const MISSING: ScriptResult = {
@@ -70,8 +70,8 @@ export class RoutingEffects implements Effects {
     return this.busyMs > SLICE_MS;
   }
 
-  findClaim(key: string, at: number, window: number): number | undefined {
-    return this.keys.find(key, at, window);
+  findClaims(wanted: Claim[], window: number): (number | undefined)[] {
+    return this.keys.find(wanted, window);
   }
 
   open<Result>(

@@ -12,14 +12,15 @@ export class Sql {
 
 /** Values become parameters; nested Sql is spliced in. */
 export function sql(strings: TemplateStringsArray, ...parts: (Value | Sql)[]): Sql {
-  let text = strings[0] as string;
+  // Joined and not added up: JSON.stringify is slow for a call that holds any added-up string.
+  const texts = [strings[0]];
   const values: Value[] = [];
   parts.forEach((part, position) => {
     if (part instanceof Sql) values.push(...part.values);
     else values.push(part);
-    text += (part instanceof Sql ? part.text : "?") + strings[position + 1];
+    texts.push(part instanceof Sql ? part.text : "?", strings[position + 1]);
   });
-  return new Sql(text, values);
+  return new Sql(texts.join(""), values);
 }
 
 export const raw = (text: string): Sql => new Sql(text);
@@ -52,14 +53,13 @@ export const eachTuple = (tuples: readonly unknown[]): Sql =>
  * JSON once more. A tuple holds the two numbers that `add` returns.
  */
 export class TextColumn {
-  #joined = "";
+  readonly #texts: string[] = [];
   #bytes = 0;
 
   add(text: string | null): [start: number | null, length: number] {
     if (text === null) return [null, 0];
     const [start, length] = [this.#bytes + 1, Buffer.byteLength(text)];
-    // Apart, so that halves of surrogate pairs cannot join and shift what follows.
-    this.#joined += `${text} `;
+    this.#texts.push(text);
     this.#bytes += length + 1;
     return [start, length];
   }
@@ -67,7 +67,9 @@ export class TextColumn {
   /** For SELECT, given where the tuples have the two numbers. */
   at(position: number): Sql {
     const place = raw(`value ->> ${position}, value ->> ${position + 1}`);
-    return sql`CAST(substr(CAST(${this.#joined} AS BLOB), ${place}) AS TEXT)`;
+    // Apart, so that halves of surrogate pairs cannot join and shift what follows. The last space
+    // keeps the blob from being empty, which substr would turn into NULL.
+    return sql`CAST(substr(CAST(${[...this.#texts, ""].join(" ")} AS BLOB), ${place}) AS TEXT)`;
   }
 }
 

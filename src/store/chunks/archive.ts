@@ -19,6 +19,18 @@ const FAILURES_BYTES = 8192;
 export const objectsOf = (key: string, hasPayloads: boolean): string[] =>
   hasPayloads ? [key, key.replace(RECORDS, PAYLOADS)] : [key];
 
+const RECENT_CHUNKS = 12;
+/**
+ * The texts of the latest chunks, until they are collected: a new chunk is about to be indexed, and
+ * a backlog takes a chunk's payloads in several reads.
+ */
+const recent = new Map<string, WeakRef<(string | null)[]>>();
+
+function remember(key: string, texts: (string | null)[]): void {
+  recent.set(key, new WeakRef(texts));
+  if (recent.size > RECENT_CHUNKS) recent.delete(recent.keys().next().value as string);
+}
+
 /** Writes a draft to R2. Its objects are deleted again unless a transaction stores it soon. */
 export async function archive(env: Env, draft: Draft): Promise<Draft> {
   const { collection, owner, first_key, records, payloads } = draft;
@@ -30,6 +42,7 @@ export async function archive(env: Env, draft: Draft): Promise<Draft> {
     const text = (key.endsWith(RECORDS) ? records : payloads) as string;
     return env.BUCKET.put(key, gzipSync(text, { level: 1 }));
   });
+  if (payloads !== null) remember(name + RECORDS, [records, payloads]);
   return {
     ...draft,
     object_key: name + RECORDS,
@@ -54,9 +67,6 @@ async function textOf(env: Env, key: string): Promise<string | null> {
   return object && gunzipSync(await object.bytes()).toString();
 }
 
-/** A backlog takes a chunk's payloads in several reads, so the latest stays until collected. */
-let latest: WeakRef<{ key: string; texts: (string | null)[] }> | undefined;
-
 export interface Reading {
   payloads?: boolean;
   /** See parseItems. */
@@ -73,13 +83,11 @@ export async function itemsOf<C extends Collection>(
 ): Promise<Item<C>[]> {
   const { id, version, object_key } = chunk;
   if (object_key === null) return parseItems(chunk.records as string, chunk.payloads, wants);
-  const kept = payloads ? latest?.deref() : undefined;
   const texts =
-    kept?.key === object_key
-      ? kept.texts
-      : await mapInParallel(objectsOf(object_key, payloads), (key) => textOf(env, key), width);
+    (payloads && recent.get(object_key)?.deref()) ||
+    (await mapInParallel(objectsOf(object_key, payloads), (key) => textOf(env, key), width));
   if (!texts.includes(null)) {
-    if (payloads && texts !== kept?.texts) latest = new WeakRef({ key: object_key, texts });
+    if (payloads) remember(object_key, texts);
     return parseItems(texts[0] as string, texts[1], wants);
   }
   const row = sql`SELECT 1 FROM chunks WHERE id = ${id} AND version = ${version}`;

@@ -32,7 +32,7 @@ const decideWith = (rules, candidates, effects) =>
   decide(compilePlan(rules), candidates, {
     open: ({ head, body }, _, use) =>
       use({ method: "POST", path: "/", query: "", headers: head, body }, {}),
-    findClaim: () => undefined,
+    findClaims: () => [],
     storeOutput: async (_, head, body) => ({
       head: JSON.stringify(head),
       body,
@@ -112,7 +112,8 @@ test("duplicates are the same however the webhooks are cut into batches", async 
   const property = fc.property(
     fc.array(webhook, { maxLength: 30 }),
     fc.integer({ min: 1, max: 30 }),
-    async (webhooks, size) => {
+    fc.boolean(),
+    async (webhooks, size, hasScript) => {
       const passed = [];
       const expected = webhooks.map(({ body, at }) => {
         if (passed.some((other) => other.body === body && Math.abs(other.at - at) < window))
@@ -121,15 +122,24 @@ test("duplicates are the same however the webhooks are cut into batches", async 
         return body;
       });
       const [stored, outcomes, candidates] = [[], [], candidatesOf(webhooks)];
-      const findClaim = (key, at) =>
+      const firstWith = ({ key, at }) =>
         stored.find((claim) => claim.key === key && Math.abs(claim.at - at) < window)?.seq;
+      const ran = [];
+      const effects = {
+        findClaims: (wanted) => wanted.map(firstWith),
+        runScript: async (_, message) => {
+          ran.push(message.body);
+          return { ok: true, message, logs: [], steps: 1 };
+        },
+      };
       while (candidates.length > 0) {
-        const rules = [{ type: "deduplicate", window }];
-        const decisions = await decideWith(rules, candidates.splice(0, size), { findClaim });
+        const rules = [{ type: "deduplicate", window }, ...(hasScript ? [transform("p")] : [])];
+        const decisions = await decideWith(rules, candidates.splice(0, size), effects);
         stored.push(...decisions.claims);
         outcomes.push(...outcomesOf(decisions));
       }
       expect(outcomes).toEqual(expected);
+      expect(ran).toEqual(hasScript ? passed.map(({ body }) => body) : []);
     },
   );
   await fc.assert(property, SEEDED);

@@ -116,7 +116,7 @@ test("an object of 0.1.0 keeps its cursors, its epochs and its dedup keys", () =
       [0, transformsBeforeFilters(STORED_RULES)],
       [20, "[]"],
     ]);
-    expect(opened.keys.find("seen", 1500, 1000)).toBe(6);
+    expect(opened.keys.find([{ key: "seen", at: 1500 }], 1000)[0]).toBe(6);
   }));
 
 test("dedup keys last for their window, and go with their table", () =>
@@ -127,16 +127,16 @@ test("dedup keys last for their window, and go with their table", () =>
       keys.dropExpired(hour, now);
       keys.add([{ key: `key${step}`, seq: step, at: now }], hour, now);
       for (let back = 0; back < 4 && back <= step; back++) {
-        expect(keys.find(`key${step - back}`, now, hour)).toBe(step - back);
+        expect(keys.find([{ key: `key${step - back}`, at: now }], hour)[0]).toBe(step - back);
       }
-      expect(keys.find(`key${step - 4}`, now, hour)).toBeUndefined();
+      expect(keys.find([{ key: `key${step - 4}`, at: now }], hour)[0]).toBeUndefined();
     }
     const tables = () => [
       ...storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name GLOB 'keys*'"),
     ];
     expect(tables().length).toBeLessThanOrEqual(3);
     keys.forget([39]);
-    expect(keys.find("key39", 9.75 * hour, hour)).toBeUndefined();
+    expect(keys.find([{ key: "key39", at: 9.75 * hour }], hour)[0]).toBeUndefined();
     keys.dropExpired(hour, 12 * hour);
     expect(tables()).toEqual([]);
   }));
