@@ -1,7 +1,7 @@
 // A connection's dedup keys. Deleting a row is billed like writing one and dropping a table is
 // free, so keys go into a table `keys_<second>`, which takes new keys until that second and is
 // dropped whole one window later. There are seldom more than three.
-import { among, each, eachTuple, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
+import { among, each, exec, raw, type Sql, sql, tupleColumns } from "../store/sql";
 
 /** The event that first had a dedup key, and when its request was received. */
 export interface Claim {
@@ -27,6 +27,8 @@ export function adoptClaimsTable(storage: DurableObjectStorage): void {
 export class DedupKeys {
   /** When each table closes, the earliest first. */
   #tables: number[] = [];
+  /** A query for each, built once, since one may run for every webhook. */
+  #lookUps: string[] = [];
 
   constructor(private readonly storage: DurableObjectStorage) {
     this.reload();
@@ -37,20 +39,20 @@ export class DedupKeys {
     const query = sql`SELECT substr(name, 6) * 1000 AS closes FROM sqlite_master
       WHERE type = 'table' AND name GLOB 'keys_*' ORDER BY 1`;
     this.#tables = exec<{ closes: number }>(this.storage, query).map(({ closes }) => closes);
+    this.#lookUps = this.#tables.map(
+      (closesAt) =>
+        `SELECT w.key AS position, c.seq FROM json_each(?) w CROSS JOIN ${tableOf(closesAt).text} c
+          ON c.key = w.value ->> 0 AND c.at > w.value ->> 1 AND c.at < w.value ->> 2`,
+    );
   }
 
   /** For each, the `seq` of an event with its key that was received less than `window` from it. */
   find(wanted: Omit<Claim, "seq">[], window: number): (number | undefined)[] {
     const found: (number | undefined)[] = wanted.map(() => undefined);
-    const tuples = eachTuple(wanted.map(({ key, at }) => [key, at]));
-    for (const closesAt of this.#tables) {
-      const rows = exec<{ position: number; seq: number }>(
-        this.storage,
-        sql`SELECT w.key AS position, c.seq FROM ${tuples} w CROSS JOIN ${tableOf(closesAt)} c
-          ON c.key = w.value ->> 0
-          AND c.at > (w.value ->> 1) - ${window} AND c.at < (w.value ->> 1) + ${window}`,
-      );
-      for (const { position, seq } of rows) found[position] ??= seq;
+    const tuples = JSON.stringify(wanted.map(({ key, at }) => [key, at - window, at + window]));
+    for (const query of this.#lookUps) {
+      const rows = this.storage.sql.exec<{ position: number; seq: number }>(query, tuples);
+      for (const { position, seq } of rows.toArray()) found[position] ??= seq;
     }
     return found;
   }

@@ -1,7 +1,7 @@
 // The one place where a body is decoded for rules, search and the API. Decoding has three steps:
 // undo the content encoding, turn the bytes into text by the declared charset, and parse the text.
 // It never changes the message, so a receiver gets the sender's bytes.
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { brotliDecompressSync, gunzipSync, inflateSync } from "node:zlib";
 import { type Body, type HeaderMap, MAX_BODY_BYTES, type Message } from "../model/message";
 import {
@@ -15,8 +15,6 @@ import { multipartFields } from "./multipart";
 import { parseFormIn, parseQuery } from "./query";
 
 const TOO_MANY = "The body has over 1,000,000 objects and arrays, or over 100,000 form fields";
-
-const UTF_8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 const INFLATERS = new Map([
   ["gzip", gunzipSync],
@@ -116,11 +114,7 @@ function opaque(body: Body): Content {
 
 /** Bytes that are UTF-8 become text, as `Body` asks. */
 export function bodyOfBytes(bytes: Uint8Array): Body {
-  try {
-    return UTF_8.decode(bytes);
-  } catch {
-    return bytes;
-  }
+  return isUtf8(bytes) ? bytesOf(bytes).toString() : bytes;
 }
 
 export function bodyOfBase64(base64: string): Body {
