@@ -3,7 +3,8 @@ import { logError } from "../log";
 import { notFound } from "../model/refusal";
 import { parseRecordId } from "../model/syntax/ids";
 import { within } from "../runtime/waiting";
-import { attemptAt, eventsAt, requestWithId } from "../store/records/find";
+import { attemptAt, eventsAt } from "../store/records/find";
+import { requestWithId } from "../store/records/look-up";
 import type { AttemptView, EventView, RequestView } from "../store/records/subjects";
 import { readRoutingSettings } from "../store/settings/routing";
 

@@ -8,16 +8,10 @@ import { IGNORED_REASONS, RETRY_KINDS } from "../model/vocabulary";
 import { envelopeOf } from "../rules/envelope";
 import { compileFilter } from "../rules/filter";
 import { isIndexed, requiredTermsOf, valuesOf } from "../rules/values";
-import { mapInParallel } from "../runtime/waiting";
-import {
-  connectionsWith,
-  deliveryKeyOf,
-  deliveryKeysOf,
-  eventsAt,
-  requestWithId,
-} from "../store/records/find";
+import { connectionsWith, deliveryKeyOf, deliveryKeysOf, eventsAt } from "../store/records/find";
+import { requestsWithIds } from "../store/records/look-up";
 import { during, type Selection } from "../store/records/selection";
-import type { RequestView, Subject } from "../store/records/subjects";
+import type { Subject } from "../store/records/subjects";
 import type { Key } from "../store/records/types";
 import { rangesHolding } from "../store/search/query";
 
@@ -88,11 +82,6 @@ async function connectionsOf(
     .filter((row) => !filter.unresolved || row.deleted_at === null)
     .map((row) => row.id);
 }
-
-const requestsWithIds = async (env: Env, ids: string[]): Promise<RequestView[]> =>
-  (await mapInParallel([...new Set(ids)], (id) => requestWithId(env, id))).flatMap(
-    (view) => view ?? [],
-  );
 
 const eventKeysOf = (ids: string[]): Key[] =>
   ids

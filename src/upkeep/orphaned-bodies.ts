@@ -6,7 +6,7 @@ import { DAY_MS } from "../model/settings";
 import { isConverting } from "../store/format1/convert";
 import { isSpoolEmpty } from "../store/log/spool";
 import { bodyKey } from "../store/payloads";
-import { requestWithId } from "../store/records/find";
+import { requestWithId } from "../store/records/look-up";
 import { readState, writeState } from "../store/state";
 
 const KEYS_PER_TURN = 100;

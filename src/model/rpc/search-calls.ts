@@ -8,4 +8,6 @@ export interface SearchIndexCalls extends Rpc.DurableObjectBranded {
    * a term, the one at the same position of `alternatives` will do.
    */
   find(terms: string[], limit: number, alternatives?: string[]): number[] | null;
+  /** The same for the documents that have any of the terms. */
+  findAny(terms: string[], limit: number): number[] | null;
 }

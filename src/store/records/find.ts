@@ -1,52 +1,14 @@
-// Finds records by their ids and keys, and what belongs to them.
+// Finds records by their keys, and what belongs to them.
 import type { Env } from "../../env";
-import { splitByWeight } from "../../runtime/split";
-import { check, requireConverted, unconverted } from "../chunks/conflict";
+import { check } from "../chunks/conflict";
 import { readRecords } from "../chunks/locate";
-import { mayHold, searchIndex } from "../search/query";
-import { all, among, batch, each, rowsOf, type Sql, sql } from "../sql";
-import { CANDIDATE, type Candidate, openCandidates } from "./candidates";
-import { allViews, listViews, NEWEST_FIRST, OLDEST_FIRST } from "./list";
+import { all, among, each, type Sql, sql } from "../sql";
+import { allViews, listViews, NEWEST_FIRST } from "./list";
+import { viewsAt } from "./look-up";
 import { retrying } from "./retrying";
 import type { Selection } from "./selection";
 import type { AttemptView, EventView, RequestView } from "./subjects";
 import { type Key, originOf } from "./types";
-
-/** With more archived chunks than this that could hold an id, the search index is quicker. */
-const FEW_CHUNKS = 3;
-
-const selectCandidates = (id: string, archived: Sql): Sql =>
-  sql`SELECT ${CANDIDATE} FROM chunks c INDEXED BY chunks_ids WHERE c.document IS NOT NULL
-    AND c.max_id >= ${id} AND c.min_id <= ${id} AND ${archived}`;
-
-async function findOne(env: Env, id: string): Promise<RequestView | undefined> {
-  const text = `"id":${JSON.stringify(id)}`;
-  const [small, archived, format1] = await batch(env.DB, [
-    sql`SELECT ${CANDIDATE}, c.records AS lines FROM chunks c INDEXED BY chunks_recent
-      WHERE c.collection = 'requests' AND c.object_key IS NULL AND c.max_id >= ${id}
-        AND c.min_id <= ${id}
-        AND instr(c.records, ${text})`,
-    sql`${selectCandidates(id, sql`true`)} LIMIT ${FEW_CHUNKS + 1}`,
-    unconverted(sql`r.id = ${id}`),
-  ]);
-  requireConverted(format1);
-  let candidates = rowsOf<Candidate>(small);
-  if (candidates.length === 0) candidates = rowsOf<Candidate>(archived);
-  if (candidates.length > FEW_CHUNKS) {
-    candidates = await all(env.DB, selectCandidates(id, mayHold(await searchIndex(env, [id]))));
-  }
-  let found: RequestView | undefined;
-  for (const part of splitByWeight(candidates, FEW_CHUNKS)) {
-    await openCandidates(env, { subject: "requests", text }, part, (views) => {
-      found ??= views.find((view) => view.id === id);
-    });
-    if (found) break;
-  }
-  return found;
-}
-
-export const requestWithId = (env: Env, id: string): Promise<RequestView | undefined> =>
-  retrying(env, () => findOne(env, id));
 
 export async function latestRequest(env: Env, sourceId: string): Promise<RequestView | undefined> {
   const selection: Selection<"requests"> = {
@@ -61,26 +23,8 @@ export async function latestRequest(env: Env, sourceId: string): Promise<Request
 export const requestsAt = (env: Env, keys: Key[]): Promise<RequestView[]> =>
   allViews(env, { subject: "requests", only: { keys } });
 
-/** A replay or an attempt is stored with its delivery, and is found by its time. */
-async function viewAt<S extends "events" | "attempts">(env: Env, subject: S, { owner, seq }: Key) {
-  const selection: Selection<S> = { subject, owners: [owner], from: seq, to: seq + 1 };
-  const ofFormat1 =
-    subject === "events"
-      ? sql`${seq}`
-      : sql`(SELECT event_seq FROM format1_attempts WHERE connection_id = ${owner}
-        AND seq = ${seq})`;
-  const request = sql`(SELECT request_seq FROM format1_events WHERE connection_id = ${owner}
-    AND seq = ${ofFormat1})`;
-  const [view] = await listViews(env, selection, OLDEST_FIRST, 1);
-  if (view) return view;
-  await retrying(env, async () =>
-    requireConverted((await batch(env.DB, [unconverted(sql`r.seq = ${request}`)]))[0]),
-  );
-  return (await listViews(env, selection, OLDEST_FIRST, 1))[0];
-}
-
-export const attemptAt = (env: Env, key: Key): Promise<AttemptView | undefined> =>
-  viewAt(env, "attempts", key);
+export const attemptAt = async (env: Env, key: Key): Promise<AttemptView | undefined> =>
+  (await viewsAt(env, "attempts", [key]))[0];
 
 /**
  * An event's key, and if it is known, its delivery's `seq`, which makes finding it much quicker.
@@ -98,12 +42,8 @@ export async function eventsAt(env: Env, keys: EventKey[]): Promise<EventView[]>
     only: { keys: keys.map(deliveryKeyOf), passes: (view) => wanted.has(nameOf(view)) },
   });
   const found = new Set(views.map(nameOf));
-  for (const key of keys) {
-    if (key.origin_seq !== undefined || found.has(nameOf(key))) continue;
-    const replay = await viewAt(env, "events", key);
-    if (replay) views.push(replay);
-  }
-  return views.sort((a, b) => a.seq - b.seq);
+  const others = keys.filter((key) => key.origin_seq === undefined && !found.has(nameOf(key)));
+  return [...views, ...(await viewsAt(env, "events", others))].sort((a, b) => a.seq - b.seq);
 }
 
 export const deliveryKeyOf = (event: EventKey): Key => ({

@@ -32,6 +32,14 @@ export class SearchIndexObject extends DurableObject<Env> implements SearchIndex
 
   find(terms: string[], limit: number, alternatives = terms): number[] | null {
     const query = terms.map((term, at) => `("${term}" OR "${alternatives[at]}")`).join(" AND ");
+    return this.#matching(query, limit);
+  }
+
+  findAny(terms: string[], limit: number): number[] | null {
+    return this.#matching(terms.map((term) => `"${term}"`).join(" OR "), limit);
+  }
+
+  #matching(query: string, limit: number): number[] | null {
     const rows = exec<{ rowid: number }>(
       this.ctx.storage,
       sql`SELECT rowid FROM terms WHERE terms MATCH ${query} LIMIT ${limit + 1}`,

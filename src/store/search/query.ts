@@ -1,6 +1,7 @@
 // Narrows a search to the chunks that may hold some values. It never leaves one out wrongly: all
 // that are in D1, or were not in the index when the search began, are opened too.
 import type { Env } from "../../env";
+import type { SearchIndexCalls } from "../../model/rpc/search-calls";
 import { mapInParallel } from "../../runtime/waiting";
 import type { KeyRange } from "../chunks/locate";
 import { all, among, first, raw, type Sql, sql } from "../sql";
@@ -15,7 +16,18 @@ const NOT_DONE = [INDEXED.PENDING, INDEXED.STARTED, INDEXED.TOO_LARGE];
 /** The documents that may hold the values, and the number from which all do. Null means any. */
 export type Hits = { documents: number[]; unseenFrom: number } | null;
 
-export async function searchIndex(env: Env, values: string[], unredacted = false): Promise<Hits> {
+type Query = (index: DurableObjectStub<SearchIndexCalls>, key: string) => Promise<number[] | null>;
+
+const searchForAll = (env: Env, values: string[], unredacted = false): Promise<Hits> =>
+  search(env, async (index, key) => {
+    const sought = values.slice(0, MAX_TERMS);
+    return index.find(termsOf(key, sought), MAX_DOCUMENTS, termsOf(key, sought, unredacted));
+  });
+
+export const searchForAny = (env: Env, values: string[]): Promise<Hits> =>
+  search(env, async (index, key) => index.findAny(termsOf(key, values), MAX_DOCUMENTS));
+
+async function search(env: Env, query: Query): Promise<Hits> {
   const documents = (condition: string): Sql =>
     raw(`FROM chunks INDEXED BY chunks_document WHERE document IS NOT NULL AND ${condition}`);
   const state = (await first<{
@@ -34,15 +46,11 @@ export async function searchIndex(env: Env, values: string[], unredacted = false
   const { key, next, oldest } = state;
   const found: (number[] | null)[] = [JSON.parse(state.unindexed)];
   if (key !== null && oldest !== null) {
-    const sought = values.slice(0, MAX_TERMS);
-    const [terms, alternatives] = [termsOf(key, sought), termsOf(key, sought, unredacted)];
     const parts = Array.from(
       { length: partOf(next - 1) - partOf(oldest) + 1 },
       (_, n) => partOf(oldest) + n,
     );
-    const find = async (part: number) =>
-      indexObject(env, key, part).find(terms, MAX_DOCUMENTS, alternatives);
-    found.push(...(await mapInParallel(parts, find)));
+    found.push(...(await mapInParallel(parts, (part) => query(indexObject(env, key, part), key))));
   }
   const hits = found.flatMap((own) => own ?? []);
   return found.includes(null) || hits.length > MAX_DOCUMENTS
@@ -62,7 +70,7 @@ export async function rangesHolding(
   values: string[],
   unredacted?: boolean,
 ): Promise<KeyRange[] | undefined> {
-  const hits = values.length > 0 ? await searchIndex(env, values, unredacted) : null;
+  const hits = values.length > 0 ? await searchForAll(env, values, unredacted) : null;
   if (!hits) return undefined;
   const select = (index: string, condition: Sql): Sql =>
     sql`SELECT owner, first_key AS "from", last_key AS "to" FROM chunks INDEXED BY ${raw(index)}

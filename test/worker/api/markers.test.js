@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { routes } from "../../../src/api/routes";
 import { BACKUP_TABLES } from "../../../src/model/schemas/backup";
 import { SCOPES } from "../../../src/model/schemas/keys";
-import { searchIndex } from "../../../src/store/search/query";
+import { searchForAny } from "../../../src/store/search/query";
 import { bulk, connect, events, post, request, send } from "../../support/gateway";
 import { startReceiver } from "../../support/receiver";
 import { archiveAll, tick } from "../../support/upkeep";
@@ -199,7 +199,7 @@ test("the index opens no chunk for a guess, and follows a change of what is reda
   await send(source, { email: "indexed@example.com", city: "Arles" });
   const opened = async (value) => {
     await archiveAll();
-    return (await searchIndex(env, [value])).documents.length;
+    return (await searchForAny(env, [value])).documents.length;
   };
   const found = async (scope) =>
     (
