@@ -1,7 +1,6 @@
 import { expireAlerts } from "./alerts";
 import { expireOperations } from "./bulk-operations";
 import { expireIdempotencyKeys } from "./idempotency";
-import { expireErasureMarks } from "./records/erasures";
 import { batch, sql } from "./sql";
 
 /** Removes the rows that are not records, once they have outlived their use. */
@@ -13,7 +12,6 @@ export async function expireSmallRows(db: D1Database, retentionMs: number): Prom
       SELECT source_id, nonce FROM nonces WHERE seen_at < ${cutoff} LIMIT 5000)`,
     expireOperations(cutoff),
     expireAlerts(cutoff),
-    expireErasureMarks(now),
     expireIdempotencyKeys(now),
   ]);
 }

@@ -268,8 +268,13 @@ export const erasures = sqliteTable(
     source_id: text().notNull(),
     request_seq: integer().notNull(),
     created_at: integer().notNull(),
+    /** Once it has left the log, which from then on takes no copy of it. */
+    request_id: text(),
   },
-  (table) => [primaryKey({ columns: [table.source_id, table.request_seq] })],
+  (table) => [
+    primaryKey({ columns: [table.source_id, table.request_seq] }),
+    index("erasures_request").on(table.request_id).where(sql`request_id IS NOT NULL`),
+  ],
 );
 
 /** Calls that came with an Idempotency-Key, and what each made. */

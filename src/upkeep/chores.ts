@@ -14,6 +14,7 @@ import {
   archiveChunks,
   convertFormat1,
   deleteObjects,
+  forgetErasures,
   indexChunks,
 } from "./history-chores";
 import { expireListeners } from "./listeners";
@@ -39,6 +40,7 @@ export const CHORES: Record<UpkeepGroup, Chores> = {
     alerts: { everyMs: MINUTE, run: reviewAlerts },
     // Seldom, because R2 bills per list.
     bodies: { everyMs: 60 * MINUTE, run: deleteOrphanedBodies },
+    erasures: { everyMs: 60 * MINUTE, run: forgetErasures },
     expiry: { everyMs: MINUTE, run: (env) => expireSmallRows(env.DB, retentionMs(env)) },
     secrets: { everyMs: MINUTE, run: async (env) => void (await resealSettings(env)) },
     audit: { everyMs: MINUTE, run: expireAuditLog },

@@ -7,6 +7,8 @@ import { mapInParallel, pauseForOthers } from "../runtime/waiting";
 import { archiveRun, findRuns } from "../store/chunks/merge";
 import { convertNext, isConverting } from "../store/format1/convert";
 import { convertObjects } from "../store/format1/objects";
+import { isSpoolEmpty } from "../store/log/spool";
+import { expireErasureMarks } from "../store/records/erasures";
 import { expireChunk, findExpired } from "../store/records/expire";
 import { sweepDeletes } from "../store/records/sweep";
 import { indexNext } from "../store/search/indexing";
@@ -45,6 +47,11 @@ const repeated =
 export const indexChunks = repeated(4, indexNext);
 
 export const deleteObjects = repeated(5, sweepDeletes);
+
+export const forgetErasures = repeated(
+  5,
+  async (env) => (await isSpoolEmpty(env)) && expireErasureMarks(env.DB),
+);
 
 export const convertFormat1 = repeated(4, async (env) => {
   if (!(await isConverting(env.DB)) || (await readState(env.DB, "restoring")) !== null)

@@ -7,6 +7,7 @@ import { splitByWeight } from "../../runtime/split";
 import { check, requireConverted, unconverted } from "../chunks/conflict";
 import { ofChunkBefore } from "../chunks/locate";
 import { CANDIDATE, type Candidate, openCandidates } from "../records/candidates";
+import { erasedIds } from "../records/erasures";
 import { among, batch, each, raw, rowsOf, type Sql, sql } from "../sql";
 
 /**
@@ -55,23 +56,25 @@ export function checkAllNew(entries: Entry[], checked: number[]): Sql {
           ',') || ']') line
         WHERE line.value ->> 'id' IN ${ids}))
     AND NOT EXISTS (SELECT 1 FROM ${storedReplays(replays)})
+    AND NOT EXISTS (${erasedIds(firsts.map(({ id }) => id))})
     AND NOT EXISTS (${unconverted(sql`r.id IN ${ids}`)})`);
 }
 
-/** The entries that the log does not have, and the versions of the archived chunks that say so. */
+/** The entries that the log has never had, and the versions of the archived chunks that say so. */
 export async function withoutCopies(
   env: Env,
   entries: Entry[],
 ): Promise<{ entries: Entry[]; checked: number[] }> {
   const { firsts = [], replays = [] } = byKind(entries);
-  const [chunks, links, format1] = await batch(env.DB, [
+  const [chunks, known, format1] = await batch(env.DB, [
     sql`SELECT ${CANDIDATE} FROM ${chunksWithCopies(firsts, [])}`,
-    sql`SELECT l.id FROM ${storedReplays(replays)}`,
+    sql`SELECT l.id FROM ${storedReplays(replays)}
+      UNION ALL ${erasedIds(firsts.map(({ id }) => id))}`,
     unconverted(sql`r.id IN ${among(entries.map(({ id }) => id))}`),
   ]);
   requireConverted(format1);
   const left = new Map(entries.map((entry) => [entry.id, entry]));
-  for (const { id } of rowsOf<{ id: string }>(links)) left.delete(id);
+  for (const { id } of rowsOf<{ id: string }>(known)) left.delete(id);
   const candidates = rowsOf<Candidate>(chunks);
   for (const part of splitByWeight(candidates, 1.5, ({ object_key }) => (object_key ? 1 : 0))) {
     await openCandidates(env, { subject: "requests" }, part, (views) => {

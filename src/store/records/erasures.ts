@@ -1,11 +1,13 @@
 // An erasure first marks its original requests here. A replay is written only while its original
-// has no mark, so the erasure finds every replay that there will ever be.
+// has no mark, so the erasure finds every replay that there will ever be. The mark then takes
+// the request's id, because a write that ingress gave up on may still bring a copy of it.
 import { check } from "../chunks/conflict";
-import { all, each, run, type Sql, sql } from "../sql";
+import { all, among, each, run, type Sql, sql, tupleColumns } from "../sql";
 import type { Key } from "./types";
 
 /** Longer than any invocation runs, so none still holds a copy that it read before the mark. */
 const KEPT_MS = 3_600_000;
+const EXPIRED_AT_ONCE = 5000;
 
 const tuples = (origins: Key[]): Sql => each(origins.map(({ owner, seq }) => [owner, seq]));
 
@@ -16,10 +18,21 @@ const marksOf = (origins: Key[]): Sql =>
 export async function markErased(db: D1Database, origins: Key[]): Promise<void> {
   await run(
     db,
-    sql`INSERT OR REPLACE INTO erasures (source_id, request_seq, created_at)
-      SELECT value ->> 0, value ->> 1, ${Date.now()} FROM ${tuples(origins)}`,
+    sql`INSERT INTO erasures (source_id, request_seq, created_at)
+      SELECT ${tupleColumns(2)}, ${Date.now()} FROM ${tuples(origins)} WHERE true
+      ON CONFLICT DO UPDATE SET created_at = excluded.created_at`,
   );
 }
+
+/** For the transaction that removes these original requests from the log. */
+export const markRemoved = (sourceId: string, requests: [seq: number, id: string][]): Sql =>
+  sql`INSERT OR REPLACE INTO erasures (source_id, request_seq, request_id, created_at)
+    SELECT ${sourceId}, ${tupleColumns(2)}, ${Date.now()} FROM ${each(requests)}`;
+
+/** Selects the `id` of those that have been erased. */
+export const erasedIds = (ids: string[]): Sql =>
+  sql`SELECT request_id AS id FROM erasures INDEXED BY erasures_request
+    WHERE request_id IN ${among(ids)}`;
 
 export const checkNoneErased = (origins: Key[]): Sql =>
   check(sql`NOT EXISTS (${marksOf(origins)})`);
@@ -35,6 +48,13 @@ export async function erasedAmong(
   return ({ owner, seq }) => marked.has(owner + seq);
 }
 
-export const expireErasureMarks = (now: number): Sql =>
-  sql`DELETE FROM erasures WHERE (source_id, request_seq) IN (
-    SELECT source_id, request_seq FROM erasures WHERE created_at < ${now - KEPT_MS} LIMIT 5000)`;
+/** Only while the spool is empty, where a copy may wait. Returns whether there may be more. */
+export async function expireErasureMarks(db: D1Database): Promise<boolean> {
+  const { meta } = await run(
+    db,
+    sql`DELETE FROM erasures WHERE (source_id, request_seq) IN (
+      SELECT source_id, request_seq FROM erasures WHERE created_at < ${Date.now() - KEPT_MS}
+      LIMIT ${EXPIRED_AT_ONCE})`,
+  );
+  return meta.changes === EXPIRED_AT_ONCE;
+}

@@ -7,6 +7,7 @@ import { deleteSoon } from "../chunks/pending-deletes";
 import { commit, planEdits, type Replacement } from "../chunks/replace";
 import { among, type Sql, sql } from "../sql";
 import { setState, stateNumber } from "../state";
+import { markRemoved } from "./erasures";
 import { connectionsWith, replayLinks, replaysOf } from "./find";
 import { retrying } from "./retrying";
 import type { Collection, Records } from "./subjects";
@@ -75,11 +76,11 @@ async function remove(
       for (const key of object_keys) objects.add(key);
     });
   }
-  await drop(
-    "requests",
-    keysOf(sourceId, requests),
-    ({ object_key }) => object_key && objects.add(object_key),
-  );
+  const removed: [seq: number, id: string][] = [];
+  await drop("requests", keysOf(sourceId, requests), ({ seq, id, object_key }) => {
+    if (origins.has(seq)) removed.push([seq, id]);
+    if (object_key) objects.add(object_key);
+  });
 
   const latest = requests.reduce((a, b) => Math.max(a, b));
   await commit(env, replacements, [
@@ -91,6 +92,7 @@ async function remove(
     deleteSoon([...objects].map((key) => ({ key }))),
     // A cursor may have passed these numbers, so the log must never give them out again.
     setState("log_floor", sql`max(${stateNumber("log_floor")}, CAST(${latest} AS INTEGER))`),
+    ...(keeps ? [] : [markRemoved(sourceId, removed)]),
     ...also,
   ]);
   return origins.size;

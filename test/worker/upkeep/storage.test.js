@@ -181,6 +181,9 @@ describe("erasing", () => {
 
     expect(await api("DELETE", `/requests/${id}`)).toEqual({ id, deleted: true });
     expect(await placesHolding("erase-me")).toEqual([]);
+    expect(await placesHolding(id)).toEqual(["D1 audit", "D1 erasures"]);
+    await env.DB.prepare("UPDATE erasures SET created_at = 0").run();
+    await tick();
     expect(await placesHolding(id)).toEqual(["D1 audit"]);
     expect(await Promise.all([id, replay, other].map(exists))).toEqual([false, false, true]);
     expect(await list("/events", { source_id: echoing.source.id })).toMatchObject([
