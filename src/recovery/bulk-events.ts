@@ -6,7 +6,7 @@ import type { EventFilter } from "../model/schemas/history";
 import type { FailedItem } from "../model/schemas/recovery";
 import { recordId } from "../model/syntax/ids";
 import { type EventStatus, isWaiting, WAITING_STATUSES } from "../model/vocabulary";
-import { checkRunning } from "../store/bulk-operations";
+import { checkCurrent } from "../store/bulk-operations";
 import { checkNoneErased, erasedAmong } from "../store/records/erasures";
 import { eventsAt } from "../store/records/find";
 import { addEventReplays, dismissEvents } from "../store/records/replays";
@@ -85,11 +85,11 @@ export const retryEvents: BulkKind = {
       newDeliveryId: Boolean(operation.new_delivery_id),
       wanted(event, delivery, owner) {
         const own = delivery.events.find(({ operation_id }) => operation_id === operation.id);
-        // Another invocation that works on this step has got there first.
+        // An earlier try of this write took effect, although it seemed to fail.
         if (own?.parent_seq === event.seq) done.add(eventId({ owner, seq: event.seq }));
         return !own && !(skips && isUndelivered(event.status) && isCovered(delivery));
       },
-      statements: (replays) => [checkRunning(operation), checkNoneErased(replays.map(requestOf))],
+      statements: (replays) => [checkCurrent(operation), checkNoneErased(replays.map(requestOf))],
     });
     for (const { owner, parent_seq } of added) done.add(eventId({ owner, seq: parent_seq }));
     return {

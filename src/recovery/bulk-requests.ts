@@ -7,7 +7,7 @@ import { Refusal } from "../model/refusal";
 import type { Entry } from "../model/rpc/log-entry";
 import type { RequestFilter } from "../model/schemas/history";
 import type { FailedItem } from "../model/schemas/recovery";
-import { checkRunning, type OperationRow } from "../store/bulk-operations";
+import { checkCurrent, type OperationRow } from "../store/bulk-operations";
 import { detailOf } from "../store/log/entries";
 import {
   checkReplayCount,
@@ -97,7 +97,7 @@ export async function replayRequests(
       const needed = new Set((await need(run, replays)).map(({ id }) => id));
       return {
         entries: fresh.filter((entry) => needed.has(detailOf(entry).parent_id as string)),
-        statements: [checkRunning(operation), checkReplayCount(families, replays.length)],
+        statements: [checkCurrent(operation), checkReplayCount(families, replays.length)],
       };
     });
     for (const entry of erased)

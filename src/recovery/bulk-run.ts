@@ -7,6 +7,7 @@ import { describeError, logError, logEvent } from "../log";
 import { Refusal } from "../model/refusal";
 import { pauseForOthers } from "../runtime/waiting";
 import {
+  claimOperation,
   commitStep,
   finishOperation,
   type ItemKey,
@@ -72,7 +73,8 @@ async function runShift(
   if (start.status === "PLANNED") return Boolean(await plan(env, start));
   const deadline = Date.now() + SHIFT_MS;
   let left = STEPS_PER_SHIFT[isOfEvents(start.type) ? "events" : "requests"];
-  let operation = isFirstItemAtFault ? await failFirstItem(env, start) : start;
+  let operation = await claimOperation(env.DB, start.id);
+  if (operation && isFirstItemAtFault) operation = await failFirstItem(env, operation);
   if (!operation) return false;
   while (operation.done_slices < operation.planned_slices) {
     if (left-- === 0 || Date.now() >= deadline) return true;

@@ -1,6 +1,7 @@
 // A bulk operation is one row, and the keys that it covers are rows of `bulk_slices`. Planning adds
 // slices, and running uses them up from the front. Every write is conditional on the state that
-// its caller read, so two invocations on one operation never count an item twice.
+// its caller read, and only the invocation that claimed an operation last may take a step. So no
+// item is counted twice, or replayed by one invocation while another counts it as failed.
 import type { PageInput } from "../model/schemas/common";
 import {
   type BulkType,
@@ -87,7 +88,7 @@ export async function addSlices(
         ${each(slices)} slice`,
     sql`UPDATE bulk_operations SET planned_slices = planned_slices + ${slices.length},
         total_count = total_count + ${slices.flat().length}, plan_cursor = ${cursor},
-        advanced_at = ${now}, stalls = 0, last_error = NULL ${cursor === null ? started : raw("")}
+        ${advance()}, stalls = 0, last_error = NULL ${cursor === null ? started : raw("")}
       WHERE ${unchanged} RETURNING *`,
   ]);
   return rowsOf<OperationRow>(update)[0] ?? null;
@@ -103,18 +104,26 @@ export async function forgetSearchText(db: D1Database, text: string): Promise<vo
   );
 }
 
-/** Every step lowers the number of items that are left. */
-const atSameStep = (operation: OperationRow): Sql =>
-  sql`id = ${operation.id} AND status = 'RUNNING' AND total_count - done_count - failed_count
-    = ${operation.total_count - operation.done_count - operation.failed_count}`;
+/** `advanced_at` rises with every claim and step, so it also tells whose turn it is. */
+const advance = (): Sql => sql`advanced_at = max(${Date.now()}, advanced_at + 1)`;
 
-/** A condition: the operation has been neither cancelled nor taken further since it was read. */
+/** Ends the turn of any other invocation. Null unless the operation is running. */
+export const claimOperation = (db: D1Database, id: string): Promise<OperationRow | null> =>
+  first(
+    db,
+    sql`UPDATE bulk_operations SET ${advance()} WHERE id = ${id} AND status = 'RUNNING'
+      RETURNING *`,
+  );
+
+const atSameStep = ({ id, advanced_at }: OperationRow): Sql =>
+  sql`id = ${id} AND status = 'RUNNING' AND advanced_at = ${advanced_at}`;
+
+/** A condition: the operation has not been cancelled, claimed or advanced since it was read. */
 const isCurrent = (operation: OperationRow): Sql =>
   sql`EXISTS (SELECT 1 FROM bulk_operations WHERE ${atSameStep(operation)})`;
 
-/** For the transaction that makes its replays: none is made once it has been cancelled. */
-export const checkRunning = ({ id }: OperationRow): Sql =>
-  check(sql`EXISTS (SELECT 1 FROM bulk_operations WHERE id = ${id} AND status = 'RUNNING')`);
+/** For the transaction that makes its replays. */
+export const checkCurrent = (operation: OperationRow): Sql => check(isCurrent(operation));
 
 const frontSlice = (operation: OperationRow): Sql =>
   sql`operation_id = ${operation.id} AND number = ${operation.done_slices}
@@ -151,7 +160,7 @@ export async function commitStep(
         done_count = done_count + ${done}, failed_count = failed_count + ${failures.length},
         total_count = total_count - ${taken - failures.length - done},
         failure_message = coalesce(${failures.at(-1)?.message ?? null}, failure_message),
-        failed_items = ${JSON.stringify(named)}, advanced_at = ${Date.now()},
+        failed_items = ${JSON.stringify(named)}, ${advance()},
         stalls = ${stalls}, last_error = NULL
       WHERE ${atSameStep(operation)} RETURNING *`,
   ]);
@@ -209,7 +218,7 @@ export async function takeStalled(db: D1Database, patienceMs: number): Promise<s
   const now = Date.now();
   const row = await first<{ id: string }>(
     db,
-    sql`UPDATE bulk_operations SET advanced_at = ${now}, stalls = stalls + 1 WHERE id = (
+    sql`UPDATE bulk_operations SET ${advance()}, stalls = stalls + 1 WHERE id = (
       SELECT id FROM bulk_operations
       WHERE finished_at IS NULL AND advanced_at < ${now} - (${patienceMs} << min(stalls, 4))
       ORDER BY advanced_at LIMIT 1) RETURNING id`,

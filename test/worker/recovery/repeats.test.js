@@ -67,6 +67,50 @@ test.each([
   expect(await route.receiver.calls()).toHaveLength(6 * TOTAL);
 });
 
+/** Runs an operation, and calls `before` with the SQL of each transaction. */
+function runWatched(id, before) {
+  let texts = [];
+  const DB = {
+    prepare: (text) => texts.push(text) && env.DB.prepare(text),
+    async batch(statements) {
+      const own = texts.slice(-statements.length).join();
+      texts = [];
+      await before(own);
+      return env.DB.batch(statements);
+    },
+  };
+  return runOperation({ ...env, DB, WORK: { send() {} } }, id);
+}
+
+test("a slow invocation does not replay what a later one counts as failed", async () => {
+  const route = await newRoute();
+  await route.send();
+  await route.event("SUCCESSFUL");
+  const own = { connection_id: route.connection.id };
+  const { id } = await stalledOperation("event_bulk_retry", own);
+  const [isWriting, isCounting] = [Promise.withResolvers(), Promise.withResolvers()];
+  const counts = (text) => text.includes("SET done_slices");
+  const slow = runWatched(id, async (text) => {
+    if (counts(text)) throw new Error("Network connection lost");
+    if (!text.includes("SET replay_head")) return;
+    isWriting.resolve();
+    await isCounting.promise;
+  });
+  await isWriting.promise;
+  await api("PUT", `/connections/${own.connection_id}/disable`);
+  await runWatched(id, async (text) => {
+    if (!counts(text)) return;
+    isCounting.resolve();
+    await slow;
+  });
+  expect(await get(`/events/bulk_operations/${id}`)).toMatchObject({
+    status: "COMPLETED",
+    done_count: 0,
+    failed_count: 1,
+  });
+  expect(await count("/events", own)).toBe(1);
+});
+
 test("health, dismissing, retries and backfills reach archived records", async () => {
   const route = await newRoute({ replies: [{ status: 500, when: "fail" }] });
   const own = { connection_id: route.connection.id };
