@@ -6,7 +6,6 @@ import { INLINE_BYTES } from "../store/payloads";
 
 /** Joining the chunks, a signature check and R2 each make a copy, one after the other. */
 const COPIES = 2;
-const FIRST_BLOCK_BYTES = 4096;
 const ROOM_PATIENCE_MS = 5000;
 /** An upload that holds memory and sends nothing for this long is given up. */
 const STALL_MS = 10_000;
@@ -27,16 +26,17 @@ export async function withBody<Result>(
   if (!request.body) return use("");
   const share = isolateMemory.share(UPLOADS_CEILING);
   try {
-    return await use(await readStream(request.body.getReader({ mode: "byob" }), share));
+    return await use(await readStream(request.body.getReader(), share));
   } finally {
     share.resize(0);
   }
 }
 
-/** Each read is costly, so it reads into blocks that grow with what has arrived. */
-async function readStream(reader: ReadableStreamBYOBReader, share: Share): Promise<Body | null> {
-  const blocks: Uint8Array[] = [];
-  let free = new Uint8Array(FIRST_BLOCK_BYTES);
+async function readStream(
+  reader: ReadableStreamDefaultReader<Uint8Array>,
+  share: Share,
+): Promise<Body | null> {
+  const chunks: Uint8Array[] = [];
   let [received, reserved] = [0, INLINE_BYTES];
   while (received <= MAX_BODY_BYTES) {
     if (received > reserved) {
@@ -44,19 +44,13 @@ async function readStream(reader: ReadableStreamBYOBReader, share: Share): Promi
       reserved += INLINE_BYTES;
       continue;
     }
-    if (free.length === 0) {
-      blocks.push(new Uint8Array(free.buffer));
-      free = new Uint8Array(Math.min(received, INLINE_BYTES));
-    }
-    const { done, value } = await within(STALL_MS, reader.read(free));
-    // A read takes the block away, and gives it back as the buffer of its result.
-    const { buffer, byteOffset, length } = value as Uint8Array<ArrayBuffer>;
+    const { done, value } = await within(STALL_MS, reader.read());
     if (done) {
-      const bytes = Buffer.concat([...blocks, new Uint8Array(buffer)], received);
+      const bytes = Buffer.concat(chunks);
       return received <= INLINE_BYTES ? bodyOfBytes(bytes) : bytes;
     }
-    free = new Uint8Array(buffer, byteOffset + length);
-    received += length;
+    chunks.push(value);
+    received += value.byteLength;
   }
   return null;
 }

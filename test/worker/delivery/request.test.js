@@ -41,7 +41,6 @@ describe.concurrent("the body arrives byte for byte, on every kind of retry", ()
     ["a body in R2", noise(128 * 1024 + 1)],
     ["gzip in R2", gzipSync(noise(200_000), { level: 0 }), { "content-encoding": "gzip" }],
     ["a small stream", noise(70_000), {}, streamOf],
-    ["a stream that ends with a block", noise(8192), {}, (bytes) => streamOf(bytes, 1000)],
     ["the largest small stream", noise(128 * 1024), {}, streamOf],
     ["a large stream", noise(400_000), {}, streamOf],
   ])("%s", async (_, bytes, headers = {}, wrap = (body) => body) => {
