@@ -38,6 +38,8 @@ export interface Surroundings {
 /** How long outcomes may wait for a change that saves them for free: if few, and if many. */
 const SAVE_MS = { few: 250, many: 50 };
 const MANY_OUTCOMES = 8;
+/** An outcome after so long without one is saved at once, so that a crash does not repeat it. */
+const QUIET_MS = 1000;
 /** Assumed until a request has ended. */
 const FIRST_LATENCY_MS = 500;
 /** While there is work, the alarm is never further off, in case the object dies. */
@@ -57,6 +59,8 @@ export class Dispatcher {
   readonly #saveTimer = new Timer(() => this.#saveOutcomes());
   readonly #deadlines = new Deadlines();
   #ownSends = 0;
+  /** When the latest of them ended. */
+  #endedAt = 0;
   /** Of recent requests. */
   #latency = FIRST_LATENCY_MS;
   /** Until then a courier may start a request that it leased ahead. */
@@ -205,7 +209,9 @@ export class Dispatcher {
       ({ job, outcome }) => outcome.kind !== "attempt" || outcome.error || job.orderKey,
     );
     const saveMs = SAVE_MS[scheduler.unsaved < MANY_OUTCOMES ? "few" : "many"];
-    this.#saveTimer.after(isAwaited && isIdle ? 0 : saveMs);
+    const isLone = Date.now() - this.#endedAt > QUIET_MS;
+    this.#endedAt = Date.now();
+    this.#saveTimer.after((isAwaited || isLone) && isIdle ? 0 : saveMs);
     const looksNow = isIdle && (this.#ownSends === 0 || scheduler.demand.waiting > 0);
     this.#timer.after(looksNow ? 0 : SAVE_MS.many);
   }
